@@ -1,0 +1,35 @@
+"""Bidspan: computing nodes that learn to schedule a graph of jobs.
+
+Names load on first use, so that importing the package costs neither NumPy, Numba nor Ray.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from bidspan.result import Result as Result
+    from bidspan.scenarios.errors import BidspanError as BidspanError
+    from bidspan.scenarios.errors import InputError as InputError
+    from bidspan.scenarios.errors import RunError as RunError
+    from bidspan.scenarios.model import Scenario as Scenario
+    from bidspan.scenarios.schedule import Placement as Placement
+
+_HOMES = {
+    "BidspanError": "scenarios.errors",
+    "InputError": "scenarios.errors",
+    "Placement": "scenarios.schedule",
+    "Result": "result",
+    "RunError": "scenarios.errors",
+    "Scenario": "scenarios.model",
+}
+__all__ = list(_HOMES)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'bidspan' has no attribute {name!r}")
+    return getattr(import_module(f"bidspan.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -1,0 +1,3 @@
+from bidspan.cli import main
+
+main()

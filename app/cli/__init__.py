@@ -1,0 +1,23 @@
+"""The command line. Commands import what they need when they run, which keeps `--help` quick."""
+
+import sys
+
+import typer
+
+from bidspan.scenarios.errors import BidspanError, InputError
+
+app = typer.Typer(
+    help="Schedule a graph of jobs on computing nodes that bid for them.",
+    no_args_is_help=True,
+    add_completion=False,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+)
+
+
+def main() -> None:
+    try:
+        app(prog_name="bidspan")
+    except (BidspanError, OSError) as error:
+        print(f"error: {error}", file=sys.stderr)
+        sys.exit(2 if isinstance(error, InputError | OSError) else 1)

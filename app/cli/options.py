@@ -1,0 +1,20 @@
+"""Arguments and options that several commands share."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+Source = Annotated[str, Argument(metavar="SCENARIO", help="A file, or a name from `bidspan list`.")]
+Format = Annotated[str | None, Option("--format", help="The file's format, where it cannot be recognised.")]
+Nodes = Annotated[str | None, Option(help="For files with no platform: a count (4) or speeds (1,1,2.5).")]
+Bandwidth = Annotated[float | None, Option(help="For files with no platform: the speed of every link.")]
+Seed = Annotated[int, Option(min=0, help="The seed of all random choices.")]
+TimeLimit = Annotated[float | None, Option(min=0, help="Seconds to run, start-up not counted.")]
+Runtime = Annotated[
+    str | None, Option(metavar="ray|local", help="Run the agents as Ray actors, or in-process.")
+]
+Address = Annotated[str | None, Option(help="Join the Ray cluster whose head is at HOST:PORT.")]
+Checkpoint = Annotated[Path | None, Option(help="Save progress in this folder, and resume from it.")]
+Json = Annotated[bool, Option("--json", help="Print the result as JSON, and nothing else.")]
+Out = Annotated[Path | None, Option(help="Write the result, the schedule and a report into this folder.")]

@@ -1,0 +1,1 @@
+"""Rounds, episodes, membership, checkpoints, and the two runtimes that carry messages."""

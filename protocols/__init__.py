@@ -1,0 +1,1 @@
+"""Messages, and the rules as pure functions: bids, payments, estimates and moves."""

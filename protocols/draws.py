@@ -1,0 +1,31 @@
+"""Random numbers from a counter: a draw depends on what it is for, never on who draws it or when."""
+
+import numpy as np
+
+from bidspan.scenarios.compiled import inlined
+
+
+def seed_key(seed: int) -> int:
+    """The key from which all of a run's keys derive."""
+    return int(np.random.SeedSequence(seed).generate_state(1, np.uint64)[0] >> np.uint64(1))
+
+
+@inlined
+def derive(key: int, label: int) -> int:
+    """A new key, independent of those with other labels (the SplitMix64 mixer)."""
+    bits = np.uint64(key) + np.uint64(label + 1) * np.uint64(0x9E3779B97F4A7C15)
+    bits = (bits ^ (bits >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
+    bits = (bits ^ (bits >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
+    return int(np.int64((bits ^ (bits >> np.uint64(31))) >> np.uint64(1)))
+
+
+@inlined
+def uniform(key: int, label: int) -> float:
+    """A number strictly between 0 and 1."""
+    return ((derive(key, label) >> 11) + 0.5) * 2.0**-52
+
+
+@inlined
+def below(key: int, label: int, count: int) -> int:
+    """One of 0 .. count - 1, for counts up to 2**31."""
+    return ((derive(key, label) >> 32) * count) >> 31

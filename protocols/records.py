@@ -1,0 +1,37 @@
+"""What a run reports about itself. These records are stored in results and checkpoints."""
+
+import msgspec
+
+
+class AgentRecord(msgspec.Struct, frozen=True):
+    """The process that an agent ended the run in. Brokers and XCS agents host no `nodes`."""
+
+    nodes: list[str]
+    pid: int
+    host: str
+
+
+class FaultRecord(msgspec.Struct, frozen=True, omit_defaults=True):
+    """A fault that happened. `injected` is false for one that nobody announced.
+
+    `time` is simulated time within the episode; `lost` names the job that a leaving node was running.
+    """
+
+    kind: str
+    node: str
+    episode: int
+    injected: bool
+    recovery_seconds: float
+    time: float | None = None
+    factor: float | None = None
+    lost: str | None = None
+
+
+class Traffic(msgspec.Struct):
+    """Rounds of the coordinator, and the messages and bytes that crossed between processes."""
+
+    rounds: int = 0
+    messages: int = 0
+    bytes: int = 0
+    payment_messages: int = 0
+    payment_bytes: int = 0

@@ -1,0 +1,1 @@
+"""The problem, its schedules, the checker, bounds, file formats and generators."""

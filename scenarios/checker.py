@@ -1,0 +1,110 @@
+"""The independent judge of schedules. It reads the scenario alone, and shares nothing with the schedulers."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from bidspan.scenarios.arrays import Flags, Floats, Integers, rows
+from bidspan.scenarios.model import Scenario
+from bidspan.scenarios.schedule import Placement
+
+# Two moments count as equal within this share of their size: room for float residue and nothing more.
+TOLERANCE = 1e-11
+
+
+class _Table(NamedTuple):
+    """A schedule by job number. A job that is absent, or on an unknown node, has node -1."""
+
+    node: Integers
+    start: Floats
+    finish: Floats
+
+
+def violations(scenario: Scenario, schedule: Sequence[Placement]) -> list[str]:
+    """Every way in which the schedule breaks the scenario, in words. Empty if it is valid."""
+    table, found = _tabulate(scenario, schedule)
+    for rule in (_durations, _releases, _dependencies, _overlaps):
+        found.extend(rule(scenario, table))
+    return found
+
+
+def _tabulate(scenario: Scenario, schedule: Sequence[Placement]) -> tuple[_Table, list[str]]:
+    job_number = {name: number for number, name in enumerate(scenario.jobs)}
+    node_number = {name: number for number, name in enumerate(scenario.nodes)}
+    job = np.array([job_number.get(row.job, -1) for row in schedule], np.int64)
+    node = np.array([node_number.get(row.node, -1) for row in schedule], np.int64)
+    start = np.array([row.start for row in schedule], np.float64)
+    finish = np.array([row.finish for row in schedule], np.float64)
+    timed = np.isfinite(start) & np.isfinite(finish)
+    runs = np.bincount(job[job >= 0], minlength=len(scenario.jobs))
+
+    found = [f"unknown job {name!r}" for name in Counter(schedule[i].job for i in np.flatnonzero(job < 0))]
+    found += [
+        f"job {schedule[i].job!r} is on unknown node {schedule[i].node!r}" for i in np.flatnonzero(node < 0)
+    ]
+    found += [f"job {schedule[i].job!r} has no finite start and finish" for i in np.flatnonzero(~timed)]
+    found += [f"job {scenario.jobs[j]!r} is missing" for j in np.flatnonzero(runs == 0)]
+    found += [f"job {scenario.jobs[j]!r} runs {runs[j]} times" for j in np.flatnonzero(runs > 1)]
+
+    table = _Table(np.full(len(runs), -1), np.zeros(len(runs)), np.zeros(len(runs)))
+    usable = (job >= 0) & timed
+    for column, values in zip(table, (node, start, finish), strict=True):
+        column[job[usable]] = values[usable]
+    return table, found
+
+
+def _before(early: Floats, late: Floats) -> Flags:
+    return early < late - TOLERANCE * np.abs(late)
+
+
+def _durations(scenario: Scenario, table: _Table) -> Iterator[str]:
+    placed = np.flatnonzero(table.node >= 0)
+    needed = np.full(len(table.node), np.nan)
+    needed[placed] = scenario.work[placed] / scenario.speed[table.node[placed]]
+    owner = rows(scenario.times.start)
+    chosen = scenario.times.node == table.node[owner]
+    needed[owner[chosen]] = scenario.times.time[chosen]
+    due = table.start + needed
+    for j in placed[(np.isnan(needed) | _before(table.finish, due) | _before(due, table.finish))[placed]]:
+        job, node = scenario.jobs[j], scenario.nodes[table.node[j]]
+        if np.isnan(needed[j]):
+            yield f"node {node!r} cannot run job {job!r}"
+        else:
+            yield f"job {job!r} takes {needed[j]:.12g} on {node!r}, not {table.finish[j] - table.start[j]:.12g}"
+
+
+def _releases(scenario: Scenario, table: _Table) -> Iterator[str]:
+    for j in np.flatnonzero((table.node >= 0) & _before(table.start, scenario.release)):
+        job, release = scenario.jobs[j], scenario.release[j]
+        yield f"job {job!r} starts at {table.start[j]:.12g}, before its release at {release:.12g}"
+
+
+def _dependencies(scenario: Scenario, table: _Table) -> Iterator[str]:
+    source, target, data = scenario.dependencies
+    sender, receiver = table.node[source], table.node[target]
+    pace = scenario.pace[0, 0] if len(scenario.pace) == 1 else scenario.pace[sender, receiver]
+    arrival = table.finish[source] + np.where(sender == receiver, 0, data * pace)
+    for e in np.flatnonzero((sender >= 0) & (receiver >= 0) & _before(table.start[target], arrival)):
+        job, needs = scenario.jobs[target[e]], scenario.jobs[source[e]]
+        event = (
+            f"{needs!r} finishes"
+            if arrival[e] == table.finish[source[e]]
+            else f"the data of {needs!r} arrives"
+        )
+        yield f"job {job!r} starts at {table.start[target[e]]:.12g}, before {event} at {arrival[e]:.12g}"
+
+
+def _overlaps(scenario: Scenario, table: _Table) -> Iterator[str]:
+    """Two jobs clash if each starts before the other ends, which also keeps empty jobs out of longer ones."""
+    order = np.lexsort((table.finish, table.start, table.node))
+    order = order[table.node[order] >= 0]
+    for jobs in np.split(order, np.flatnonzero(np.diff(table.node[order])) + 1):
+        start, finish = table.start[jobs], table.finish[jobs]
+        busy_until = np.maximum.accumulate(finish)
+        for i in np.flatnonzero(_before(start[1:], busy_until[:-1])) + 1:
+            latest = int(np.searchsorted(busy_until, busy_until[i - 1]))
+            if _before(start[latest], finish[i]):
+                first, second = scenario.jobs[jobs[latest]], scenario.jobs[jobs[i]]
+                yield f"jobs {first!r} and {second!r} overlap on node {scenario.nodes[table.node[jobs[i]]]!r}"

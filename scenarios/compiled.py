@@ -1,0 +1,53 @@
+"""The decorators through which every kernel is compiled."""
+
+import sys
+from collections.abc import Callable
+from pathlib import Path
+from types import ModuleType
+from typing import Any, TypeVar, cast
+
+import numba
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+
+def kernel(function: Function) -> Function:
+    """Compile a function that allocates nothing, and returns no array.
+
+    Reference counting is off: with tuples of arrays as arguments it costs more than the work.
+    """
+    return _compile(function, _nrt=False)
+
+
+def allocating_kernel(function: Function) -> Function:
+    """Compile a function that creates arrays. Keep hot loops in a `kernel` that it calls."""
+    return _compile(function, _nrt=True)
+
+
+def inlined(function: Function) -> Function:
+    """Compile a helper into the kernels that call it. Python cannot call it, so it compiles faster."""
+    options = {"_nrt": False, "forceinline": True, "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
+    return cast(Function, numba.njit(error_model="numpy", **options)(function))
+
+
+def _compile(function: Function, **options: bool) -> Function:
+    compiled = numba.njit(nogil=True, error_model="numpy", no_cfunc_wrapper=True, **options)(function)
+    try:
+        compiled.enable_caching()
+    except RuntimeError:  # Neither the install nor the user's cache is writable: compile in every run.
+        return cast(Function, compiled)
+    # Numba watches only a kernel's own file, so it would keep stale copies of callees from other files.
+    stamps: dict[str, tuple[int, int]] = {}
+    _stamp_sources(sys.modules[function.__module__], stamps)
+    compiled._cache._cache_file._source_stamp = sorted(stamps.items())
+    return cast(Function, compiled)
+
+
+def _stamp_sources(module: ModuleType, stamps: dict[str, tuple[int, int]]) -> None:
+    """Record the age and size of a module's file and of the Bidspan modules that it draws on."""
+    status = Path(str(module.__file__)).stat()
+    stamps[module.__name__] = (status.st_mtime_ns, status.st_size)
+    for value in list(vars(module).values()):
+        origin = value.__name__ if isinstance(value, ModuleType) else getattr(value, "__module__", None)
+        if str(origin).startswith("bidspan.") and origin not in stamps:
+            _stamp_sources(sys.modules[str(origin)], stamps)

@@ -1,0 +1,13 @@
+"""The exceptions that Bidspan raises on purpose."""
+
+
+class BidspanError(Exception):
+    """The root of all of them."""
+
+
+class InputError(BidspanError, ValueError):
+    """A scenario, a file or a setting cannot be used. The command line exits with 2."""
+
+
+class RunError(BidspanError, RuntimeError):
+    """A run could not go on. The command line exits with 1."""

@@ -1,0 +1,97 @@
+"""The scenario: jobs, nodes, dependencies and links, in the user's names and units."""
+
+from __future__ import annotations
+
+import hashlib
+import json
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from bidspan.scenarios.arrays import Floats, Indices, Integers, offsets
+from bidspan.scenarios.routes import Links, pace_between
+from bidspan.scenarios.validation import topological_order, validate
+
+
+class Times(NamedTuple):
+    """Job j can run on `node[start[j]:start[j + 1]]`, in ascending order, and takes `time` there."""
+
+    start: Integers
+    node: Indices
+    time: Floats
+
+
+class Dependencies(NamedTuple):
+    """Job `target` needs `data` from job `source`. No pair of jobs occurs twice."""
+
+    source: Indices
+    target: Indices
+    data: Floats
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Scenario:
+    """A valid scheduling problem. Jobs and nodes are numbered by their place in `jobs` and `nodes`.
+
+    A job has either `work`, which every node runs at its `speed`, or a row in `times`; then its work is NaN.
+    Without `links`, every pair of nodes is linked at `bandwidth`. Raises InputError if anything is amiss.
+    """
+
+    jobs: tuple[str, ...]
+    nodes: tuple[str, ...]
+    speed: Floats
+    work: Floats
+    times: Times
+    release: Floats
+    dependencies: Dependencies
+    links: Links | None = None
+    bandwidth: float = 1.0
+    name: str = "scenario"
+    order: Indices = field(init=False)
+    """The jobs, each after its predecessors."""
+    pace: Floats = field(init=False)
+    """The time per unit of data between two different nodes; 1 x 1 where all pairs are alike."""
+
+    def __post_init__(self) -> None:
+        validate(self)
+        object.__setattr__(self, "order", topological_order(self))
+        object.__setattr__(self, "pace", pace_between(self.nodes, self.links, self.bandwidth))
+
+    def __repr__(self) -> str:
+        sizes = (
+            f"{len(self.jobs)} jobs, {len(self.dependencies.source)} dependencies, {len(self.nodes)} nodes"
+        )
+        return f"<Scenario {self.name}: {sizes}>"
+
+    def all_times(self) -> Times:
+        """Every job's time on every node that can run it, with work spelled out per node."""
+        by_work = ~np.isnan(self.work)
+        if not by_work.any():
+            return self.times
+        counts = np.where(by_work, len(self.nodes), np.diff(self.times.start))
+        every_node = np.tile(np.arange(len(self.nodes), dtype=np.int32), int(by_work.sum()))
+        every_time = (self.work[by_work, None] / self.speed).ravel()
+        if by_work.all():
+            return Times(offsets(counts), every_node, every_time)
+        spelled = np.repeat(by_work, counts)
+        node, time = np.empty(len(spelled), np.int32), np.empty(len(spelled))
+        node[spelled], node[~spelled] = every_node, self.times.node
+        time[spelled], time[~spelled] = every_time, self.times.time
+        return Times(offsets(counts), node, time)
+
+    @cached_property
+    def fingerprint(self) -> str:
+        """A digest of everything but the name, by which checkpoints recognise their scenario."""
+        digest = hashlib.sha256(json.dumps([self.jobs, self.nodes, float(self.bandwidth)]).encode())
+        for array in (
+            self.speed,
+            self.work,
+            self.release,
+            *self.times,
+            *self.dependencies,
+            *(self.links or ()),
+        ):
+            digest.update(np.nan_to_num(array, nan=-1).tobytes() + b"|")
+        return digest.hexdigest()

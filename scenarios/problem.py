@@ -1,0 +1,71 @@
+"""A scenario as the kernels see it: numbered jobs and nodes, and time in integer ticks."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from bidspan.scenarios.arrays import Floats, Indices, Integers
+from bidspan.scenarios.compiled import inlined
+
+NEVER = 1 << 61
+"""Later than any moment of any schedule, with room to add two of them."""
+
+
+class Edges(NamedTuple):
+    """Job j's neighbours on one side are `job[start[j]:start[j + 1]]`; see `transfer` for `data`."""
+
+    start: Integers
+    job: Indices
+    data: Floats
+
+
+class Graph(NamedTuple):
+    """What is public about a problem. `order` is topological; `pace` is as in the scenario."""
+
+    predecessors: Edges
+    successors: Edges
+    release: Integers
+    order: Indices
+    pace: Floats
+
+
+class Options(NamedTuple):
+    """Job j can run on `node[start[j]:start[j + 1]]`, in ascending order, and takes `time` there."""
+
+    start: Integers
+    node: Indices
+    time: Integers
+
+
+class Problem(NamedTuple):
+    graph: Graph
+    options: Options
+    nodes: int
+
+    @property
+    def jobs(self) -> int:
+        return len(self.graph.release)
+
+
+class Plan(NamedTuple):
+    """A schedule by job number, in ticks."""
+
+    node: Indices
+    start: Integers
+    finish: Integers
+
+    @property
+    def makespan(self) -> int:
+        return int(self.finish.max(initial=0))
+
+
+@inlined
+def transfer(pace: Floats, data: float, sender: int, receiver: int) -> int:
+    """The ticks that an edge's data takes from one node to another."""
+    if sender == receiver:
+        return 0
+    return int(data * (pace[0, 0] if len(pace) == 1 else pace[sender, receiver]) + 0.5)
+
+
+def empty_plan(jobs: int) -> Plan:
+    return Plan(np.zeros(jobs, np.int32), np.zeros(jobs, np.int64), np.zeros(jobs, np.int64))

@@ -1,0 +1,169 @@
+"""From the user's units to integer ticks and back.
+
+Ticks make ties and critical paths exact: 0.1 + 0.2 fits a gap of 0.3. Where all times are whole multiples of
+some unit, the tick is the largest such unit. Otherwise it is very fine, and schedules are timed again with
+the true durations on their way out.
+"""
+
+import math
+from collections.abc import Sequence
+from fractions import Fraction
+
+import numpy as np
+
+from bidspan.scenarios.arrays import Floats, Indices, Integers, grouped, rows
+from bidspan.scenarios.checker import violations
+from bidspan.scenarios.compiled import kernel
+from bidspan.scenarios.errors import InputError, RunError
+from bidspan.scenarios.model import Scenario
+from bidspan.scenarios.problem import Edges, Graph, Options, Plan, Problem
+from bidspan.scenarios.schedule import Placement
+
+LONGEST = 2**50
+"""No schedule without needless waiting takes more ticks, so ticks are exact as floats too."""
+
+
+class Ticks:
+    """A scenario's `problem` in ticks, `per_unit` of them to one of the user's units.
+
+    With `slowdowns`, the ticks stay exact when a node's times are multiplied by those factors.
+    """
+
+    def __init__(self, scenario: Scenario, slowdowns: Sequence[float] = ()) -> None:
+        self.scenario = scenario
+        horizon = _horizon(scenario) * max([1.0, *slowdowns])
+        if not math.isfinite(horizon):
+            raise InputError("the times are too large to add up; choose a larger unit of time")
+        exact = _exact_scale(scenario, slowdowns)
+        self.exact = exact is not None and horizon * exact <= LONGEST
+        self.per_unit = exact if exact and self.exact else Fraction(2) ** (50 - math.frexp(horizon)[1])
+        self.problem = _problem(scenario, float(self.per_unit))
+
+    def to_units(self, ticks: float) -> float:
+        return float(ticks) * self.per_unit.denominator / self.per_unit.numerator
+
+    def to_ticks(self, units: float) -> int:
+        """The first tick that is not before this time."""
+        return math.ceil(Fraction(str(float(units))) * self.per_unit)
+
+    def bound(self, ticks: int) -> float:
+        """A lower bound in ticks as one in units, allowing for a rounding per job and per transfer."""
+        return self.to_units(ticks if self.exact else max(0, ticks - 2 * self.problem.jobs))
+
+    def schedule(self, plan: Plan) -> list[Placement]:
+        """The plan in names and units, in order of start. Raises RunError unless it passes the checker."""
+        scenario = self.scenario
+        depth = np.empty(len(plan.node), np.int64)
+        depth[scenario.order] = np.arange(len(depth))
+        order = np.lexsort((depth, plan.finish, plan.start))
+        if self.exact:
+            unit, ticks = float(self.per_unit.denominator), float(self.per_unit.numerator)
+            start, finish = plan.start * unit / ticks, plan.finish * unit / ticks
+        else:
+            start, finish = self._true_times(plan.node, order)
+        columns = (order, plan.node[order], start[order], finish[order])
+        schedule = [
+            Placement(scenario.jobs[job], scenario.nodes[node], begins, ends)
+            for job, node, begins, ends in zip(*(column.tolist() for column in columns), strict=True)
+        ]
+        if found := violations(scenario, schedule):
+            raise RunError(f"a schedule failed the checker, which is a bug in Bidspan: {found[0]}")
+        return schedule
+
+    def _true_times(self, node: Indices, order: Integers) -> tuple[Floats, Floats]:
+        scenario = self.scenario
+        duration = scenario.work / scenario.speed[node]
+        owner = rows(scenario.times.start)
+        chosen = scenario.times.node == node[owner]
+        duration[owner[chosen]] = scenario.times.time[chosen]
+        source, target, data = scenario.dependencies
+        pace = np.broadcast_to(scenario.pace, (len(scenario.nodes),) * 2)[node[source], node[target]]
+        delay = np.where(node[source] == node[target], 0.0, data * pace)
+        start = scenario.release.copy()
+        _retime(
+            order,
+            node,
+            duration,
+            _edges(source, target, delay, len(node)),
+            np.zeros(len(scenario.nodes)),
+            start,
+        )
+        return start, start + duration
+
+
+@kernel
+def _retime(
+    order: Integers, node: Indices, duration: Floats, delays: Edges, free: Floats, start: Floats
+) -> None:
+    for job in order:
+        start[job] = max(start[job], free[node[job]])
+        finish = free[node[job]] = start[job] + duration[job]
+        for edge in range(delays.start[job], delays.start[job + 1]):
+            start[delays.job[edge]] = max(start[delays.job[edge]], finish + delays.data[edge])
+
+
+def _problem(scenario: Scenario, per_unit: float) -> Problem:
+    source, target, data = scenario.dependencies
+    jobs = len(scenario.jobs)
+    graph = Graph(
+        _edges(target, source, data * per_unit, jobs),
+        _edges(source, target, data * per_unit, jobs),
+        np.rint(scenario.release * per_unit).astype(np.int64),
+        scenario.order,
+        scenario.pace,
+    )
+    start, node, time = scenario.all_times()
+    ticks = np.rint(time * per_unit, out=np.empty(len(time), np.int64), casting="unsafe")
+    ticks[(ticks == 0) & (time > 0)] = 1
+    return Problem(graph, Options(start, node, ticks), len(scenario.nodes))
+
+
+def _edges(owner: Indices, other: Indices, data: Floats, jobs: int) -> Edges:
+    start, order = grouped(owner, jobs)
+    return Edges(start, other[order], data[order])
+
+
+def _horizon(scenario: Scenario) -> float:
+    """How long everything takes one after another, at its slowest."""
+    longest = np.nan_to_num(scenario.work) / scenario.speed.min(initial=np.inf)
+    np.maximum.at(longest, rows(scenario.times.start), scenario.times.time)
+    transfers = scenario.dependencies.data.sum() * scenario.pace.max()
+    return float(scenario.release.max(initial=0) + longest.sum() + transfers)
+
+
+def _exact_scale(scenario: Scenario, slowdowns: Sequence[float]) -> Fraction | None:
+    """The fewest ticks per unit that make every time whole, or None if that takes too many digits."""
+    link_speed = np.array([scenario.bandwidth]) if scenario.links is None else scenario.links.speed
+    work = scenario.work[~np.isnan(scenario.work)]
+    groups = [
+        (work, scenario.speed),
+        (scenario.times.time, np.ones(1)),
+        (scenario.release, np.ones(1)),
+        (scenario.dependencies.data, link_speed),
+    ]
+    unit = Fraction(0)
+    for amounts, speeds in groups:
+        step = _decimal_step(amounts)
+        if step is None:
+            return None
+        for speed in np.unique(speeds).tolist() if step else ():
+            unit = _common_step(unit, step / Fraction(str(speed)))
+            if unit.denominator > LONGEST:
+                return None
+    return math.lcm(*(Fraction(str(factor)).denominator for factor in slowdowns)) / (unit or Fraction(1))
+
+
+def _decimal_step(amounts: Floats) -> Fraction | None:
+    """The largest step, of up to nine decimals, of which all amounts are whole multiples."""
+    for decimals in range(10):
+        scaled = amounts * 10.0**decimals
+        whole = np.rint(scaled)
+        if whole.max(initial=0) > LONGEST:
+            break
+        if np.all(np.abs(scaled - whole) <= 4e-15 * whole):
+            return Fraction(int(np.gcd.reduce(whole.astype(np.int64))), 10**decimals)
+    return None
+
+
+def _common_step(a: Fraction, b: Fraction) -> Fraction:
+    return Fraction(math.gcd(a.numerator, b.numerator), math.lcm(a.denominator, b.denominator))
