@@ -1,7 +1,7 @@
 """The independent judge of schedules. It reads the scenario alone, and shares nothing with the schedulers."""
 
-from collections import Counter
 from collections.abc import Iterator, Sequence
+from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
@@ -40,11 +40,9 @@ def _tabulate(scenario: Scenario, schedule: Sequence[Placement]) -> tuple[_Table
     timed = np.isfinite(start) & np.isfinite(finish)
     runs = np.bincount(job[job >= 0], minlength=len(scenario.jobs))
 
-    found = [f"unknown job {name!r}" for name in Counter(schedule[i].job for i in np.flatnonzero(job < 0))]
-    found += [
-        f"job {schedule[i].job!r} is on unknown node {schedule[i].node!r}" for i in np.flatnonzero(node < 0)
-    ]
-    found += [f"job {schedule[i].job!r} has no finite start and finish" for i in np.flatnonzero(~timed)]
+    found = [f"unknown job {row.job!r}" for row in compress(schedule, job < 0)]
+    found += [f"job {row.job!r} is on unknown node {row.node!r}" for row in compress(schedule, node < 0)]
+    found += [f"job {row.job!r} has no finite start and finish" for row in compress(schedule, ~timed)]
     found += [f"job {scenario.jobs[j]!r} is missing" for j in np.flatnonzero(runs == 0)]
     found += [f"job {scenario.jobs[j]!r} runs {runs[j]} times" for j in np.flatnonzero(runs > 1)]
 
@@ -72,7 +70,8 @@ def _durations(scenario: Scenario, table: _Table) -> Iterator[str]:
         if np.isnan(needed[j]):
             yield f"node {node!r} cannot run job {job!r}"
         else:
-            yield f"job {job!r} takes {needed[j]:.12g} on {node!r}, not {table.finish[j] - table.start[j]:.12g}"
+            given = table.finish[j] - table.start[j]
+            yield f"job {job!r} takes {needed[j]:.12g} on {node!r}, not {given:.12g}"
 
 
 def _releases(scenario: Scenario, table: _Table) -> Iterator[str]:

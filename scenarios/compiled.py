@@ -9,6 +9,7 @@ from typing import Any, TypeVar, cast
 import numba
 
 Function = TypeVar("Function", bound=Callable[..., Any])
+_njit: Any = numba.njit  # Its published signature lacks the options used here.
 
 
 def kernel(function: Function) -> Function:
@@ -27,11 +28,11 @@ def allocating_kernel(function: Function) -> Function:
 def inlined(function: Function) -> Function:
     """Compile a helper into the kernels that call it. Python cannot call it, so it compiles faster."""
     options = {"_nrt": False, "forceinline": True, "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
-    return cast(Function, numba.njit(error_model="numpy", **options)(function))
+    return cast(Function, _njit(error_model="numpy", **options)(function))
 
 
 def _compile(function: Function, **options: bool) -> Function:
-    compiled = numba.njit(nogil=True, error_model="numpy", no_cfunc_wrapper=True, **options)(function)
+    compiled = _njit(nogil=True, error_model="numpy", no_cfunc_wrapper=True, **options)(function)
     try:
         compiled.enable_caching()
     except RuntimeError:  # Neither the install nor the user's cache is writable: compile in every run.

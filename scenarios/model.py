@@ -85,13 +85,7 @@ class Scenario:
     def fingerprint(self) -> str:
         """A digest of everything but the name, by which checkpoints recognise their scenario."""
         digest = hashlib.sha256(json.dumps([self.jobs, self.nodes, float(self.bandwidth)]).encode())
-        for array in (
-            self.speed,
-            self.work,
-            self.release,
-            *self.times,
-            *self.dependencies,
-            *(self.links or ()),
-        ):
+        arrays: list[np.ndarray] = [self.speed, self.work, self.release, *self.times, *self.dependencies]
+        for array in arrays + list(self.links or ()):
             digest.update(np.nan_to_num(array, nan=-1).tobytes() + b"|")
         return digest.hexdigest()
