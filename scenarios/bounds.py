@@ -1,0 +1,173 @@
+"""A makespan that no schedule can beat, in near-linear time.
+
+A job's head is a time before which it cannot start, and its tail a time that must pass after it ends.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from bidspan.scenarios.arrays import Floats, Indices, Integers
+from bidspan.scenarios.compiled import kernel
+from bidspan.scenarios.problem import NEVER, Edges, Options, Problem
+
+PRICING_WORK = 2_000_000
+"""How many options the search for the nodes' prices may look at, beyond its first three passes."""
+
+
+class _Jobs(NamedTuple):
+    """`pinned` is a job's only node, or -1 if it has a choice."""
+
+    shortest: Integers
+    pinned: Indices
+
+
+def lower_bound(problem: Problem) -> int:
+    """The largest of the critical path, the load of each node, and the load of all nodes, in ticks."""
+    if problem.jobs == 0:
+        return 0
+    graph, options = problem.graph, problem.options
+    first = options.start[:-1]
+    jobs = _Jobs(
+        np.minimum.reduceat(options.time, first),
+        np.where(np.diff(options.start) == 1, options.node[first], np.int32(-1)),
+    )
+    pace = _least_pace(graph.pace)
+    head, tail = graph.release.copy(), np.zeros(problem.jobs, np.int64)
+    _propagate(graph.order, graph.predecessors, pace, jobs, head)
+    _propagate(graph.order[::-1].copy(), graph.successors, pace, jobs, tail)
+
+    bound = int((head + jobs.shortest + tail).max())
+    bound = max(bound, _pinned_load(jobs, head, tail, problem.nodes))
+    bound = max(bound, _pinned_load(jobs, tail, head, problem.nodes))
+    bound = max(bound, _load_and_idling(jobs.shortest, head, tail, problem.nodes, bound))
+    if np.array_equal(np.maximum.reduceat(options.time, first), jobs.shortest) and (
+        len(options.time) in (problem.jobs, problem.jobs * problem.nodes)
+    ):
+        return bound  # All nodes are alike, or no job has a choice: prices would add nothing.
+    least_head, least_tail = np.full(problem.nodes, bound), np.full(problem.nodes, bound)
+    _least_per_node(options, head, least_head)
+    _least_per_node(options, tail, least_tail)
+    return max(bound, _priced_load(problem, np.minimum(least_head + least_tail, bound)))
+
+
+def _least_pace(pace: Floats) -> float:
+    if len(pace) == 1:
+        return float(pace[0, 0])
+    return float(pace.min(where=~np.eye(len(pace), dtype=bool), initial=np.inf))
+
+
+@kernel
+def _propagate(order: Indices, before: Edges, pace: float, jobs: _Jobs, head: Integers) -> None:
+    """Raise each head past the jobs before it.
+
+    Of the two whose data would arrive last, either one is on another node, or both share the job's.
+    """
+    for job in order:
+        last = rival = last_arrival = rival_arrival = -1
+        for edge in range(before.start[job], before.start[job + 1]):
+            other = before.job[edge]
+            finish = head[other] + jobs.shortest[other]
+            arrival = finish + int(before.data[edge] * pace + 0.5)
+            apart = (
+                jobs.pinned[job] >= 0 and jobs.pinned[other] >= 0 and jobs.pinned[job] != jobs.pinned[other]
+            )
+            head[job] = max(head[job], arrival if apart else finish)
+            if arrival > last_arrival:
+                rival, rival_arrival, last, last_arrival = last, last_arrival, other, arrival
+            elif arrival > rival_arrival:
+                rival, rival_arrival = other, arrival
+        if rival >= 0:
+            in_turn = min(head[last], head[rival]) + jobs.shortest[last] + jobs.shortest[rival]
+            head[job] = max(head[job], min(rival_arrival, in_turn))
+
+
+def _pinned_load(jobs: _Jobs, head: Integers, tail: Integers, nodes: int) -> int:
+    """The largest head + load + least tail, over each node's own jobs from any head on."""
+    pinned = np.flatnonzero(jobs.pinned >= 0)
+    latest_first = pinned[np.argsort(-head[pinned])]
+    return _sweep_nodes(latest_first, jobs, head, tail, np.zeros(nodes, np.int64), np.full(nodes, NEVER))
+
+
+@kernel
+def _sweep_nodes(
+    latest_first: Integers, jobs: _Jobs, head: Integers, tail: Integers, load: Integers, least_tail: Integers
+) -> int:
+    bound = 0
+    for job in latest_first:
+        node = jobs.pinned[job]
+        load[node] += jobs.shortest[job]
+        least_tail[node] = min(least_tail[node], tail[job])
+        bound = max(bound, head[job] + load[node] + least_tail[node])
+    return bound
+
+
+def _load_and_idling(shortest: Integers, head: Integers, tail: Integers, nodes: int, known: int) -> int:
+    """The work, plus the idling that heads force early on and tails late, shared among all nodes."""
+    work = int(shortest.sum())
+    known = max(known, -(-work // nodes))
+    if nodes * known >= NEVER:
+        return known
+    (early, idle_early), (late, idle_late) = _idling(head, shortest, nodes), _idling(tail, shortest, nodes)
+    # The two stretches must not overlap, which is sure if together they fit into the known bound.
+    longest_late = np.searchsorted(late, known - early, side="right") - 1
+    idle = int((idle_early + idle_late[longest_late]).max())
+    return -(-(work + idle) // nodes)
+
+
+def _idling(head: Integers, shortest: Integers, nodes: int) -> tuple[Integers, Integers]:
+    """Moments from 0 on, and how long the nodes must have idled by each, in all."""
+    events = np.sort(np.concatenate(([1, 0], 2 * head + 1, 2 * (head + shortest))))
+    moments, running = events >> 1, np.cumsum(2 * (events & 1) - 1)
+    idle = np.cumsum(np.diff(moments) * (nodes - running[:-1]))
+    return moments[1:], np.maximum.accumulate(idle)
+
+
+@kernel
+def _least_per_node(options: Options, value: Integers, least: Integers) -> None:
+    for job in range(len(value)):
+        for option in range(options.start[job], options.start[job + 1]):
+            least[options.node[option]] = min(least[options.node[option]], value[job])
+
+
+def _priced_load(problem: Problem, idle: Integers) -> int:
+    """At any price per tick of each node, the makespan must pay for every job and each node's `idle` ticks.
+
+    Equal prices come first, then prices by speed; then nodes in demand get dearer, step by step.
+    """
+    options, nodes = problem.options, problem.nodes
+    price, load = np.ones(nodes), np.zeros(nodes)
+    best = (_cheapest_bill(options, price, load) + idle @ price) / nodes
+    price = _speeds(options, nodes)
+    for step in range(2 + min(150, PRICING_WORK // len(options.time))):
+        best = max(best, (_cheapest_bill(options, price, load) + idle @ price) / price.sum())
+        price *= np.exp(np.clip((load + idle) / (best or 1) - 1, -1, 1) * 0.2 * 0.96**step)
+    return math.ceil(best * (1 - 1e-12 - 2e-16 * problem.jobs))
+
+
+def _speeds(options: Options, nodes: int) -> Floats:
+    """Each node's speed, judged by the longest of the jobs with the most options; exact for plain work."""
+    counts = np.diff(options.start)
+    widest = np.flatnonzero(counts == counts.max())
+    job = widest[options.time[options.start[widest]].argmax()]
+    row = slice(options.start[job], options.start[job + 1])
+    time = np.full(nodes, options.time[row].mean())
+    time[options.node[row]] = options.time[row]
+    return 1 / np.maximum(time, 1)
+
+
+@kernel
+def _cheapest_bill(options: Options, price: Floats, load: Floats) -> float:
+    """What all jobs cost, each on its cheapest node. `load` receives what that puts on each node."""
+    for node in range(len(load)):
+        load[node] = 0
+    bill = 0.0
+    for job in range(len(options.start) - 1):
+        cheapest, cost = 0, np.inf
+        for option in range(options.start[job], options.start[job + 1]):
+            if price[options.node[option]] * options.time[option] < cost:
+                cheapest, cost = option, price[options.node[option]] * options.time[option]
+        load[options.node[cheapest]] += options.time[cheapest]
+        bill += cost
+    return bill
