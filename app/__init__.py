@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from bidspan.scenarios.errors import BidspanError as BidspanError
     from bidspan.scenarios.errors import InputError as InputError
     from bidspan.scenarios.errors import RunError as RunError
+    from bidspan.scenarios.formats import read as read
     from bidspan.scenarios.model import Scenario as Scenario
     from bidspan.scenarios.schedule import Placement as Placement
 
@@ -21,6 +22,7 @@ _HOMES = {
     "Result": "result",
     "RunError": "scenarios.errors",
     "Scenario": "scenarios.model",
+    "read": "scenarios.formats",
 }
 __all__ = list(_HOMES)
 

@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import hashlib
 import json
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -64,6 +65,21 @@ class Scenario:
             f"{len(self.jobs)} jobs, {len(self.dependencies.source)} dependencies, {len(self.nodes)} nodes"
         )
         return f"<Scenario {self.name}: {sizes}>"
+
+    # The formats build on this module, so the conversions import them when called.
+
+    @staticmethod
+    def from_dict(form: Mapping[str, Any], name: str = "scenario") -> Scenario:
+        """The scenario in the JSON form, given as lists and dicts."""
+        from bidspan.scenarios.formats.native import read_dict
+
+        return read_dict(form).scenario(name)
+
+    def to_dict(self) -> dict[str, Any]:
+        """The JSON form, as lists and dicts."""
+        from bidspan.scenarios.formats.native import to_dict
+
+        return to_dict(self)
 
     def all_times(self) -> Times:
         """Every job's time on every node that can run it, with work spelled out per node."""

@@ -7,6 +7,7 @@ import numpy as np
 
 from bidspan.scenarios.arrays import Floats, Indices
 from bidspan.scenarios.errors import InputError
+from bidspan.scenarios.limits import MAX_LINKED_NODES, require_at_most
 
 
 class Links(NamedTuple):
@@ -25,6 +26,7 @@ def pace_between(nodes: Sequence[str], links: Links | None, bandwidth: float) ->
     count = len(nodes)
     if links is None or count < 2:
         return np.full((1, 1), 1 / bandwidth)
+    require_at_most(count, MAX_LINKED_NODES, "nodes for a platform with links")
     if len(links.speed) == count * (count - 1) // 2:
         if np.all(links.speed == links.speed[0]):
             return np.full((1, 1), 1 / links.speed[0])

@@ -10,6 +10,7 @@ import numpy as np
 
 from bidspan.scenarios.arrays import Floats, Indices, grouped, rows
 from bidspan.scenarios.errors import InputError
+from bidspan.scenarios.limits import check_size
 
 if TYPE_CHECKING:
     from bidspan.scenarios.model import Scenario
@@ -19,8 +20,10 @@ def validate(scenario: Scenario) -> None:
     """Raise InputError for the first duplicate, unusable number, or job that no node can run."""
     jobs, nodes, times = scenario.jobs, scenario.nodes, scenario.times
     source, target, data = scenario.dependencies
-    _require_distinct(jobs, "job")
-    _require_distinct(nodes, "node")
+    options = len(times.node) + int(np.count_nonzero(~np.isnan(scenario.work))) * len(nodes)
+    check_size(jobs=len(jobs), nodes=len(nodes), dependencies=len(source), options=options)
+    require_distinct(jobs, "job")
+    require_distinct(nodes, "node")
     stranded = np.where(np.isnan(scenario.work), np.diff(times.start), len(nodes)) == 0
     if stranded.any():
         raise InputError(f"no node can run job {jobs[stranded.argmax()]!r}")
@@ -72,7 +75,7 @@ def _cycle(stuck_behind: dict[int, int]) -> list[int]:
     return [job, *reversed(list(seen)[seen[job] :])]
 
 
-def _require_distinct(names: Sequence[str], kind: str) -> None:
+def require_distinct(names: Sequence[str], kind: str) -> None:
     if len(set(names)) < len(names):
         raise InputError(f"{kind} {Counter(names).most_common(1)[0][0]!r} is listed more than once")
 

@@ -1,0 +1,194 @@
+"""What a reader hands back, and the steps from names and lists to a scenario's arrays that readers share."""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from difflib import get_close_matches
+from itertools import islice, repeat
+from numbers import Integral
+from typing import TypeAlias
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from bidspan.scenarios.arrays import Floats, Indices, Integers, offsets, rows
+from bidspan.scenarios.errors import InputError
+from bidspan.scenarios.limits import check_size
+from bidspan.scenarios.model import Dependencies, Scenario, Times
+from bidspan.scenarios.routes import Links
+from bidspan.scenarios.validation import require_distinct
+
+NodeChoice: TypeAlias = int | str | Sequence[float] | Floats
+"""A count of identical nodes, their speeds, or either as text: "4", "1,1,2.5"."""
+
+Place: TypeAlias = Callable[[int], str]
+"""Says where in the input an entry stands. It is called only to word an error."""
+
+
+class Names:
+    """The jobs or the nodes of a file, numbered in order."""
+
+    def __init__(self, names: Iterable[str], kind: str) -> None:
+        self.names, self.kind = tuple(names), kind
+        self.number = dict(zip(self.names, range(len(self.names)), strict=True))
+        if len(self.number) < len(self.names):
+            require_distinct(self.names, kind)
+
+    def __len__(self) -> int:
+        return len(self.names)
+
+    def numbers(self, wanted: Sequence[str], place: Place) -> Indices:
+        """The number of each name. Raises InputError for the first unknown one."""
+        found = np.fromiter(map(self.number.get, wanted, repeat(-1)), np.int32, len(wanted))
+        if found.min(initial=0) < 0:
+            first = int(found.argmin())
+            name = wanted[first]
+            raise InputError(f"{place(first)}: unknown {self.kind} {name!r}{suggestion(name, self.names)}")
+        return found
+
+
+def suggestion(name: str, known: Iterable[str]) -> str:
+    """A clause that offers the nearest known name, or nothing if none is near."""
+    folded, letters = name.casefold()[:100], set(name.casefold())
+    by_folded = {other.casefold(): other for other in known}
+    if folded in by_folded:
+        return f"; did you mean {by_folded[folded]!r}?"
+    # Close matching is slow, so among very many names it sees only those with the most similar letters.
+    likely = sorted(by_folded, key=lambda other: len(letters.symmetric_difference(other)))
+    nearest = get_close_matches(folded, list(islice(likely, 20_000)), n=1, cutoff=0.5)
+    return f"; did you mean {by_folded[nearest[0]]!r}?" if nearest else ""
+
+
+@dataclass
+class Draft:
+    """A scenario as a file gives it. `nodes` is None where the file has no platform.
+
+    Options, dependencies and links may come in any order, and may be repeated with the same value.
+    """
+
+    jobs: Sequence[str]
+    work: ArrayLike | None = None
+    times: Times | None = None
+    release: ArrayLike | None = None
+    dependencies: tuple[ArrayLike, ArrayLike, ArrayLike] = ((), (), ())
+    nodes: Sequence[str] | None = None
+    speed: ArrayLike | None = None
+    links: tuple[ArrayLike, ArrayLike, ArrayLike] = ((), (), ())
+    bandwidth: float = 1.0
+
+    def scenario(
+        self, name: str, nodes: NodeChoice | None = None, bandwidth: float | None = None
+    ) -> Scenario:
+        """The validated scenario. `nodes` and `bandwidth` supply the platform, or replace the file's."""
+        jobs = tuple(self.jobs)
+        names, speed = self._nodes(nodes)
+        links, common = self._network() if bandwidth is None else (None, bandwidth)
+        if links is not None and nodes is not None:
+            raise InputError("--nodes replaces the nodes that the file's links join, so add --bandwidth too")
+        return Scenario(
+            jobs=jobs,
+            nodes=names,
+            speed=speed,
+            work=_column(self.work, len(jobs), np.nan),
+            times=_ordered_times(self.times, jobs, names),
+            release=_column(self.release, len(jobs), 0.0),
+            dependencies=_ordered_dependencies(self.dependencies, jobs),
+            links=links,
+            bandwidth=float(common),
+            name=name,
+        )
+
+    def _nodes(self, choice: NodeChoice | None) -> tuple[tuple[str, ...], Floats]:
+        if choice is None:
+            if self.nodes is None:
+                raise InputError(
+                    "no platform is given: add --nodes 4 for four identical nodes, "
+                    "or --nodes 1,1,2.5 for nodes of these speeds"
+                )
+            return tuple(self.nodes), _column(self.speed, len(self.nodes), 1.0)
+        if self.times is not None and len(self.times.node):
+            raise InputError("the jobs have times for nodes of their own, which --nodes cannot replace")
+        speed = node_speeds(choice)
+        return numbered("N", len(speed)), speed
+
+    def _network(self) -> tuple[Links | None, float]:
+        """The links, or their one speed where they join all pairs alike."""
+        nodes = self.nodes or ()
+        one, other, speed = _triples(self.links)
+        if (one == other).any():
+            raise InputError(f"a link joins node {nodes[one[(one == other).argmax()]]!r} to itself")
+        first, second = np.minimum(one, other), np.maximum(one, other)
+        keep = _once_each(first, second, speed, lambda i: f"link {nodes[one[i]]!r} - {nodes[other[i]]!r}")
+        links = Links(first[keep], second[keep], speed[keep])
+        if not len(speed):
+            return None, self.bandwidth
+        if len(links.speed) == len(nodes) * (len(nodes) - 1) // 2 and np.all(speed == speed[0]):
+            return (None, speed[0]) if 0 < speed[0] < np.inf else (links, 1.0)
+        return links, 1.0
+
+
+def numbered(prefix: str, count: int, first: int = 1) -> tuple[str, ...]:
+    return tuple([f"{prefix}{number}" for number in range(first, first + count)])
+
+
+def node_speeds(choice: NodeChoice) -> Floats:
+    try:
+        if isinstance(choice, str):
+            choice = list(map(float, choice.rstrip(", ").split(","))) if "," in choice else int(choice)
+        count = int(choice) if isinstance(choice, Integral) else len(np.atleast_1d(np.asarray(choice)[:]))
+        speeds = None if isinstance(choice, Integral) else np.array(choice, np.float64).reshape(count)
+    except (ValueError, TypeError, IndexError):
+        count = 0
+    if count < 1:
+        raise InputError(f"--nodes takes a count, such as 4, or speeds, such as 1,1,2.5; not {choice!r}")
+    check_size(nodes=count)
+    return np.ones(count) if speeds is None else speeds
+
+
+def times_from_matrix(matrix: Floats) -> Times:
+    """The options in a jobs x nodes matrix, where NaN means that the node cannot run the job."""
+    able = ~np.isnan(matrix)
+    node = np.broadcast_to(np.arange(matrix.shape[1], dtype=np.int32), matrix.shape)
+    return Times(offsets(able.sum(axis=1)), node[able], matrix[able])
+
+
+def _column(values: ArrayLike | None, length: int, default: float) -> Floats:
+    return np.full(length, default) if values is None else np.array(values, np.float64)
+
+
+def _triples(columns: tuple[ArrayLike, ArrayLike, ArrayLike]) -> tuple[Indices, Indices, Floats]:
+    first, second = np.array(columns[0], np.int32), np.array(columns[1], np.int32)
+    return first, second, np.broadcast_to(columns[2], first.shape).astype(np.float64)
+
+
+def _ordered_times(times: Times | None, jobs: Sequence[str], nodes: Sequence[str]) -> Times:
+    if times is None:
+        return Times(np.zeros(len(jobs) + 1, np.int64), np.zeros(0, np.int32), np.zeros(0))
+    job, node, time = rows(times.start), times.node, times.time
+    keep = _once_each(job, node, time, lambda i: f"the time of job {jobs[job[i]]!r} on {nodes[node[i]]!r}")
+    return Times(offsets(np.bincount(job[keep], minlength=len(jobs))), node[keep], time[keep])
+
+
+def _ordered_dependencies(
+    columns: tuple[ArrayLike, ArrayLike, ArrayLike], jobs: Sequence[str]
+) -> Dependencies:
+    source, target, data = _triples(columns)
+    keep = _once_each(
+        source, target, data, lambda e: f"dependency {jobs[source[e]]!r} -> {jobs[target[e]]!r}"
+    )
+    return Dependencies(source[keep], target[keep], data[keep])
+
+
+def _once_each(first: Indices, second: Indices, value: Floats, describe: Place) -> Integers | slice:
+    """The index that sorts pairs and drops repeats. A repeat with another value is an error."""
+    key = first.astype(np.int64)
+    key <<= 32
+    key |= second
+    if np.all(key[:-1] < key[1:]):
+        return slice(None)
+    order = np.argsort(key, kind="stable")
+    again = np.flatnonzero(np.diff(key[order]) == 0)
+    earlier, later = value[order[again]], value[order[again + 1]]
+    if (clash := earlier != later).any():
+        i = int(clash.argmax())
+        raise InputError(f"{describe(order[again[i]])} is listed twice, with {earlier[i]:g} and {later[i]:g}")
+    return np.delete(order, again + 1)

@@ -1,0 +1,89 @@
+"""Text files that hold nothing but lines of numbers, as the shop and STG formats do."""
+
+from array import array
+from typing import NamedTuple
+
+import numpy as np
+
+from bidspan.scenarios.arrays import Flags, Floats, Integers
+from bidspan.scenarios.errors import InputError
+
+
+class Lines(NamedTuple):
+    """Row i holds `value[start[i]:start[i + 1]]`, and stands on line `line[i]` of the file."""
+
+    value: Floats
+    start: Integers
+    line: Integers
+
+    @property
+    def rows(self) -> int:
+        return len(self.line)
+
+    def row(self, number: int) -> Floats:
+        return self.value[self.start[number] : self.start[number + 1]]
+
+    def error(self, row: int, cause: str) -> InputError:
+        return InputError(f"line {self.line[row]}: {cause}")
+
+    def require(self, good: Flags, positions: Integers, cause: str) -> None:
+        """Refuse the first of the values at `positions` that is not good. `cause` has a {} for the value."""
+        if not good.all():
+            position = positions[good.argmin()]
+            row = int(np.searchsorted(self.start, position, "right")) - 1
+            raise self.error(row, cause.format(f"{self.value[position]:.15g}"))
+
+    def numbers_between(self, positions: Integers, low: int, high: int, what: str) -> Integers:
+        """The values at `positions`, which must be whole and lie from `low` to `high`."""
+        values = self.value[positions]
+        good = (values >= low) & (values <= high) & (values == np.rint(values))
+        self.require(good, positions, f"there is no {what} {{}}; they count from {low} to {high}")
+        return values.astype(np.int64)
+
+    def times(self, positions: Integers) -> Floats:
+        values = self.value[positions]
+        self.require(values >= 0, positions, "the time {} is negative")
+        return values
+
+    def header(self, lengths: tuple[int, ...], layout: str) -> list[int]:
+        """The counts on the first line: as many as the shortest of the lengths allowed."""
+        counts = self.row(0)[: min(lengths)]
+        if len(self.row(0)) not in lengths or np.any((counts < 0) | (counts != np.rint(counts))):
+            raise self.error(0, f"the first line should hold {layout}")
+        return [int(count) for count in counts]
+
+    def require_rows(self, wanted: int, promise: str) -> None:
+        if self.rows - 1 < wanted:
+            raise self.error(
+                -1, f"the file ends after {self.rows - 1} lines, but its header promises {promise}"
+            )
+        if self.rows - 1 > wanted:
+            raise self.error(wanted + 1, f"the file goes on, but its header promises only {promise}")
+
+
+def read_lines(text: str) -> Lines:
+    """The numbers in a text, leaving out `#` comments, empty lines and a title at the top."""
+    values, starts, numbers = array("d"), [0], []
+    for number, line in enumerate(text.splitlines(), 1):
+        words = line.partition("#")[0].split()
+        if not words or (not numbers and not words[0][0].isdigit()):
+            continue
+        try:
+            values.extend(map(float, words))
+        except ValueError:
+            word = words[len(values) - starts[-1]]
+            raise InputError(f"line {number}: {word[:40]!r} is not a number") from None
+        starts.append(len(values))
+        numbers.append(number)
+    if not numbers:
+        raise InputError("there is no line of numbers")
+    lines = Lines(np.frombuffer(values), np.array(starts), np.array(numbers))
+    unusable = np.flatnonzero(~np.isfinite(lines.value))
+    lines.require(np.zeros(len(unusable), bool), unusable, "{} is not a usable number")
+    return lines
+
+
+def strided(first: Integers, counts: Integers, step: int) -> Integers:
+    """For each i, the `counts[i]` positions from `first[i]` on, `step` apart."""
+    before = np.cumsum(counts) - counts
+    return np.repeat(first - step * before, counts) + step * np.arange(counts.sum())

@@ -1,0 +1,147 @@
+"""From a path or a built-in name to a scenario: finding the file, recognising its format, reading it."""
+
+import re
+from collections.abc import Callable
+from os import PathLike
+from pathlib import Path
+
+import msgspec
+
+from bidspan.scenarios import builtin
+from bidspan.scenarios.errors import InputError
+from bidspan.scenarios.formats.carriers import decode_json, decode_text
+from bidspan.scenarios.formats.draft import Draft, NodeChoice, suggestion
+from bidspan.scenarios.formats.native import read_json
+from bidspan.scenarios.formats.numbers import Lines, read_lines
+from bidspan.scenarios.formats.shops import read_birgin, read_flexible_shop, read_job_shop
+from bidspan.scenarios.formats.stg import read_stg
+from bidspan.scenarios.limits import MAX_FILE_BYTES, require_at_most
+from bidspan.scenarios.model import Scenario
+
+_FROM_NUMBERS: dict[str, Callable[[Lines], Draft]] = {
+    "fjs": read_flexible_shop,
+    "jobshop": read_job_shop,
+    "birgin": read_birgin,
+    "stg": read_stg,
+}
+_FROM_TEXT: dict[str, Callable[[str], Draft]] = {
+    "json": read_json,
+}
+_FROM_BYTES: dict[str, Callable[[bytes], Draft]] = {}
+FORMATS = (*_FROM_TEXT, *_FROM_BYTES, *_FROM_NUMBERS)
+
+_ALIASES = {
+    "csv": "table",
+    "tsv": "table",
+    "fjsp": "fjs",
+    "jsp": "jobshop",
+    "jssp": "jobshop",
+    "gv": "dot",
+    "dagbench": "saga",
+    "wfcommons": "wfformat",
+    "xlsm": "xlsx",
+    "xls": "xlsx",
+    "ods": "xlsx",
+}
+
+
+def read(
+    path_or_name: str | PathLike[str],
+    format: str | None = None,
+    nodes: NodeChoice | None = None,
+    bandwidth: float | None = None,
+) -> Scenario:
+    """The scenario in a file, or the built-in one of that name.
+
+    The format is recognised from suffix and content unless `format` names one of `FORMATS`. `nodes` (a count,
+    or speeds) and `bandwidth` supply the platform, or replace the file's. Raises InputError, naming the file.
+    """
+    chosen = None if format is None else _known_format(format)
+    path = _locate(path_or_name)
+    try:
+        return _draft(path, chosen).scenario(path.stem, nodes, bandwidth)
+    except InputError as error:
+        raise InputError(f"{path_or_name}: {error}") from None
+    except OSError as error:
+        raise InputError(f"{path_or_name}: {error.strerror}") from None
+
+
+def _known_format(format: str) -> str:
+    chosen = _ALIASES.get(format.lower(), format.lower())
+    if chosen not in FORMATS:
+        raise InputError(f"unknown format {format!r}; choose from {', '.join(FORMATS)}")
+    return chosen
+
+
+def _locate(path_or_name: str | PathLike[str]) -> Path:
+    """A file wins over a built-in of the same name; a folder, such as one that --out made, does not."""
+    path, name = Path(path_or_name), str(path_or_name)
+    if name in builtin.BUILTIN and not path.is_file():
+        return Path(builtin.__file__).with_name(f"{name}.json")
+    return path
+
+
+def _content(path: Path) -> bytes:
+    try:
+        require_at_most(path.stat().st_size, MAX_FILE_BYTES, "bytes in the file")
+    except FileNotFoundError:
+        hint = "" if path.suffix else suggestion(path.name, builtin.BUILTIN)
+        raise InputError(f"no such file or built-in scenario (see `bidspan list`){hint}") from None
+    with path.open("rb") as file:
+        content = file.read() if path.is_file() else file.read(MAX_FILE_BYTES + 1)  # A pipe has no size.
+    require_at_most(len(content), MAX_FILE_BYTES, "bytes in the file")
+    if not content or content.isspace():
+        raise InputError("the file is empty")
+    return content
+
+
+def _draft(path: Path, format: str | None) -> Draft:
+    content, suffix = _content(path), path.suffix[1:].lower()
+    suffix = _ALIASES.get(suffix, suffix)
+    if format is None and (suffix == "xlsx" or content.startswith(b"PK\x03\x04")):
+        format = "xlsx"
+    if format in _FROM_BYTES:
+        return _FROM_BYTES[format](content)
+    text = decode_text(content)
+    del content
+    format = format or _recognise(text, suffix)
+    if format in _FROM_TEXT:
+        return _FROM_TEXT[format](text)
+    lines = read_lines(text)
+    return _FROM_NUMBERS[format](lines) if format else _only_reading(lines)
+
+
+def _recognise(text: str, suffix: str) -> str | None:
+    """The format, or None for lines of numbers, which several formats share."""
+    if suffix == "json" or (suffix not in FORMATS and re.match(r"\s*\{", text)):
+        keys = decode_json(text, dict[str, msgspec.Raw])
+        if "schedule" in keys and "jobs" not in keys:
+            raise InputError("this is a result, not a scenario")
+        return "wfformat" if "workflow" in keys else "saga" if "task_graph" in keys else "json"
+    if suffix in FORMATS:
+        return suffix
+    return None
+
+
+def _only_reading(lines: Lines) -> Draft:
+    """The header tells the formats apart, except that job shops and flexible shops may both have two numbers."""
+    header = lines.row(0)
+    if len(header) == 1:
+        return read_stg(lines)
+    if len(header) == 3:
+        has_arcs = lines.rows > 1 and len(lines.row(1)) == 2
+        return read_birgin(lines) if has_arcs or header[1] == 0 else read_flexible_shop(lines)
+    drafts, errors = [], {}
+    for format in ("jobshop", "fjs"):
+        try:
+            drafts.append(_FROM_NUMBERS[format](lines))
+        except InputError as error:
+            errors[str(error)] = format
+    if len(drafts) > 1:
+        raise InputError(
+            "this reads as a job shop and as a flexible one: add --format jobshop or --format fjs"
+        )
+    if not drafts:
+        causes = [f"read as {format}, {cause}" for cause, format in errors.items()]
+        raise InputError("; ".join(causes if len(causes) > 1 else errors))
+    return drafts[0]

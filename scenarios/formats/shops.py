@@ -1,0 +1,97 @@
+"""The shop benchmarks. Each operation becomes a job, and each machine a node that keeps its number."""
+
+import numpy as np
+
+from bidspan.scenarios.arrays import Integers, offsets
+from bidspan.scenarios.formats.draft import Draft, numbered
+from bidspan.scenarios.formats.numbers import Lines, strided
+from bidspan.scenarios.limits import check_size
+from bidspan.scenarios.model import Times
+
+
+def read_flexible_shop(lines: Lines) -> Draft:
+    """A line per job: the number of operations, then for each a count and that many `machine time` pairs."""
+    jobs, machines = lines.header((2, 3), "the numbers of jobs and machines")
+    check_size(jobs=jobs, nodes=machines)
+    lines.require_rows(jobs, f"{jobs} jobs, one a line")
+    heads = np.array([head for row in range(1, jobs + 1) for head in _operations(lines, row)], np.int64)
+    nodes, times = _options(lines, heads + 1, lines.value[heads].astype(np.int64), machines, usual_first=1)
+    return _chains(lines.value[lines.start[1:-1]].astype(np.int64), nodes, times)
+
+
+def _operations(lines: Lines, row: int) -> list[int]:
+    """Where each operation of a job begins, at its count of machines."""
+    values, position, end = lines.value.data, int(lines.start[row]), int(lines.start[row + 1])
+    promised, heads = values[position], list[int]()
+    position += 1
+    while position < end and len(heads) < promised:
+        count = values[position]
+        if count < 1 or count % 1:
+            raise lines.error(row, f"operation {len(heads) + 1} of job {row} has {count:g} machines")
+        heads.append(position)
+        position += 1 + 2 * int(count)
+    if position > end or len(heads) != promised:
+        raise lines.error(row, f"job {row} has too few numbers for its {promised:g} operations")
+    if position < end:
+        raise lines.error(
+            row, f"job {row} has {end - position} extra numbers after its {promised:g} operations"
+        )
+    return heads
+
+
+def read_job_shop(lines: Lines) -> Draft:
+    """A line per job of `machine time` pairs, which may end in `-1 -1`."""
+    jobs, machines = lines.header((2,), "the numbers of jobs and machines")
+    check_size(jobs=jobs, nodes=machines)
+    lines.require_rows(jobs, f"{jobs} jobs, one a line")
+    begin, end = lines.start[1:-1], lines.start[2:]
+    lines.require((end - begin) % 2 == 0, end - 1, "a job is `machine time` pairs, but {} is left over")
+    closed = (lines.value[end - 2] == -1) & (lines.value[end - 1] == -1)
+    lengths = (end - begin) // 2 - closed
+    if jobs > 3 and np.all(lengths[:-1] == machines) and lengths[-1] < machines and not closed[-1]:
+        raise lines.error(-1, "the last job is cut short; if it is meant to be shorter, end it with -1 -1")
+    pairs = strided(begin, lengths, 2)
+    return _chains(lengths, *_options(lines, pairs, np.ones_like(pairs), machines, usual_first=0))
+
+
+def read_birgin(lines: Lines) -> Draft:
+    """A line `u v` per arc, then a line per operation with a count and that many `machine time` pairs."""
+    operations, arcs, machines = lines.header((3,), "the numbers of operations, arcs and machines")
+    check_size(jobs=operations, nodes=machines, dependencies=arcs)
+    lines.require_rows(arcs + operations, f"{arcs} arcs and {operations} operations, one a line")
+    begin, length = lines.start[1:-1], np.diff(lines.start[1:])
+    lines.require(length[:arcs] == 2, begin[:arcs], "an arc should be two operations")
+    heads = begin[arcs:]
+    fits = (lines.value[heads] * 2 + 1 == length[arcs:]) & (length[arcs:] % 2 == 1)
+    lines.require(fits, heads, "the operation should have {} `machine time` pairs")
+    source, target = (
+        lines.numbers_between(begin[:arcs] + end, 0, operations - 1, "operation") for end in (0, 1)
+    )
+    nodes, times = _options(lines, heads + 1, length[arcs:] // 2, machines, usual_first=0)
+    return Draft(numbered("O", operations, 0), times=times, dependencies=(source, target, 0), nodes=nodes)
+
+
+def _options(
+    lines: Lines, begin: Integers, counts: Integers, machines: int, usual_first: int
+) -> tuple[tuple[str, ...], Times]:
+    """The machines, and each operation's pairs. Whether machines count from 0 or 1 shows in those used."""
+    pairs = strided(begin, counts, 2)
+    used = lines.value[pairs]
+    from_zero, from_one = (used == 0).any(), (used == machines).any()
+    first = usual_first if from_zero == from_one else int(from_one)
+    node = lines.numbers_between(pairs, first, machines - 1 + first, "machine") - first
+    return numbered("M", machines, first), Times(
+        offsets(counts), node.astype(np.int32), lines.times(pairs + 1)
+    )
+
+
+def _chains(lengths: Integers, nodes: tuple[str, ...], times: Times) -> Draft:
+    source = strided(offsets(lengths)[:-1], np.maximum(lengths - 1, 0), 1)
+    return Draft(operation_names(lengths), times=times, dependencies=(source, source + 1, 0), nodes=nodes)
+
+
+def operation_names(lengths: Integers) -> list[str]:
+    """J3.2 is the second operation of the third job."""
+    return [
+        f"J{job}.{step}" for job, length in enumerate(lengths.tolist(), 1) for step in range(1, length + 1)
+    ]
