@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from bidspan.dependencies import critical_path, kept_dependencies
 from bidspan.result import Result
 from bidspan.scenarios.problem import Plan
 from bidspan.scenarios.schedule import makespan
@@ -20,4 +21,6 @@ def assemble(ticks: Ticks, plan: Plan, bound: int, **fields: Any) -> Result:
         lower_bound=length if optimal else lower,
         optimal=optimal,
         schedule=schedule,
+        critical_path=[ticks.scenario.jobs[job] for job in critical_path(ticks.problem.graph, plan)],
+        dependencies=kept_dependencies(ticks.scenario, plan, schedule),
     )

@@ -2,16 +2,21 @@
 
 from __future__ import annotations
 
-from typing import Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 import msgspec
 
 from bidspan.protocols.records import AgentRecord, FaultRecord, Traffic
+from bidspan.scenarios.errors import InputError
 from bidspan.scenarios.schedule import Placement
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
 
 FORMAT = 1
 
 Stop = Literal["done", "bound", "time", "stalled", "interrupted", "failed"]
+_TABLES = ("schedule", "curve", "faults", "agents")
 
 
 class CurvePoint(msgspec.Struct, frozen=True, gc=False, omit_defaults=True):
@@ -62,12 +67,23 @@ class Learning(msgspec.Struct, frozen=True):
     payments: list[tuple[str, str, int]]
 
 
+class Dependencies(msgspec.Struct, frozen=True):
+    """By column: the job at place `target` of the schedule waits for `source`, then for `transfer`."""
+
+    source: list[int]
+    target: list[int]
+    transfer: list[float]
+
+
 class Result(msgspec.Struct, kw_only=True):
     """A checked schedule, and how it was found. Times are in the scenario's units.
 
     `optimal` is true only when proven. `slowdown` holds the factors on nodes' times at the end of the run,
     for which the schedule is valid. `stopped` is "failed" when the run ended early with `error`.
     `counts` holds the method's own measures of effort, such as episodes, worlds or moves.
+    `dependencies` is None for more than 100,000 jobs or dependencies.
+
+    The plotting methods draw on the Matplotlib axis `ax`, or on a new pyplot figure, and return the axis.
     """
 
     format: int = FORMAT
@@ -82,6 +98,8 @@ class Result(msgspec.Struct, kw_only=True):
     nodes: list[str]
     slowdown: dict[str, float] = {}
     schedule: list[Placement]
+    critical_path: list[str] = []
+    dependencies: Dependencies | None = None
     curve: list[CurvePoint] = []
     agents: list[AgentRecord] = []
     faults: list[FaultRecord] = []
@@ -96,6 +114,47 @@ class Result(msgspec.Struct, kw_only=True):
     def gap(self) -> float:
         """How far the makespan lies above the lower bound, as a share of the bound."""
         return self.makespan / self.lower_bound - 1 if self.lower_bound else 0.0
+
+    def rows(self, table: str = "schedule") -> list[dict[str, Any]]:
+        """The "schedule", "curve", "faults" or "agents" as dicts, which `pandas.DataFrame` accepts."""
+        if table not in _TABLES:
+            raise InputError(f"a result has no table {table!r}; choose from {', '.join(_TABLES)}")
+        return [msgspec.structs.asdict(row) for row in getattr(self, table)]
+
+    def plot_gantt(self, ax: Axes | None = None, episode: int | None = None) -> Axes:
+        """The schedule by node. With `episode`, the schedule that stood then, with outages and lost work."""
+        from bidspan.reports.gantt import plot_gantt
+
+        return plot_gantt(self, ax, episode)
+
+    def plot_curve(self, ax: Axes | None = None) -> Axes:
+        """The makespan over the run, with faults marked."""
+        from bidspan.reports.charts import plot_curve
+
+        return plot_curve(self, ax)
+
+    def plot_utilisation(self, ax: Axes | None = None) -> Axes:
+        """The share of the makespan for which each node is busy."""
+        from bidspan.reports.charts import plot_utilisation
+
+        return plot_utilisation(self, ax)
+
+    def plot_estimates(self, ax: Axes | None = None) -> Axes:
+        """How the jobs' estimates moved in the first world. Raises InputError unless `learning` is set."""
+        from bidspan.reports.charts import plot_estimates
+
+        return plot_estimates(self, ax)
+
+    def plot_payments(self, ax: Axes | None = None) -> Axes:
+        """How often each node paid each other. Raises InputError unless `learning` is set."""
+        from bidspan.reports.charts import plot_payments
+
+        return plot_payments(self, ax)
+
+    def _repr_html_(self) -> str:
+        from bidspan.reports.page import notebook_html
+
+        return notebook_html(self)
 
     def __repr__(self) -> str:
         return (

@@ -1,0 +1,138 @@
+"""Charts of how a result came about: its curve, its use of the nodes, its estimates and its payments."""
+
+from collections import defaultdict
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.collections import LineCollection
+from matplotlib.ticker import MaxNLocator, PercentFormatter
+
+from bidspan.reports import style
+from bidspan.reports.views import bars, critical_places
+from bidspan.result import Learning, Result
+from bidspan.scenarios.arrays import Floats
+from bidspan.scenarios.errors import InputError
+
+MOST_POINTS = 1500
+_FAULT_COLOURS = {"crash": style.RED, "hang": "#7f3c8d", "leave": "#d55e00", "join": "#009e73"}
+
+
+def plot_curve(result: Result, ax: Axes | None = None) -> Axes:
+    ax = style.axis_or_new(ax)
+    points = result.curve
+    timed = bool(points) and "episodes" not in result.counts and all(p.seconds is not None for p in points)
+    style.dress(ax, "Search" if timed else "Learning curve", "seconds" if timed else "episode", "makespan")
+    episode = np.array([point.episode for point in points], np.int64)
+    x = np.array([point.seconds for point in points]) if timed else episode
+    best, mean = np.array([point.best for point in points]), np.array([point.mean for point in points])
+    shown = np.unique(np.linspace(0, len(x) - 1, min(len(x), MOST_POINTS)).astype(int))
+    dot = "o" if len(x) < 3 else ""
+    if np.any(mean != best):
+        ax.plot(x[shown], mean[shown], color="#9aa5b1", lw=1, marker=dot, label="mean")
+    record = _best_so_far(best, np.searchsorted(episode, [p.first_episode for p in result.periods]))
+    if np.any(record != best):
+        ax.plot(x[shown], best[shown], color=style.PALE_BLUE, lw=1, marker=dot, label="best")
+    ax.step(x, record, where="post", color=style.BLUE, lw=1.8, marker=dot, label="best so far")
+    ax.axhline(result.lower_bound, color=style.INK, ls=(0, (4, 3)), lw=0.9, label="lower bound")
+    _mark_faults(ax, result, dict(zip(episode.tolist(), x.tolist(), strict=True)) if timed else None)
+    if not timed:
+        ax.xaxis.set_major_locator(MaxNLocator("auto", integer=True, min_n_ticks=1))
+    style.key(ax)
+    return ax
+
+
+def _best_so_far(best: Floats, restarts: np.ndarray) -> Floats:
+    """A record holds only for the nodes that set it, so it starts afresh whenever they change."""
+    return np.concatenate([np.minimum.accumulate(part) for part in np.split(best, restarts)])
+
+
+def _mark_faults(ax: Axes, result: Result, seconds_at: dict[int, float] | None) -> None:
+    marks = defaultdict(list)
+    for fault in result.faults:
+        text = f"{fault.kind} {style.label(fault.node, 12)}" if len(result.faults) <= 6 else fault.kind
+        x = fault.episode if seconds_at is None else seconds_at.get(fault.episode, result.seconds.run)
+        marks[fault.kind, text].append(x)
+    full_height = ax.get_xaxis_transform()
+    for (kind, text), at in marks.items():
+        colour = _FAULT_COLOURS.get(kind, "#a6761d")
+        ax.vlines(at, 0, 1, transform=full_height, color=colour, lw=0.9, alpha=min(1, 0.1 + 4 / len(at)))
+        ax.plot(at, [1] * len(at), "v", transform=full_height, color=colour, ms=5, clip_on=False, label=text)
+
+
+def plot_utilisation(result: Result, ax: Axes | None = None) -> Axes:
+    ax = style.axis_or_new(ax)
+    jobs, count = bars(result, result.schedule), len(result.nodes)
+    share = (jobs.finish - jobs.start) / (result.makespan or 1)
+    path = critical_places(result)
+    busy = np.bincount(jobs.lane, share, count)
+    critical = np.bincount(jobs.lane[path], share[path], count)
+    style.dress(ax, f"Utilisation: {busy.sum() / max(count, 1):.0%}", "share of the makespan", grid="x")
+    for values, colour, text in ((busy, style.PALE_BLUE, "busy"), (critical, style.ORANGE, "critical path")):
+        if count <= style.MOST_LABELS:
+            ax.barh(range(count), values, height=0.68, color=colour, label=text)
+        else:
+            edges = np.arange(count + 1) - 0.5
+            ax.stairs(values, edges, orientation="horizontal", fill=True, color=colour, label=text)
+    style.name_rows(ax, result.nodes, most=16)
+    ax.set_xlim(0, 1)
+    ax.xaxis.set_major_formatter(PercentFormatter(1))
+    style.key(ax)
+    return ax
+
+
+def plot_estimates(result: Result, ax: Axes | None = None) -> Axes:
+    learning = _learning(result)
+    ax = style.axis_or_new(ax)
+    style.dress(ax, "Estimates in the first world", "episode", "estimate")
+    estimates = np.array(learning.estimates).reshape(len(learning.episodes), len(learning.jobs))
+    if not estimates.size:
+        return ax
+    by_movement = np.argsort(-np.ptp(estimates, axis=0), kind="stable")
+    named, others = np.sort(by_movement[:8]), by_movement[8:200]
+    dot = "o" if len(estimates) == 1 else ""
+    lines = [
+        ax.plot(learning.episodes, estimates[:, job], color=style.colour(place), lw=1.3, marker=dot)[0]
+        for place, job in enumerate(named)
+    ]
+    key: dict = {line: style.label(learning.jobs[job], 18) for line, job in zip(lines, named, strict=True)}
+    if len(others):
+        rest = [np.column_stack([learning.episodes, estimates[:, job]]) for job in others]
+        key[ax.add_collection(LineCollection(rest, color="#d3d9e0", lw=0.6, zorder=1))] = "moved less"
+        ax.autoscale_view()
+    ax.xaxis.set_major_locator(MaxNLocator("auto", integer=True, min_n_ticks=1))
+    style.key(ax, key)
+    return ax
+
+
+def plot_payments(result: Result, ax: Axes | None = None) -> Axes:
+    learning = _learning(result)
+    ax = style.axis_or_new(ax)
+    style.dress(ax, "Who paid whom in the first world", "paid node", "paying node", grid=None)
+    count = len(result.nodes)
+    size = min(count, 256)
+    cell = {node: place * size // count for place, node in enumerate(result.nodes)}
+    payments = np.zeros((size, size))
+    for payer, paid, times in learning.payments:
+        payments[cell[payer], cell[paid]] += times
+    most = max(payments.max(), 1)
+    extent = (-0.5, count - 0.5, count - 0.5, -0.5)
+    image = ax.imshow(
+        payments, "Blues", vmin=0, vmax=most, extent=extent, aspect="auto", interpolation="none"
+    )
+    style.name_rows(ax, result.nodes, most=16)
+    places = ax.get_yticks().astype(int)
+    names = [style.label(result.nodes[place], 12) for place in places]
+    ax.set_xticks(places, names, rotation=90 if sum(len(name) + 2 for name in names) > 50 else 0)
+    if count > 8:
+        ax.figure.colorbar(image, ax=ax, label="payments")
+        return ax
+    for (row, column), total in np.ndenumerate(payments):
+        colour = "white" if total > 0.6 * most else style.INK
+        ax.text(column, row, f"{total:,.0f}", ha="center", va="center", color=colour, size=8)
+    return ax
+
+
+def _learning(result: Result) -> Learning:
+    if result.learning is None:
+        raise InputError(f"a result of {result.method} holds no estimates and no payments")
+    return result.learning

@@ -1,0 +1,182 @@
+"""The Gantt chart, drawn with Matplotlib."""
+
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.backend_bases import RendererBase
+from matplotlib.collections import LineCollection, PolyCollection
+from matplotlib.colors import to_rgba
+from matplotlib.lines import Line2D
+from matplotlib.patches import Patch
+from matplotlib.text import Text
+from matplotlib.transforms import ScaledTranslation
+
+from bidspan.reports import style
+from bidspan.reports.views import Bars, View, bars, best_view, critical_places, view_at
+from bidspan.reports.words import counted, number, printable, shortened, verdict
+from bidspan.result import Result
+
+HALF_BAR = 0.34
+MOST_BARS = 30_000
+MOST_NAMES = 500
+MOST_ARROWS = 40
+THIN = 0.004
+"""A bar below this share of the makespan has no room for a border, and gets a line to be seen by."""
+
+
+def gantt_size(result: Result) -> tuple[float, float]:
+    """A fitting width and height in inches."""
+    return 9 if len(result.schedule) <= 40 else 13, min(1.5 + 0.46 * len(result.nodes), 10)
+
+
+def gantt_png(result: Result) -> bytes:
+    with style.sheet(*gantt_size(result)) as figure:
+        plot_gantt(result, figure.subplots())
+        return style.render(figure)
+
+
+def plot_gantt(result: Result, ax: Axes | None = None, episode: int | None = None) -> Axes:
+    view = best_view(result) if episode is None else view_at(result, episode)
+    ax = style.axis_or_new(ax, *gantt_size(result))
+    title = (
+        f"{style.label(result.scenario, 40)}: {verdict(result)}" if view.best else style.label(view.title, 80)
+    )
+    sizes = f"{counted(len(view.schedule), 'job')} on {counted(len(result.nodes), 'node')}"
+    style.dress(ax, title, f"time ({sizes})", grid="x")
+    style.name_rows(ax, result.nodes)
+    span = view.end or 1.0
+    ax.set_xlim(-0.005 * span, 1.005 * span)
+
+    jobs = bars(result, view.schedule)
+    path = critical_places(result) if view.best else []
+    key: list[Any] = _jobs(ax, jobs, path, len(result.nodes), span)
+    _names(ax, view, jobs, span)
+    key += _faults(ax, result, view)
+    if view.best:
+        key += _transfers(ax, result, jobs, path)
+    if view.best and not result.optimal:
+        text = f"lower bound {number(result.lower_bound)}"
+        key.append(ax.axvline(result.lower_bound, color=style.INK, ls=(0, (4, 3)), lw=0.9, label=text))
+    if key:
+        # Anchored to the axis label, the key clears the tick labels at any height of the chart.
+        ax.xaxis.label.set(x=0, horizontalalignment="left")
+        legend = ax.legend(handles=key, ncols=len(key), loc="upper right", frameon=False, borderpad=0)
+        below = ax.transAxes + ScaledTranslation(0, -17 / 72, ax.figure.dpi_scale_trans)
+        legend.set_bbox_to_anchor((1, 0), below)
+    return ax
+
+
+def _boxes(rows: Bars, half: float, **looks: Any) -> PolyCollection:
+    x = np.stack([rows.start, rows.start, rows.finish, rows.finish], axis=1)
+    y = rows.lane[:, None] + np.array([-half, half, half, -half])
+    return PolyCollection(np.stack([x, y], axis=2), **looks)  # type: ignore[arg-type]
+
+
+def _jobs(ax: Axes, jobs: Bars, path: list[int], lanes: int, span: float) -> list[Patch]:
+    critical = np.zeros(len(jobs.lane), bool)
+    critical[path] = True
+    crowded = lanes > 2 * style.MOST_LABELS
+    for chosen, fill, mark in ((~critical, style.PALE_BLUE, style.BLUE), (critical, style.ORANGE, "#c96a0a")):
+        rows = jobs.only(chosen)
+        if len(rows.lane) > MOST_BARS:
+            _raster(ax, rows, lanes, span, fill)
+            continue
+        thin = rows.finish - rows.start < THIN * span
+        wide, narrow = rows.only(~thin), rows.only(thin)
+        half = 0.5 if crowded else HALF_BAR
+        ax.add_collection(_boxes(wide, half, fc=fill, ec="white", lw=0 if crowded else 0.7, zorder=2))
+        # A few thin bars must stand out from their neighbours; thousands of them are the picture.
+        tint = mark if len(jobs.lane) <= 1000 else fill
+        ax.add_collection(_boxes(narrow, half, fc=tint, ec=tint, lw=0.8 if tint == mark else 0.2, zorder=3))
+    return [Patch(color=style.ORANGE, label="critical path")] if path else []
+
+
+def _raster(ax: Axes, rows: Bars, lanes: int, span: float, fill: str) -> None:
+    """Colour every pixel that a job touches, where jobs are too many for a shape each."""
+    width, height = 2000, min(lanes, 1200)
+    steps = np.zeros((height, width + 1), np.int32)
+    line = rows.lane * height // lanes
+    first, last = (np.minimum(time / span * width, width - 1).astype(int) for time in rows[1:])
+    np.add.at(steps, (line, first), 1)
+    np.add.at(steps, (line, last + 1), -1)
+    pixels = np.zeros((height, width, 4), np.uint8)
+    pixels[steps.cumsum(axis=1)[:, :-1] > 0] = np.array(to_rgba(fill)) * 255
+    extent = (0, span, lanes - 0.5, -0.5)
+    ax.imshow(pixels, extent=extent, aspect="auto", interpolation="nearest", zorder=2)
+    if lanes <= 2 * style.MOST_LABELS:
+        ax.hlines(np.arange(lanes - 1) + 0.5, 0, span, color="white", lw=1.5, zorder=2.5)
+
+
+class _Name(Text):
+    """A job's name that fits itself into its bar whenever it is drawn, so that no two ever overlap."""
+
+    def __init__(self, name: str, lane: int, start: float, finish: float) -> None:
+        super().__init__((start + finish) / 2, lane, ha="center", va="center", size=8, color=style.INK)
+        self.set(parse_math=False, usetex=False, in_layout=False, clip_on=True, zorder=6)
+        self._name = shortened(printable(name), 80)
+        self._corners = [(start, lane - HALF_BAR), (finish, lane + HALF_BAR)]
+
+    def draw(self, renderer: RendererBase) -> None:
+        low, high = self.get_transform().transform(self._corners)
+        width, height = np.abs(high - low) - renderer.points_to_pixels(np.array([3.0, 1.0]))
+        text, upright = self._fitted(renderer, width, height)
+        self.set(text=text, rotation=90 if upright else 0)
+        super().draw(renderer)
+
+    def _fitted(self, renderer: RendererBase, width: float, height: float) -> tuple[str, bool]:
+        def extent(text: str) -> float:
+            return renderer.get_text_width_height_descent(text, self.get_fontproperties(), False)[0]
+
+        if min(width, height) < np.asarray(renderer.points_to_pixels(7)):
+            return "", False
+        whole = extent(self._name)
+        if whole <= max(width, height):
+            return self._name, whole > width
+        lengths = range(int(len(self._name) * width / whole), 4, -1)
+        shorter = (shortened(self._name, length) for length in lengths)
+        return next((text for text in shorter if extent(text) <= width), ""), False
+
+
+def _names(ax: Axes, view: View, jobs: Bars, span: float) -> None:
+    length = jobs.finish - jobs.start
+    roomy = np.flatnonzero(length >= 0.008 * span)
+    for place in roomy if len(roomy) <= MOST_NAMES else np.flatnonzero(length >= 0.05 * span)[:MOST_NAMES]:
+        row = view.schedule[place]
+        ax.add_artist(_Name(row.job, jobs.lane[place], row.start, row.finish))
+
+
+def _faults(ax: Axes, result: Result, view: View) -> list[Patch]:
+    key = []
+    for rows, half, text, looks in (
+        (view.outages, 0.46, "node away", {"fc": style.LANE, "ec": "#b4bcc6", "hatch": "////", "lw": 0}),
+        (view.lost, HALF_BAR, "lost work", {"fc": "#fbe3e0", "ec": style.RED, "hatch": "xxx", "lw": 0.8}),
+    ):
+        if rows:
+            ax.add_collection(_boxes(bars(result, rows), half, zorder=1.5, **looks))
+            key.append(Patch(label=text, **looks))  # type: ignore[arg-type]
+    return key
+
+
+def _transfers(ax: Axes, result: Result, jobs: Bars, path: list[int]) -> list[Line2D]:
+    """A line from where data leaves to where it arrives: for all transfers if few, else the critical ones."""
+    if result.dependencies is None:
+        return []
+    edges = result.dependencies
+    moved = [edge for edge in zip(edges.source, edges.target, edges.transfer, strict=True) if edge[2]]
+    text = "transfer"
+    if len(moved) > MOST_ARROWS:
+        steps = set(pairwise(path))
+        moved, text = [edge for edge in moved if edge[:2] in steps], "critical transfer"
+    if not 0 < len(moved) <= 5 * MOST_ARROWS:
+        return []
+    source, target, time = (np.array(column) for column in zip(*moved, strict=True))
+    inward = np.sign(jobs.lane[target] - jobs.lane[source]) * HALF_BAR
+    leaves = np.stack([jobs.finish[source], jobs.lane[source] + inward], axis=1)
+    arrives = np.stack([jobs.finish[source] + time, jobs.lane[target] - inward], axis=1)
+    lines = list(np.stack([leaves, arrives], axis=1))
+    ax.add_collection(LineCollection(lines, color=style.MUTED, lw=0.8, zorder=1.8))
+    ax.hlines(arrives[:, 1], arrives[:, 0], jobs.start[target], color=style.MUTED, lw=0.8, ls=":", zorder=1.8)
+    ax.plot(*arrives.T, "o", color=style.MUTED, markersize=3, zorder=5)
+    return [Line2D([], [], color=style.MUTED, lw=0.8, marker="o", markersize=3, label=text)]

@@ -1,0 +1,99 @@
+"""What all pictures share. Nothing here changes Matplotlib's global settings."""
+
+import io
+import warnings
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from functools import cache
+from typing import Literal
+
+from matplotlib import font_manager, rc_context
+from matplotlib.artist import Artist
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.layout_engine import ConstrainedLayoutEngine
+
+from bidspan.reports.words import printable, shortened
+
+INK, MUTED, GRID, LANE = "#1f2933", "#66727f", "#dfe3e8", "#f4f6f8"
+BLUE, PALE_BLUE, ORANGE, RED = "#3d74ad", "#a9c7e4", "#f0a04b", "#c0392b"
+# Okabe and Ito's colours first, which stay apart under the common kinds of colour blindness.
+SERIES = (
+    *("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#d55e00", "#56b4e9"),
+    *("#4d4d4d", "#7f3c8d", "#a6761d", "#999933", "#882255", "#9aa5b1"),
+)
+MOST_LABELS = 48
+
+_WIDE_FONTS = ("Noto Sans CJK SC", "Noto Sans CJK JP", "Hiragino Sans", "Microsoft YaHei", "Arial Unicode MS")
+
+
+def label(name: str, length: int = 28) -> str:
+    """A user's name as text that Matplotlib does not read as a formula."""
+    return shortened(printable(name), length).replace("$", r"\$")
+
+
+def colour(place: int) -> str:
+    return SERIES[place % len(SERIES)]
+
+
+@contextmanager
+def sheet(width: float, height: float) -> Iterator[Figure]:
+    """A figure of this size in inches, unknown to pyplot. Draw and `render` it inside the block."""
+    settings = {
+        "font.family": _fonts(),
+        "font.size": 9,
+        "text.usetex": False,
+        "text.parse_math": True,
+        "svg.fonttype": "none",
+        "svg.hashsalt": "bidspan",
+    }
+    with rc_context(settings), warnings.catch_warnings():  # type: ignore[arg-type]
+        warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
+        yield Figure((width, height), layout=ConstrainedLayoutEngine(h_pad=0.1, w_pad=0.1))
+
+
+def render(figure: Figure, kind: Literal["png", "svg"] = "png") -> bytes:
+    content = io.BytesIO()
+    figure.savefig(content, format=kind, dpi=160, metadata={"Date": None} if kind == "svg" else None)
+    return content.getvalue()
+
+
+def axis_or_new(ax: Axes | None, width: float = 7, height: float = 3.6) -> Axes:
+    if ax is not None:
+        return ax
+    from matplotlib import pyplot  # It picks a display backend, which writing files has no use for.
+
+    return pyplot.subplots(figsize=(width, height), layout="constrained")[1]
+
+
+def dress(ax: Axes, title: str, x: str, y: str = "", grid: Literal["x", "y"] | None = "y") -> None:
+    """Titles, a light grid and no box."""
+    ax.set_title(title, loc="left", fontsize=10.5, fontweight="bold", color=INK)
+    ax.set_xlabel(x, color=MUTED)
+    ax.set_ylabel(y, color=MUTED)
+    ax.spines[["top", "right", "left"]].set_visible(False)
+    ax.spines["bottom"].set_color(MUTED)
+    ax.tick_params(which="both", color=MUTED, labelcolor=INK, left=False)
+    ax.set_axisbelow(True)
+    if grid:
+        ax.grid(axis=grid, color=GRID, linewidth=0.7)
+
+
+def key(ax: Axes, entries: Mapping[Artist, str] | None = None) -> None:
+    """A legend beside the chart, where it hides nothing; by default of everything with a label."""
+    handles, labels = (list(entries), list(entries.values())) if entries else ax.get_legend_handles_labels()
+    if handles:
+        ax.legend(handles, labels, loc="upper left", bbox_to_anchor=(1, 1), frameon=False, handlelength=1.4)
+
+
+def name_rows(ax: Axes, names: Sequence[str], most: int = MOST_LABELS) -> None:
+    """Rows from top to bottom; of more than `most`, evenly spaced ones are named."""
+    places = range(0, len(names), max(1, -(-len(names) // most)))
+    ax.set_yticks(places, [label(names[place]) for place in places])
+    ax.set_ylim(max(len(names), 1) - 0.5, -0.5)
+
+
+@cache
+def _fonts() -> list[str]:
+    installed = {font.name for font in font_manager.fontManager.ttflist}
+    return ["DejaVu Sans", *(name for name in _WIDE_FONTS if name in installed), "sans-serif"]
