@@ -7,21 +7,25 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from bidspan.baselines import baseline as baseline
     from bidspan.result import Result as Result
     from bidspan.scenarios.errors import BidspanError as BidspanError
     from bidspan.scenarios.errors import InputError as InputError
     from bidspan.scenarios.errors import RunError as RunError
     from bidspan.scenarios.formats import read as read
+    from bidspan.scenarios.generators import generate as generate
     from bidspan.scenarios.model import Scenario as Scenario
     from bidspan.scenarios.schedule import Placement as Placement
 
 _HOMES = {
+    "baseline": "baselines",
     "BidspanError": "scenarios.errors",
     "InputError": "scenarios.errors",
     "Placement": "scenarios.schedule",
     "Result": "result",
     "RunError": "scenarios.errors",
     "Scenario": "scenarios.model",
+    "generate": "scenarios.generators",
     "read": "scenarios.formats",
 }
 __all__ = list(_HOMES)

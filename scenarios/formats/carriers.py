@@ -1,5 +1,6 @@
 """Text and JSON, which carry several formats each, with their parsers' errors put into our words."""
 
+import math
 import re
 from typing import Any, TypeVar
 
@@ -16,6 +17,16 @@ def decode_text(content: bytes) -> str:
     except UnicodeDecodeError as error:
         line = content.count(b"\n", 0, error.start) + 1
         raise InputError(f"line {line} is not UTF-8 text; save the file as UTF-8") from None
+
+
+def to_number(text: str, what: str) -> float:
+    try:
+        number = float(text)
+    except ValueError:
+        number = math.nan
+    if not math.isfinite(number):
+        raise InputError(f"{what} is {text[:40]!r}, which is not a number")
+    return number
 
 
 def decode_json(text: str, shape: type[Shape]) -> Shape:

@@ -141,6 +141,8 @@ def node_speeds(choice: NodeChoice) -> Floats:
     if count < 1:
         raise InputError(f"--nodes takes a count, such as 4, or speeds, such as 1,1,2.5; not {choice!r}")
     check_size(nodes=count)
+    if speeds is not None and not np.all(np.isfinite(speeds) & (speeds > 0)):
+        raise InputError(f"the speeds in --nodes must be finite and above 0, not {choice!r}")
     return np.ones(count) if speeds is None else speeds
 
 

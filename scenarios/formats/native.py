@@ -14,7 +14,7 @@ from bidspan.scenarios.model import Scenario, Times
 
 FORMAT = 1
 SPELLED_OUT = 64
-"""Up to this many nodes a common bandwidth is written as links, which is all that simple readers need know."""
+"""Up to this many nodes a common bandwidth is written as links, the form that other programs know."""
 
 
 class _Node(msgspec.Struct, forbid_unknown_fields=True, gc=False):

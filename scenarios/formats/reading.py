@@ -10,11 +10,15 @@ import msgspec
 from bidspan.scenarios import builtin
 from bidspan.scenarios.errors import InputError
 from bidspan.scenarios.formats.carriers import decode_json, decode_text
+from bidspan.scenarios.formats.dax import read_dax
+from bidspan.scenarios.formats.dot import read_dot
 from bidspan.scenarios.formats.draft import Draft, NodeChoice, suggestion
 from bidspan.scenarios.formats.native import read_json
 from bidspan.scenarios.formats.numbers import Lines, read_lines
+from bidspan.scenarios.formats.saga import read_saga
 from bidspan.scenarios.formats.shops import read_birgin, read_flexible_shop, read_job_shop
 from bidspan.scenarios.formats.stg import read_stg
+from bidspan.scenarios.formats.wfformat import read_wfformat
 from bidspan.scenarios.limits import MAX_FILE_BYTES, require_at_most
 from bidspan.scenarios.model import Scenario
 
@@ -26,8 +30,11 @@ _FROM_NUMBERS: dict[str, Callable[[Lines], Draft]] = {
 }
 _FROM_TEXT: dict[str, Callable[[str], Draft]] = {
     "json": read_json,
+    "dot": read_dot,
+    "saga": read_saga,
+    "wfformat": read_wfformat,
 }
-_FROM_BYTES: dict[str, Callable[[bytes], Draft]] = {}
+_FROM_BYTES: dict[str, Callable[[bytes], Draft]] = {"dax": read_dax}
 FORMATS = (*_FROM_TEXT, *_FROM_BYTES, *_FROM_NUMBERS)
 
 _ALIASES = {
@@ -100,6 +107,8 @@ def _draft(path: Path, format: str | None) -> Draft:
     suffix = _ALIASES.get(suffix, suffix)
     if format is None and (suffix == "xlsx" or content.startswith(b"PK\x03\x04")):
         format = "xlsx"
+    if format is None and (suffix == "dax" or re.match(rb"(\xef\xbb\xbf)?\s*<[?!\w]", content)):
+        format = "dax"
     if format in _FROM_BYTES:
         return _FROM_BYTES[format](content)
     text = decode_text(content)
@@ -120,11 +129,13 @@ def _recognise(text: str, suffix: str) -> str | None:
         return "wfformat" if "workflow" in keys else "saga" if "task_graph" in keys else "json"
     if suffix in FORMATS:
         return suffix
+    if re.search(r"^\s*(strict\s+)?(di)?graph\b[^\n{]*\s*\{", text[:20_000], re.IGNORECASE | re.MULTILINE):
+        return "dot"
     return None
 
 
 def _only_reading(lines: Lines) -> Draft:
-    """The header tells the formats apart, except that job shops and flexible shops may both have two numbers."""
+    """The header tells the formats apart, except that both kinds of shop may have two numbers there."""
     header = lines.row(0)
     if len(header) == 1:
         return read_stg(lines)

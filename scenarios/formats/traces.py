@@ -1,0 +1,64 @@
+"""Traces of scientific workflows: tasks that took seconds, and passed each other files of so many bytes."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from bidspan.scenarios.errors import InputError
+from bidspan.scenarios.formats.draft import Draft, Names
+from bidspan.scenarios.limits import check_size
+
+BANDWIDTH = 125e6
+"""Bytes a second on gigabit Ethernet. The usual link speed of 1 would make a kilobyte outlast most tasks."""
+
+
+class Task(NamedTuple):
+    name: str
+    seconds: float
+    reads: Sequence[str]
+    writes: dict[str, float]
+    """The size of each file as this task wrote it: one name may have other sizes elsewhere in a trace."""
+
+
+def trace_draft(tasks: Sequence[Task], listed: Sequence[tuple[str, str]]) -> Draft:
+    """The tasks with their `listed` (parent, child) pairs or, if none are listed, those that files imply.
+
+    An edge's data is the size of the files that the parent writes and the child reads.
+    """
+    jobs = Names([task.name for task in tasks], "job")
+    parents = jobs.numbers([parent for parent, _ in listed], lambda e: f"the parents of {listed[e][1]!r}")
+    children = jobs.numbers([child for _, child in listed], lambda e: f"the children of {listed[e][0]!r}")
+    pairs = list(zip(parents.tolist(), children.tolist(), strict=True)) or _linked_by_files(tasks)
+    reads = [dict.fromkeys(task.reads) for task in tasks]
+    for task in tasks:
+        if task.seconds < 0:
+            raise InputError(f"job {task.name!r} has the negative run time {task.seconds:g}")
+        if min(task.writes.values(), default=0) < 0:
+            raise InputError(f"job {task.name!r} writes a file of negative size")
+    data = [_shared_bytes(tasks[parent].writes, reads[child]) for parent, child in pairs]
+    return Draft(
+        jobs=jobs.names,
+        work=[task.seconds for task in tasks],
+        dependencies=([parent for parent, _ in pairs], [child for _, child in pairs], data),
+        bandwidth=BANDWIDTH,
+    )
+
+
+def _linked_by_files(tasks: Sequence[Task]) -> list[tuple[int, int]]:
+    writers = defaultdict(list)
+    for number, task in enumerate(tasks):
+        for file in task.writes:
+            writers[file].append(number)
+    check_size(dependencies=sum(len(writers[file]) for task in tasks for file in task.reads))
+    pairs = {
+        (writer, reader)
+        for reader, task in enumerate(tasks)
+        for file in task.reads
+        for writer in writers[file]
+    }
+    return [(writer, reader) for writer, reader in pairs if writer != reader]
+
+
+def _shared_bytes(writes: dict[str, float], reads: dict[str, None]) -> float:
+    """Walks the shorter side: a task that splits or merges has a file for each of its many neighbours."""
+    return sum(writes[file] for file in min(writes, reads, key=len) if file in writes and file in reads)

@@ -1,0 +1,123 @@
+"""WfCommons' WfFormat. Version 1.5 splits a trace into specification and execution; 1.4 has one list."""
+
+from collections import Counter
+from collections.abc import Sequence
+
+import msgspec
+
+from bidspan.scenarios.errors import InputError
+from bidspan.scenarios.formats.carriers import decode_json
+from bidspan.scenarios.formats.draft import Draft
+from bidspan.scenarios.formats.traces import Task, trace_draft
+
+
+class _Use(msgspec.Struct, rename="camel", gc=False):
+    name: str
+    link: str
+    size_in_bytes: float
+    path: str = ""
+
+    @property
+    def location(self) -> str:
+        """Nextflow divides the same location into path and name in more than one way."""
+        return f"{self.path.rstrip('/')}/{self.name.lstrip('/')}"
+
+
+class _Task14(msgspec.Struct, rename="camel"):
+    name: str
+    runtime_in_seconds: float
+    id: str | int | None = None
+    parents: list[str] = []
+    children: list[str] = []
+    files: list[_Use] = []
+
+
+class _Task15(msgspec.Struct, rename="camel"):
+    id: str
+    parents: list[str] = []
+    children: list[str] = []
+    input_files: list[str] = []
+    output_files: list[str] = []
+
+
+class _File(msgspec.Struct, rename="camel", gc=False):
+    id: str
+    size_in_bytes: float
+
+
+class _Run(msgspec.Struct, rename="camel", gc=False):
+    id: str
+    runtime_in_seconds: float
+
+
+class _Specification(msgspec.Struct):
+    tasks: list[_Task15]
+    files: list[_File] = []
+
+
+class _Execution(msgspec.Struct):
+    tasks: list[_Run]
+
+
+class _Workflow(msgspec.Struct):
+    tasks: list[_Task14] | None = None
+    specification: _Specification | None = None
+    execution: _Execution | None = None
+
+
+class _Instance(msgspec.Struct):
+    workflow: _Workflow
+
+
+def read_wfformat(text: str) -> Draft:
+    workflow = decode_json(text, _Instance).workflow
+    if workflow.specification is not None:
+        return _read_15(workflow.specification, workflow.execution.tasks if workflow.execution else [])
+    if workflow.tasks is None:
+        raise InputError("`workflow` has neither `tasks` (WfFormat 1.4) nor `specification` (WfFormat 1.5)")
+    return _read_14(workflow.tasks)
+
+
+def _read_15(specification: _Specification, runs: list[_Run]) -> Draft:
+    seconds = {run.id: run.runtime_in_seconds for run in runs}
+    size = {file.id: file.size_in_bytes for file in specification.files}
+    tasks = []
+    for task in specification.tasks:
+        if task.id not in seconds:
+            raise InputError(f"job {task.id!r} has no run time in `workflow.execution.tasks`")
+        if unknown := [file for file in task.output_files if file not in size]:
+            raise InputError(f"job {task.id!r} writes {unknown[0]!r}, which `specification.files` lacks")
+        writes = {file: size[file] for file in task.output_files}
+        tasks.append(Task(task.id, seconds[task.id], task.input_files, writes))
+    return trace_draft(tasks, _listed([task.id for task in specification.tasks], specification.tasks))
+
+
+def _read_14(entries: list[_Task14]) -> Draft:
+    """Parents are given by name, or by id. Tasks that share a name get their id added to it."""
+    uses = Counter(entry.name for entry in entries)
+    names = [entry.name if uses[entry.name] == 1 else f"{entry.name}_{entry.id}" for entry in entries]
+    by_id = {str(entry.id): name for entry, name in zip(entries, names, strict=True)}
+
+    def resolve(reference: str) -> str:
+        if uses[reference] > 1:
+            raise InputError(f"a dependency names {reference!r}, and {uses[reference]} tasks have that name")
+        return reference if uses[reference] else by_id.get(reference, reference)
+
+    tasks = [
+        Task(
+            name,
+            entry.runtime_in_seconds,
+            [use.location for use in entry.files if use.link == "input"],
+            {use.location: use.size_in_bytes for use in entry.files if use.link == "output"},
+        )
+        for entry, name in zip(entries, names, strict=True)
+    ]
+    return trace_draft(
+        tasks, [(resolve(parent), resolve(child)) for parent, child in _listed(names, entries)]
+    )
+
+
+def _listed(names: list[str], tasks: Sequence[_Task14 | _Task15]) -> list[tuple[str, str]]:
+    pairs = [(parent, name) for name, task in zip(names, tasks, strict=True) for parent in task.parents]
+    pairs += [(name, child) for name, task in zip(names, tasks, strict=True) for child in task.children]
+    return list(dict.fromkeys(pairs))
