@@ -2,11 +2,13 @@
 
 import sys
 from collections.abc import Callable
+from contextlib import AbstractContextManager
 from pathlib import Path
 from types import ModuleType
 from typing import Any, TypeVar, cast
 
 import numba
+from numba.core import event
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 _njit: Any = numba.njit  # Its published signature lacks the options used here.
@@ -52,3 +54,16 @@ def _stamp_sources(module: ModuleType, stamps: dict[str, tuple[int, int]]) -> No
         origin = value.__name__ if isinstance(value, ModuleType) else getattr(value, "__module__", None)
         if str(origin).startswith("bidspan.") and origin not in stamps:
             _stamp_sources(sys.modules[str(origin)], stamps)
+
+
+def on_compiling(notify: Callable[[], object]) -> AbstractContextManager[object]:
+    """Within the block, call `notify` whenever a kernel is not in the cache and has to be compiled."""
+
+    class Listener(event.Listener):
+        def on_start(self, _event: event.Event) -> None:
+            notify()
+
+        def on_end(self, _event: event.Event) -> None:
+            pass
+
+    return event.install_listener("numba:compile", Listener())

@@ -1,0 +1,92 @@
+"""What the commands show: live progress on a terminal, and the summary of a result."""
+
+from __future__ import annotations
+
+import shutil
+import sys
+from collections import Counter
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import typer
+
+if TYPE_CHECKING:
+    from bidspan.progress import Progress
+    from bidspan.result import Result
+    from bidspan.scenarios.model import Scenario
+
+_ENDINGS = {
+    "bound": "at the lower bound",
+    "time": "at the time limit",
+    "stalled": "after a long stretch without a better schedule",
+    "interrupted": "on an interrupt",
+    "failed": "on an error",
+}
+
+
+@contextmanager
+def live_progress(title: str) -> Iterator[Callable[[Progress], None] | None]:
+    """A progress bar on stderr, which also says when kernels are being compiled. None off a terminal."""
+    if not sys.stderr.isatty():
+        yield None
+        return
+    from rich.console import Console
+    from rich.progress import BarColumn, SpinnerColumn, TextColumn, TimeElapsedColumn
+    from rich.progress import Progress as Bar
+
+    from bidspan.scenarios.compiled import on_compiling
+
+    columns = SpinnerColumn(), TextColumn(title), BarColumn(20), TimeElapsedColumn()
+    with Bar(
+        *columns, TextColumn("{task.description}", markup=False), console=Console(stderr=True), transient=True
+    ) as bar:
+        task = bar.add_task("starting", total=1)
+        with on_compiling(lambda: bar.update(task, description="compiling kernels; later runs skip this")):
+            yield lambda progress: bar.update(
+                task, completed=min(progress.share, 0.999), description=_line(progress)
+            )
+
+
+def _line(progress: Progress) -> str:
+    parts = [progress.note] if progress.note else []
+    if progress.best is not None:
+        parts.append(f"makespan {progress.best:.10g}")
+    if progress.best is not None and progress.bound:
+        parts.append(f"bound {progress.bound:.6g}, gap {max(0, progress.best / progress.bound - 1):.2%}")
+    return ", ".join(parts)
+
+
+def deliver(scenario: Scenario, result: Result, as_json: bool, out: Path | None, hint: str = "") -> None:
+    """Print the result, write it into `out`, and exit with the code that its ending calls for."""
+    import msgspec
+
+    from bidspan.reports import text_gantt, write_outputs
+
+    if as_json:
+        typer.echo(msgspec.json.encode(result))
+    else:
+        chart = text_gantt(result, shutil.get_terminal_size().columns)
+        typer.echo("\n\n".join(filter(None, ["\n".join(_summary(scenario, result)), chart, hint])))
+    if out is not None:
+        write_outputs(scenario, result, out)
+        if not as_json:
+            typer.echo(f"\nWritten to {out}: result.json, schedule.csv, gantt.png, report.html")
+    if result.error:
+        typer.echo(f"error: {result.error}", err=True)
+    raise typer.Exit({"interrupted": 130, "failed": 1}.get(result.stopped, 0))
+
+
+def _summary(scenario: Scenario, result: Result) -> Iterator[str]:
+    yield f"{result.scenario}: {len(scenario.jobs):,} jobs on {len(result.nodes):,} nodes, by {result.method}"
+    quality = "optimal" if result.optimal else f"lower bound {result.lower_bound:.10g}, gap {result.gap:.2%}"
+    yield f"  makespan  {result.makespan:.10g} ({quality}); the schedule passed the checker"
+    counts = [f"{name.replace('_', ' ')} {n:,}" for name, n in result.counts.items() if name != "peak_memory"]
+    if counts:
+        yield f"  effort    {', '.join(counts)}"
+    if result.faults:
+        kinds = Counter(fault.kind for fault in result.faults)
+        yield f"  faults    {', '.join(f'{kind} {count}' for kind, count in kinds.items())}"
+    ending = f", stopped {_ENDINGS[result.stopped]}" if result.stopped in _ENDINGS else ""
+    yield f"  time      {result.seconds.run:.2f} s{ending} (start-up {result.seconds.startup:.2f} s)"

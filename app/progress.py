@@ -1,0 +1,12 @@
+"""What a running method tells its `progress` callback."""
+
+from typing import NamedTuple
+
+
+class Progress(NamedTuple):
+    """The `share` of the budget that is spent, from 0 to 1; the best makespan so far; the lower bound."""
+
+    share: float
+    best: float | None = None
+    bound: float | None = None
+    note: str = ""

@@ -1,0 +1,19 @@
+"""Ask a Ray head whether it will have us, and print why not. Runs as a process of its own, under a deadline."""
+
+import sys
+
+from ray._private.authentication.authentication_token_setup import ensure_token_if_auth_enabled
+from ray._private.services import canonicalize_bootstrap_address
+from ray._raylet import GcsClient
+from ray.exceptions import AuthenticationError
+
+if __name__ == "__main__":
+    try:
+        ensure_token_if_auth_enabled(create_token_if_missing=False)
+        GcsClient(address=canonicalize_bootstrap_address(sys.argv[1])).get_all_node_info(timeout=10)
+    except AuthenticationError:
+        print("the token is missing or wrong; set RAY_AUTH_TOKEN to the cluster's")
+        sys.exit(1)
+    except Exception as error:
+        print(str(error).strip().splitlines()[0])
+        sys.exit(1)

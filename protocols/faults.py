@@ -1,0 +1,52 @@
+"""Faults that a user asks for, and how they are written."""
+
+import re
+from typing import NamedTuple
+
+from bidspan.scenarios.errors import InputError
+
+KINDS = ("crash", "hang", "leave", "join", "slow")
+_NUMBER = r"\d+(?:\.\d*)?|\.\d+"
+_SPEC = re.compile(
+    rf"(?P<kind>\w+):(?P<node>.+)@(?P<episode>\d+)(?:\+(?P<time>{_NUMBER}|pay))?(?:x(?P<factor>{_NUMBER}))?",
+    re.IGNORECASE,
+)
+
+
+class Fault(NamedTuple):
+    """`time` is simulated time within the episode; a crash or hang may come during `payments` instead."""
+
+    kind: str
+    node: str
+    episode: int
+    time: float | None = None
+    factor: float | None = None
+    payments: bool = False
+
+    @property
+    def changes_platform(self) -> bool:
+        return self.kind not in ("crash", "hang")
+
+
+def parse_fault(spec: str) -> Fault:
+    """Read KIND:NODE@EPISODE[+TIME|+pay][xFACTOR], such as "crash:N2@3+40" or "slow:N2@5x3"."""
+    match = _SPEC.fullmatch(spec.strip())
+    if match is None:
+        raise InputError(
+            f"fault {spec!r} is not KIND:NODE@EPISODE[+TIME], such as crash:N2@3+40 or slow:N2@5x3"
+        )
+    payments = (match["time"] or "").lower() == "pay"
+    time = None if payments or not match["time"] else float(match["time"])
+    factor = float(match["factor"]) if match["factor"] else None
+    fault = Fault(match["kind"].lower(), match["node"], int(match["episode"]), time, factor, payments)
+    objections = {
+        f"its kind must be one of {', '.join(KINDS)}": fault.kind not in KINDS,
+        "episodes count from 1": fault.episode < 1,
+        "slow needs a factor above 0, as in slow:N2@5x3": fault.kind == "slow" and not factor,
+        "only slow takes a factor": fault.kind != "slow" and factor is not None,
+        "only a crash or a hang can come during payments": payments and fault.changes_platform,
+    }
+    for objection, applies in objections.items():
+        if applies:
+            raise InputError(f"fault {spec!r}: {objection}")
+    return fault

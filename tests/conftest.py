@@ -1,0 +1,14 @@
+import pytest
+from hypothesis import settings
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def ray_session():
+    """One embedded Ray for all tests that run actors from this process."""
+    from bidspan.coordinator.session import ray_session
+
+    with ray_session():
+        yield
