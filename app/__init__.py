@@ -16,6 +16,10 @@ if TYPE_CHECKING:
     from bidspan.scenarios.generators import generate as generate
     from bidspan.scenarios.model import Scenario as Scenario
     from bidspan.scenarios.schedule import Placement as Placement
+    from bidspan.studies.comparison import compare as compare
+    from bidspan.studies.faults import study_faults as study_faults
+    from bidspan.studies.scaling import study_scaling as study_scaling
+    from bidspan.writing import write as write
 
 _HOMES = {
     "baseline": "baselines",
@@ -25,8 +29,12 @@ _HOMES = {
     "Result": "result",
     "RunError": "scenarios.errors",
     "Scenario": "scenarios.model",
+    "compare": "studies.comparison",
     "generate": "scenarios.generators",
     "read": "scenarios.formats",
+    "study_faults": "studies.faults",
+    "study_scaling": "studies.scaling",
+    "write": "writing",
 }
 __all__ = list(_HOMES)
 

@@ -4,16 +4,20 @@ from __future__ import annotations
 
 import hashlib
 import json
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from bidspan.scenarios.arrays import Floats, Indices, Integers, offsets
 from bidspan.scenarios.routes import Links, pace_between
 from bidspan.scenarios.validation import topological_order, validate
+
+if TYPE_CHECKING:
+    import networkx as nx
 
 
 class Times(NamedTuple):
@@ -61,10 +65,11 @@ class Scenario:
         object.__setattr__(self, "pace", pace_between(self.nodes, self.links, self.bandwidth))
 
     def __repr__(self) -> str:
-        sizes = (
-            f"{len(self.jobs)} jobs, {len(self.dependencies.source)} dependencies, {len(self.nodes)} nodes"
-        )
-        return f"<Scenario {self.name}: {sizes}>"
+        return f"<Scenario {self.name}: {self.sizes}>"
+
+    @property
+    def sizes(self) -> str:
+        return f"{len(self.jobs)} jobs, {len(self.dependencies.source)} dependencies, {len(self.nodes)} nodes"
 
     # The formats build on this module, so the conversions import them when called.
 
@@ -74,6 +79,56 @@ class Scenario:
         from bidspan.scenarios.formats.native import read_dict
 
         return read_dict(form).scenario(name)
+
+    @staticmethod
+    def from_networkx(
+        graph: nx.DiGraph,
+        nodes: Any = None,
+        bandwidth: float | None = None,
+        *,
+        time: str = "time",
+        data: str = "data",
+    ) -> Scenario:
+        """The scenario whose jobs are the graph's vertices.
+
+        A vertex's `time` is its work, a mapping from nodes to times, or a time for each node in turn; it may
+        have a `release`. An edge may have `data`. Where either attribute is absent, `weight` stands in.
+        `nodes` is a count, speeds, names, a mapping from names to speeds, or a graph whose vertices and edges
+        may have a `speed`. It is needed only if all times are work.
+        """
+        from bidspan.scenarios.formats.interop import from_networkx
+
+        return from_networkx(graph, nodes, bandwidth, time, data)
+
+    @staticmethod
+    def from_matrix(
+        times: ArrayLike,
+        dependencies: Any = (),
+        *,
+        jobs: Sequence[str] | None = None,
+        nodes: Any = None,
+        bandwidth: ArrayLike | None = None,
+        release: ArrayLike | None = None,
+    ) -> Scenario:
+        """The scenario with these jobs x nodes times, NaN or infinite where a node cannot run a job.
+
+        `jobs` and `nodes` name the rows and columns. A vector of times is work, with `nodes` as in
+        `from_networkx`. `dependencies` is a list of (from, to) or (from, to, data), by row or by name, or a
+        jobs x jobs array of data, 0 for no dependency; a boolean one has no data. `bandwidth` is one speed,
+        or a nodes x nodes matrix with 0 for no link.
+
+        >>> Scenario.from_matrix([[4, np.nan], [3, 1.5]], [(0, 1)])
+        <Scenario scenario: 2 jobs, 1 dependencies, 2 nodes>
+        """
+        from bidspan.scenarios.formats.interop import from_matrix
+
+        return from_matrix(times, dependencies, jobs, nodes, bandwidth, release)
+
+    def to_networkx(self) -> nx.DiGraph:
+        """The graph from which `from_networkx` makes this scenario again."""
+        from bidspan.scenarios.formats.interop import to_networkx
+
+        return to_networkx(self)
 
     def to_dict(self) -> dict[str, Any]:
         """The JSON form, as lists and dicts."""

@@ -4,6 +4,10 @@ import sys
 
 import typer
 
+from bidspan.cli import compare, report, study
+from bidspan.cli.convert import convert
+from bidspan.cli.generate import generate
+from bidspan.cli.listing import list_builtins
 from bidspan.scenarios.errors import BidspanError, InputError
 
 app = typer.Typer(
@@ -13,6 +17,12 @@ app = typer.Typer(
     rich_markup_mode=None,
     pretty_exceptions_enable=False,
 )
+app.command()(report.report)
+app.command()(compare.compare)
+app.add_typer(study.study, name="study")
+app.command()(convert)
+app.command()(generate)
+app.command("list")(list_builtins)
 
 
 def main() -> None:

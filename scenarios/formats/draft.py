@@ -36,13 +36,14 @@ class Names:
     def __len__(self) -> int:
         return len(self.names)
 
-    def numbers(self, wanted: Sequence[str], place: Place) -> Indices:
+    def numbers(self, wanted: Sequence[str], place: Place, role: str = "") -> Indices:
         """The number of each name. Raises InputError for the first unknown one."""
         found = np.fromiter(map(self.number.get, wanted, repeat(-1)), np.int32, len(wanted))
         if found.min(initial=0) < 0:
             first = int(found.argmin())
             name = wanted[first]
-            raise InputError(f"{place(first)}: unknown {self.kind} {name!r}{suggestion(name, self.names)}")
+            hint = suggestion(name, self.names)
+            raise InputError(f"{place(first)}: unknown {role or self.kind} {name[:200]!r}{hint}")
         return found
 
 

@@ -63,7 +63,7 @@ class Lines(NamedTuple):
 
 def read_lines(text: str) -> Lines:
     """The numbers in a text, leaving out `#` comments, empty lines and a title at the top."""
-    values, starts, numbers = array("d"), [0], []
+    values, starts, numbers = array("d"), [0], list[int]()
     for number, line in enumerate(text.splitlines(), 1):
         words = line.partition("#")[0].split()
         if not words or (not numbers and not words[0][0].isdigit()):

@@ -16,6 +16,7 @@ from bidspan.scenarios.formats.draft import Draft, NodeChoice, suggestion
 from bidspan.scenarios.formats.native import read_json
 from bidspan.scenarios.formats.numbers import Lines, read_lines
 from bidspan.scenarios.formats.saga import read_saga
+from bidspan.scenarios.formats.sheets import read_csv, read_workbook, separator
 from bidspan.scenarios.formats.shops import read_birgin, read_flexible_shop, read_job_shop
 from bidspan.scenarios.formats.stg import read_stg
 from bidspan.scenarios.formats.wfformat import read_wfformat
@@ -30,11 +31,12 @@ _FROM_NUMBERS: dict[str, Callable[[Lines], Draft]] = {
 }
 _FROM_TEXT: dict[str, Callable[[str], Draft]] = {
     "json": read_json,
+    "table": read_csv,
     "dot": read_dot,
     "saga": read_saga,
     "wfformat": read_wfformat,
 }
-_FROM_BYTES: dict[str, Callable[[bytes], Draft]] = {"dax": read_dax}
+_FROM_BYTES: dict[str, Callable[[bytes], Draft]] = {"xlsx": read_workbook, "dax": read_dax}
 FORMATS = (*_FROM_TEXT, *_FROM_BYTES, *_FROM_NUMBERS)
 
 _ALIASES = {
@@ -131,7 +133,11 @@ def _recognise(text: str, suffix: str) -> str | None:
         return suffix
     if re.search(r"^\s*(strict\s+)?(di)?graph\b[^\n{]*\s*\{", text[:20_000], re.IGNORECASE | re.MULTILINE):
         return "dot"
-    return None
+    if separator(re.sub(r"(?m)^\s*#.*", "", text[:20_000])):
+        return "table"
+    if re.search(r"^[ \t]*\d[\d \t.]*(#.*)?\r?$", text[:20_000].replace("\r", "\n"), re.MULTILINE):
+        return None
+    raise InputError(f"the format is not recognised; name it with --format ({', '.join(FORMATS)})")
 
 
 def _only_reading(lines: Lines) -> Draft:

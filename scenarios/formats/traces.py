@@ -33,6 +33,7 @@ def trace_draft(tasks: Sequence[Task], listed: Sequence[tuple[str, str]]) -> Dra
     for task in tasks:
         if task.seconds < 0:
             raise InputError(f"job {task.name!r} has the negative run time {task.seconds:g}")
+    for task in tasks:
         if min(task.writes.values(), default=0) < 0:
             raise InputError(f"job {task.name!r} writes a file of negative size")
     data = [_shared_bytes(tasks[parent].writes, reads[child]) for parent, child in pairs]
@@ -61,4 +62,5 @@ def _linked_by_files(tasks: Sequence[Task]) -> list[tuple[int, int]]:
 
 def _shared_bytes(writes: dict[str, float], reads: dict[str, None]) -> float:
     """Walks the shorter side: a task that splits or merges has a file for each of its many neighbours."""
-    return sum(writes[file] for file in min(writes, reads, key=len) if file in writes and file in reads)
+    shorter = writes if len(writes) < len(reads) else reads
+    return sum(writes[file] for file in shorter if file in writes and file in reads)

@@ -35,7 +35,7 @@ def _largest(jobs: int, size_of: Callable[[int], int], smallest: int) -> int:
 
 
 def layered(jobs: int, random: Generator) -> Shape:
-    """Layers of about sqrt(jobs). A job needs one job of the layer above, and up to two of the three above."""
+    """Layers of about sqrt(jobs). A job needs one of the layer above, and up to two of the three above."""
     width = math.isqrt(jobs)
     start = offsets(random.integers(width - width // 2, width + width // 2 + 1, 2 * width + 5))
     start = np.append(start[start < jobs], jobs)

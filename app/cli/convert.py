@@ -1,0 +1,40 @@
+"""`bidspan convert`: a scenario in another form."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from bidspan.cli.options import Bandwidth, Format, Nodes, Source
+
+if TYPE_CHECKING:
+    from bidspan.scenarios.model import Scenario
+
+Lossy = Annotated[bool, typer.Option("--lossy", help="Write a table even though it cannot hold transfers.")]
+
+
+def convert(
+    source: Source,
+    out: Annotated[Path, typer.Argument(metavar="OUT", help="The file to write: .json, .csv or .dot.")],
+    format: Format = None,
+    nodes: Nodes = None,
+    bandwidth: Bandwidth = None,
+    lossy: Lossy = False,
+) -> None:
+    """Write a scenario as JSON, CSV or DOT, chosen by the suffix of OUT."""
+    from bidspan.scenarios.errors import InputError
+    from bidspan.scenarios.formats import read
+
+    if out.exists() and Path(source).exists() and out.samefile(source):
+        raise InputError(f"{out} is the file being read; write to another")
+    save(read(source, format, nodes, bandwidth), out, lossy)
+
+
+def save(scenario: Scenario, out: Path, lossy: bool) -> None:
+    from bidspan.writing import write
+
+    if losses := write(scenario, out, lossy=lossy):
+        typer.echo(f"Left out, since a table cannot hold them: {' and '.join(losses)}", err=True)
+    typer.echo(f"Wrote {out}: {scenario.sizes}")

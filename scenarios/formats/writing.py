@@ -1,0 +1,29 @@
+"""A scenario as the content of a file, in the form that the file's suffix asks for."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+from bidspan.scenarios.errors import InputError
+from bidspan.scenarios.formats.dot import write_dot
+from bidspan.scenarios.formats.native import write_json
+from bidspan.scenarios.formats.table import table_losses, write_table
+from bidspan.scenarios.model import Scenario
+
+
+class Writer(NamedTuple):
+    encode: Callable[[Scenario], bytes]
+    losses: Callable[[Scenario], list[str]] = lambda _: []
+
+
+_WRITERS = {
+    ".json": Writer(write_json),
+    ".csv": Writer(write_table, table_losses),
+    ".dot": Writer(write_dot),
+    ".gv": Writer(write_dot),
+}
+
+
+def writer_for(suffix: str) -> Writer:
+    if suffix.lower() not in _WRITERS:
+        raise InputError(f"cannot write a scenario as {suffix!r}: end the name in .json, .csv or .dot")
+    return _WRITERS[suffix.lower()]
