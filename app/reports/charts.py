@@ -94,7 +94,9 @@ def plot_estimates(result: Result, ax: Axes | None = None) -> Axes:
         ax.plot(learning.episodes, estimates[:, job], color=style.colour(place), lw=1.3, marker=dot)[0]
         for place, job in enumerate(named)
     ]
-    key: dict = {line: style.label(learning.jobs[job], 18) for line, job in zip(lines, named, strict=True)}
+    key: dict[object, str] = {
+        line: style.label(learning.jobs[job], 18) for line, job in zip(lines, named, strict=True)
+    }
     if len(others):
         rest = [np.column_stack([learning.episodes, estimates[:, job]]) for job in others]
         key[ax.add_collection(LineCollection(rest, color="#d3d9e0", lw=0.6, zorder=1))] = "moved less"

@@ -32,9 +32,7 @@ def gantt_size(result: Result) -> tuple[float, float]:
 
 
 def gantt_png(result: Result) -> bytes:
-    with style.sheet(*gantt_size(result)) as figure:
-        plot_gantt(result, figure.subplots())
-        return style.render(figure)
+    return style.png(lambda ax: plot_gantt(result, ax), *gantt_size(result))
 
 
 def plot_gantt(result: Result, ax: Axes | None = None, episode: int | None = None) -> Axes:

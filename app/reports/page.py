@@ -43,12 +43,14 @@ def notebook_html(result: Result) -> str:
     return table + picture.format(_data_url("png", gantt_png(result)), words.verdict(result))
 
 
-def table_html(header: Sequence[str], rows: Sequence[Sequence[str]]) -> Markup:
+def table_html(header: Sequence[str], rows: Sequence[Sequence[str]], caption: str = "") -> Markup:
     """A bare table for a notebook. Its classes keep MathJax away from names with dollar signs."""
     lines = [[Markup("<th>{}</th>").format(cell) for cell in header]]
     lines += [[Markup("<td>{}</td>").format(cell) for cell in row] for row in rows]
     body = Markup().join(Markup("<tr>{}</tr>").format(Markup().join(line)) for line in lines)
-    return Markup('<table class="tex2jax_ignore mathjax_ignore">{}</table>').format(body)
+    return Markup('<table class="tex2jax_ignore mathjax_ignore"><caption>{}</caption>{}</table>').format(
+        caption, body
+    )
 
 
 def _view_data(result: Result, view: View) -> dict[str, Any]:

@@ -2,13 +2,12 @@
 
 import io
 import warnings
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import cache
-from typing import Literal
+from typing import Any, Literal
 
 from matplotlib import font_manager, rc_context
-from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.layout_engine import ConstrainedLayoutEngine
@@ -58,6 +57,13 @@ def render(figure: Figure, kind: Literal["png", "svg"] = "png") -> bytes:
     return content.getvalue()
 
 
+def png(plot: Callable[[Axes], object], width: float = 7, height: float = 3.8) -> bytes:
+    """The picture of a single chart."""
+    with sheet(width, height) as figure:
+        plot(figure.subplots())
+        return render(figure)
+
+
 def axis_or_new(ax: Axes | None, width: float = 7, height: float = 3.6) -> Axes:
     if ax is not None:
         return ax
@@ -79,11 +85,23 @@ def dress(ax: Axes, title: str, x: str, y: str = "", grid: Literal["x", "y"] | N
         ax.grid(axis=grid, color=GRID, linewidth=0.7)
 
 
-def key(ax: Axes, entries: Mapping[Artist, str] | None = None) -> None:
+def key(ax: Axes, entries: Mapping[Any, str] | None = None) -> None:
     """A legend beside the chart, where it hides nothing; by default of everything with a label."""
     handles, labels = (list(entries), list(entries.values())) if entries else ax.get_legend_handles_labels()
     if handles:
         ax.legend(handles, labels, loc="upper left", bbox_to_anchor=(1, 1), frameon=False, handlelength=1.4)
+
+
+def shared_key(figure: Figure) -> None:
+    """One legend above a grid of charts, with every label that occurs in any of them."""
+    entries = {
+        text: handle
+        for ax in figure.axes
+        for handle, text in zip(*ax.get_legend_handles_labels(), strict=True)
+    }
+    columns = min(len(entries), int(figure.get_figwidth() / 1.6))
+    if len(entries) > 1:
+        figure.legend(entries.values(), entries, loc="outside upper left", ncols=columns, frameon=False)
 
 
 def name_rows(ax: Axes, names: Sequence[str], most: int = MOST_LABELS) -> None:

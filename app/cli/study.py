@@ -1,0 +1,147 @@
+"""`bidspan study`, and what it shares with `bidspan compare`."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, TypeVar
+
+import typer
+from typer import Argument, Option
+
+from bidspan.cli import options
+from bidspan.cli.display import live_progress
+from bidspan.scenarios.errors import InputError
+
+if TYPE_CHECKING:
+    from bidspan.studies.study import Study
+
+Number = TypeVar("Number", int, float)
+
+Seeds = Annotated[int, Option(min=1, help="How many seeds to run, counting from 0.")]
+Episodes = Annotated[int, Option(min=1, help="Episodes per run.")]
+Address = Annotated[str | None, Option(help="Spread the runs over the Ray cluster at HOST:PORT.")]
+Parallel = Annotated[int | None, Option(min=1, help="Runs at once, on Ray; by default one per machine.")]
+Json = Annotated[bool, Option("--json", help="Print all tables as JSON, and nothing else.")]
+Out = Annotated[Path | None, Option(help="Write tables and figures into this folder, and resume from it.")]
+
+study = typer.Typer(help="Sweep sizes or faults.", no_args_is_help=True, rich_markup_mode=None)
+
+
+@study.command()
+def scaling(
+    nodes: Annotated[str, Option(help="Numbers of nodes.")] = "4,8,32,128",
+    actors: Annotated[str, Option(help="Numbers of actors.")] = "1,2,4,8",
+    worlds: Annotated[str, Option(help="Numbers of worlds.")] = "1,16,256,1024",
+    jobs: Annotated[str, Option(help="Numbers of jobs.")] = "16,32,64,128",
+    project: Annotated[str, Option(help="Numbers of actors to project the cost model to.")] = "16,64,256",
+    scheme: Annotated[str, Option(help="The learning scheme.")] = "critical",
+    shape: Annotated[str, Option(help="The shape of the generated scenarios.")] = "layered",
+    episodes: Episodes = 20,
+    seeds: Seeds = 1,
+    address: Annotated[str | None, Option(help="Spread each run's actors over this Ray cluster.")] = None,
+    as_json: Json = False,
+    out: Out = None,
+) -> None:
+    """Time learning on Ray as one size at a time grows, and fit a cost model.
+
+    While one size is swept, the others stay at the lower median of their lists.
+    """
+    from bidspan.studies.scaling import study_scaling
+
+    with live_progress("Scaling") as progress:
+        found = study_scaling(
+            nodes=_numbers(nodes, int),
+            actors=_numbers(actors, int),
+            worlds=_numbers(worlds, int),
+            jobs=_numbers(jobs, int),
+            project=_numbers(project, int),
+            scheme=scheme,
+            shape=shape,
+            episodes=episodes,
+            seeds=seeds,
+            address=address,
+            out=out,
+            progress=progress,
+        )
+    deliver_study(found, as_json, out)
+
+
+@study.command()
+def faults(
+    source: Annotated[str, Argument(metavar="[SCENARIO]", help="A file, or a built-in name.")] = "topcuoglu",
+    schemes: Annotated[str, Option(help="The learning schemes.")] = "a1,a2,critical",
+    kinds: Annotated[str, Option(help="The kinds of fault.")] = "crash,hang,leave,join,slow",
+    rates: Annotated[str, Option(help="Faults per episode.")] = "0.025,0.05",
+    episodes: Episodes = 40,
+    worlds: Annotated[int, Option(min=1, help="Worlds per run.")] = 32,
+    actors: Annotated[int, Option(min=1, help="Actors per run on Ray.")] = 2,
+    seeds: Seeds = 10,
+    ray_seeds: Annotated[
+        int, Option(min=0, help="How many of the seeds also run on Ray, with real kills.")
+    ] = 2,
+    tolerance: Annotated[
+        float, Option(min=0, help="The share of the makespan that counts as no damage.")
+    ] = 0.05,
+    format: options.Format = None,
+    nodes: options.Nodes = None,
+    bandwidth: options.Bandwidth = None,
+    address: Address = None,
+    parallel: Parallel = None,
+    as_json: Json = False,
+    out: Out = None,
+) -> None:
+    """Measure what faults cost each scheme, and test Weiss's claims: robust, flexible, faster."""
+    from bidspan.scenarios.formats import read
+    from bidspan.studies.faults import study_faults
+
+    with live_progress("Studying faults") as progress:
+        found = study_faults(
+            read(source, format, nodes, bandwidth),
+            schemes=items([schemes]),
+            kinds=items([kinds]),
+            rates=_numbers(rates, float),
+            episodes=episodes,
+            worlds=worlds,
+            actors=actors,
+            seeds=seeds,
+            ray_seeds=ray_seeds,
+            tolerance=tolerance,
+            address=address,
+            parallel=parallel,
+            out=out,
+            progress=progress,
+        )
+    deliver_study(found, as_json, out)
+
+
+def items(lists: list[str] | None) -> list[str]:
+    """The entries of an option that may be repeated and may hold commas."""
+    return [item.strip() for text in lists or () for item in text.split(",") if item.strip()]
+
+
+def _numbers(text: str, kind: Callable[[str], Number]) -> list[Number]:
+    try:
+        return [kind(item) for item in items([text])]
+    except ValueError:
+        raise InputError(
+            f"{text!r} is not a list of {'whole ' * (kind is int)}numbers, such as 1,2,4"
+        ) from None
+
+
+def deliver_study(found: Study, as_json: bool, out: Path | None) -> None:
+    """Print the study, and exit with 130 if it was interrupted or with 1 if a run failed."""
+    from bidspan.reports.words import counted, printable
+
+    typer.echo(found.json() if as_json else found.markdown())
+    batch = found.batch
+    if out is not None and not as_json:
+        earlier = f" ({batch.reused} of {batch.planned} runs were there already)" if batch.reused else ""
+        typer.echo(f"\nWritten to {out}{earlier}")
+    for error, count in Counter(row["error"] for row in found.failures).most_common(10):
+        typer.echo(f"error in {counted(count, 'run')}: {printable(error)}", err=True)
+    if found.interrupted:
+        advice = "the same command goes on from here" if out else "with --out, a study can be resumed"
+        typer.echo(f"interrupted after {len(batch.rows)} of {batch.planned} runs; {advice}", err=True)
+    raise typer.Exit(130 if found.interrupted else 1 if found.failures else 0)

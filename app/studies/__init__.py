@@ -1,0 +1,1 @@
+"""Many runs as one experiment: comparisons, scaling and faults, on one harness."""

@@ -1,0 +1,216 @@
+"""Scenarios x methods x seeds."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from bidspan.coordinator.crew import runtime_for
+from bidspan.progress import Progress
+from bidspan.reports.words import number
+from bidspan.scenarios.errors import InputError
+from bidspan.scenarios.model import Scenario
+from bidspan.studies.cases import Case, Source, gather_cases
+from bidspan.studies.harness import Place, Task, completed, run_tasks, seed_list
+from bidspan.studies.methods import Method, MethodSpec, parse_method
+from bidspan.studies.statistics import Row, estimate, excess, finished, groups, mean
+from bidspan.studies.study import Section, Study, cell, runs_cell
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+USUAL_METHODS = ("heft", "a1", "a2", "critical", "solve")
+MOST_LISTED = 12
+_MEASURES = ("makespan", "lower_bound", "optimal", "seconds", "startup_seconds", "episodes", "stopped")
+
+
+class Comparison(Study):
+    """Tables: "runs"; "scenarios", by scenario and method; "families", by family and method.
+
+    Gaps are shares. `gap` is to the best known value, and `bound_gap` to the highest lower bound that any
+    run proved. A column ending in `_ci` is the half-width of a 95% interval over seeds.
+    """
+
+    @property
+    def gap_column(self) -> str:
+        """The gap that summaries and plots show."""
+        return "gap" if any(row["gap"] is not None for row in self.rows()) else "bound_gap"
+
+    @property
+    def gap_title(self) -> str:
+        return "gap to the best known" if self.gap_column == "gap" else "gap to the lower bound"
+
+    def plot(self, ax: Axes | None = None, scenario: str | None = None, family: str | None = None) -> Axes:
+        """Each method's gap with its interval, over all runs or those of one scenario or family."""
+        from bidspan.studies.comparison_plots import plot_gaps
+
+        return plot_gaps(self, ax, scenario, family)
+
+    def plot_time(self, ax: Axes | None = None) -> Axes:
+        """Each method's mean gap against its mean time."""
+        from bidspan.studies.comparison_plots import plot_time
+
+        return plot_time(self, ax)
+
+    def _figures(self) -> Iterator[tuple[str, bytes]]:
+        from bidspan.studies.comparison_plots import figures
+
+        return figures(self)
+
+    def _sections(self) -> Iterator[Section]:
+        gap, count = self.gap_column, len(groups(self.rows(), "scenario"))
+
+        def figures(row: Row) -> list[str]:
+            return [cell(row[gap], ".2%", row[f"{gap}_ci"]), cell(row["seconds"], ".4f"), runs_cell(row)]
+
+        header = ["gap", "seconds", "runs"]
+        if count <= MOST_LISTED:
+            rows = [[r["scenario"], r["method"], *_makespans(r), *figures(r)] for r in self.rows("scenarios")]
+            title = f"Means by scenario, with 95% intervals over seeds and the {self.gap_title}"
+            yield Section(title, ["scenario", "method", "makespan", "best", *header], rows, 2)
+        if count > 1:
+            rows = [
+                [r["family"], r["method"], str(r["scenarios"]), *figures(r)] for r in self.rows("families")
+            ]
+            title = f"Means by family, with 95% intervals over seeds and the {self.gap_title}"
+            yield Section(title, ["family", "method", "scenarios", *header], rows, 2)
+
+
+def compare(
+    scenarios: Source | Sequence[Source] = (),
+    methods: str | Sequence[MethodSpec] = USUAL_METHODS,
+    seeds: int | Sequence[int] = 3,
+    *,
+    time_limit: float | None = None,
+    episodes: int | None = None,
+    iterations: int | None = None,
+    worlds: int | None = None,
+    workers: int | None = None,
+    best_known: str | Path | None = None,
+    families: Sequence[str] = (),
+    format: str | None = None,
+    nodes: int | str | None = None,
+    bandwidth: float | None = None,
+    runtime: str = "local",
+    address: str | None = None,
+    parallel: int | None = None,
+    out: str | Path | None = None,
+    progress: Callable[[Progress], None] | None = None,
+) -> Comparison:
+    """Run every method on every scenario with every seed; the list baselines, having no seed, run once.
+
+    A method is a name, "name:setting=value:..." or a pair of a name and a dict of settings. Each budget goes
+    to the methods that know it; with none, all get one second. `seeds` is a count or a list.
+    Runs take turns in this process, unless `parallel` or an `address` spreads them over Ray.
+    With `out`, finished runs are kept there and not repeated.
+
+    >>> compare("topcuoglu", ["heft"]).rows()[0]["makespan"]
+    80.0
+    """
+    if time_limit is None and episodes is None and iterations is None:
+        time_limit = 1.0
+    shared: Row = {"time_limit": time_limit, "episodes": episodes, "iterations": iterations}
+    shared |= {"worlds": worlds, "workers": workers, "runtime": runtime_for(runtime, None, "local")}
+    chosen = [
+        parse_method(spec, shared) for spec in (methods.split(",") if isinstance(methods, str) else methods)
+    ]
+    if not chosen or len({method.label for method in chosen}) < len(chosen):
+        raise InputError("name at least one method, and each only once")
+    seeds = seed_list(seeds)
+    place = Place(address, parallel)
+    sources = [scenarios] if isinstance(scenarios, str | Path | Scenario) else list(scenarios)
+    cases = gather_cases(
+        sources, best_known, families, {"format": format, "nodes": nodes, "bandwidth": bandwidth}
+    )
+    tasks = [
+        _task(case, method, seed)
+        for case in cases
+        for seed in seeds
+        for method in chosen
+        if method.seeded or seed == seeds[0]
+    ]
+    batch = run_tasks(tasks, _MEASURES, place, out, progress)
+    runs = _scored(batch.rows, cases)
+    tables = {"runs": runs, "scenarios": _by_scenario(runs), "families": _by_family(runs)}
+    settings = {"methods": {m.label: m.keywords for m in chosen}, "seeds": seeds, "best_known": best_known}
+    comparison = Comparison(settings | {"parallel": parallel}, tables, batch)
+    if out is not None:
+        comparison.save(out)
+    return comparison
+
+
+def _task(case: Case, method: Method, seed: int) -> Task:
+    scenario = case.scenario
+    labels: Row = {"family": case.family, "scenario": case.name, "method": method.label, "seed": seed}
+    labels |= {"jobs": len(scenario.jobs), "nodes": len(scenario.nodes)}
+    identity = ["compare", scenario.fingerprint, method.name, method.keywords, seed]
+    note = f"{method.label} on {case.name}"
+    return Task(labels, identity, partial(_measure, method, scenario, seed), note, method.on_ray)
+
+
+def _measure(method: Method, scenario: Scenario, seed: int) -> Row:
+    result = completed(method.run(scenario, seed))
+    return {
+        "makespan": result.makespan,
+        "lower_bound": result.lower_bound,
+        "optimal": result.optimal,
+        "seconds": result.seconds.run,
+        "startup_seconds": result.seconds.startup,
+        "episodes": result.counts.get("episodes"),
+        "stopped": result.stopped,
+    }
+
+
+def _scored(rows: list[Row], cases: list[Case]) -> list[Row]:
+    known = {case.name: case.known for case in cases}
+    for (name,), runs in groups(rows, "scenario").items():
+        bound, record = max((run["lower_bound"] for run in finished(runs)), default=None), known[name]
+        for run in runs:
+            run["best_known"] = record.upper if record else None
+            run["gap"] = excess(run["makespan"], run["best_known"])
+            run["bound_gap"] = excess(run["makespan"], bound)
+            if record and run["error"] is None and run["makespan"] < record.lower * (1 - 1e-9):
+                run["error"] = f"makespan {number(run['makespan'])} is below the table's lower bound"
+    return rows
+
+
+def _by_scenario(runs: list[Row]) -> list[Row]:
+    table = []
+    for (family, scenario, method), rows in groups(runs, "family", "scenario", "method").items():
+        makespans = [row["makespan"] for row in finished(rows)]
+        row = {"family": family, "scenario": scenario, "method": method, "best_known": rows[0]["best_known"]}
+        row["makespan"], row["makespan_ci"] = estimate(makespans)
+        table.append(row | {"best": min(makespans, default=None)} | summarise(rows))
+    return table
+
+
+def _by_family(runs: list[Row]) -> list[Row]:
+    return [
+        {"family": family, "method": method, "scenarios": len(groups(finished(rows), "scenario"))}
+        | summarise(rows)
+        for (family, method), rows in groups(runs, "family", "method").items()
+    ]
+
+
+def summarise(rows: list[Row]) -> Row:
+    """One method's means, in which all scenarios weigh the same.
+
+    The scenarios count as fixed, so the intervals are over the means of the seeds that ran on all of them.
+    """
+    good = finished(rows)
+    by_scenario = groups(good, "scenario").values()
+    by_seed = [runs for runs in groups(good, "seed").values() if len(runs) == len(by_scenario)]
+    summary: Row = {}
+    for column in ("gap", "bound_gap", "seconds"):
+        summary[column] = mean(mean(run[column] for run in runs) for runs in by_scenario)
+        summary[f"{column}_ci"] = estimate(mean(run[column] for run in runs) for runs in by_seed).ci
+    return summary | {"runs": len(good), "failed": len(rows) - len(good)}
+
+
+def _makespans(row: Row) -> list[str]:
+    if row["makespan"] is None:
+        return ["-", "-"]
+    interval = f" ± {number(float(format(row['makespan_ci'], '.2g')))}" if row["makespan_ci"] else ""
+    return [number(row["makespan"]) + interval, number(row["best"])]

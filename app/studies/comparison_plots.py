@@ -1,0 +1,78 @@
+"""The figures of a comparison."""
+
+from collections.abc import Iterator
+
+from matplotlib.axes import Axes
+from matplotlib.ticker import MaxNLocator, PercentFormatter
+
+from bidspan.reports import style
+from bidspan.scenarios.errors import InputError
+from bidspan.studies.comparison import MOST_LISTED, Comparison, summarise
+from bidspan.studies.statistics import Row, finished, groups
+
+MOST_PANELS = 24
+
+
+def figures(comparison: Comparison) -> Iterator[tuple[str, bytes]]:
+    runs = finished(comparison.rows())
+    column = "scenario" if len(groups(runs, "scenario")) <= MOST_LISTED else "family"
+    panels = [{column: name} for (name,) in groups(runs, column)]
+    panels = panels if len(panels) <= MOST_PANELS else [{}]
+    across = min(len(panels), 3)
+    down = -(-len(panels) // across)
+    height = down * (1.15 + 0.27 * len(comparison.settings["methods"]))
+    with style.sheet(max(6.5, 1 + 3.6 * across), height) as figure:
+        for place, panel in enumerate(panels):
+            ax = plot_gaps(comparison, figure.add_subplot(down, across, place + 1), **panel)
+            ax.tick_params(labelleft=place % across == 0)
+        picture = style.render(figure)
+    yield "gaps", picture
+    yield "time", style.png(lambda ax: plot_time(comparison, ax))
+
+
+def plot_gaps(
+    comparison: Comparison, ax: Axes | None, scenario: str | None = None, family: str | None = None
+) -> Axes:
+    runs = [
+        r for r in comparison.rows() if scenario in (None, r["scenario"]) and family in (None, r["family"])
+    ]
+    if not runs:
+        raise InputError(f"the comparison has no runs of {scenario or family or 'any scenario'}")
+    ax, gap = style.axis_or_new(ax), comparison.gap_column
+    style.dress(ax, style.label(scenario or family or "All scenarios", 34), comparison.gap_title, grid="x")
+    for place, _, rows in _by_method(comparison, runs):
+        gaps = [row[gap] for row in finished(rows) if row[gap] is not None]
+        if not gaps:
+            continue
+        colour, summary = style.colour(place), summarise(rows)
+        ax.plot(gaps, [place] * len(gaps), "|", color=colour, ms=10, alpha=0.45)
+        ax.errorbar(summary[gap], place, xerr=summary[f"{gap}_ci"], fmt="o", color=colour, ms=5.5, lw=1.8)
+    ax.axvline(0, color=style.MUTED, lw=0.8)
+    style.name_rows(ax, list(comparison.settings["methods"]))
+    ax.set_xlim(right=max(ax.get_xlim()[1], 0.01))
+    ax.xaxis.set(major_locator=MaxNLocator(5, steps=[1, 2, 5, 10]), major_formatter=PercentFormatter(1))
+    return ax
+
+
+def plot_time(comparison: Comparison, ax: Axes | None) -> Axes:
+    ax, gap = style.axis_or_new(ax), comparison.gap_column
+    style.dress(ax, "Quality against time", "seconds per run, without start-up", comparison.gap_title)
+    key = {}
+    for place, method, rows in _by_method(comparison, comparison.rows()):
+        summary = summarise(rows)
+        if summary[gap] is not None:
+            point = (max(summary["seconds"], 1e-6), summary[gap])
+            marks = ax.errorbar(
+                *point, summary[f"{gap}_ci"], fmt="osD^v"[place % 5], color=style.colour(place)
+            )
+            key[marks.lines[0]] = style.label(method)
+    ax.set_xscale("log")
+    ax.axhline(0, color=style.MUTED, lw=0.8)
+    ax.yaxis.set_major_formatter(PercentFormatter(1))
+    style.key(ax, key)
+    return ax
+
+
+def _by_method(comparison: Comparison, runs: list[Row]) -> Iterator[tuple[int, str, list[Row]]]:
+    for place, method in enumerate(comparison.settings["methods"]):
+        yield place, method, [run for run in runs if run["method"] == method]

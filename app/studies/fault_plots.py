@@ -1,0 +1,97 @@
+"""The figures of a fault study."""
+
+from collections.abc import Iterator
+
+from matplotlib.axes import Axes
+from matplotlib.ticker import MaxNLocator, PercentFormatter
+
+from bidspan.reports import style
+from bidspan.scenarios.errors import InputError
+from bidspan.studies.fault_plans import fault_window
+from bidspan.studies.faults import FaultStudy
+from bidspan.studies.statistics import Row, groups
+
+_TITLES = {
+    "makespan_lost": ("Makespan lost", "over the run without faults"),
+    "damage": ("Damage to learning", "over a run on the final nodes"),
+    "recovery_episodes": ("Episodes to recover", "after the last fault"),
+    "recovery_seconds": ("Seconds to recover", "per actor replaced"),
+}
+
+
+def figures(study: FaultStudy) -> Iterator[tuple[str, bytes]]:
+    conditions = study.rows("conditions")
+    if not conditions:
+        return
+    with style.sheet(12.5, 1.8 + 0.13 * len(conditions)) as figure:
+        for ax, measure in zip(figure.subplots(1, len(_TITLES), sharey=True), _TITLES, strict=True):
+            _draw_measure(study, ax, measure)
+        style.shared_key(figure)
+        picture = style.render(figure)
+    yield "faults", picture
+    kinds = [kind for (kind,) in groups(conditions, "kind")]
+    with style.sheet(max(6.5, 1 + 2.5 * len(kinds)), 3.6) as figure:
+        for ax, kind in zip(
+            figure.subplots(1, len(kinds), sharey=True, squeeze=False)[0], kinds, strict=True
+        ):
+            _draw_curves(study, ax, kind)
+            ax.label_outer()
+        style.shared_key(figure)
+        picture = style.render(figure)
+    yield "curves", picture
+
+
+def plot_measure(study: FaultStudy, ax: Axes | None, measure: str) -> Axes:
+    if measure not in _TITLES:
+        raise InputError(f"choose a measure from {', '.join(_TITLES)}")
+    ax = style.axis_or_new(ax)
+    _draw_measure(study, ax, measure)
+    style.key(ax)
+    return ax
+
+
+def plot_curves(study: FaultStudy, ax: Axes | None, kind: str) -> Axes:
+    if kind not in study.settings["kinds"]:
+        raise InputError(f"choose a kind from {', '.join(study.settings['kinds'])}")
+    ax = style.axis_or_new(ax)
+    _draw_curves(study, ax, kind)
+    style.key(ax)
+    return ax
+
+
+def _draw_measure(study: FaultStudy, ax: Axes, measure: str) -> None:
+    style.dress(ax, *_TITLES[measure], grid="x")
+    conditions, schemes = list(groups(study.rows("conditions"), "kind", "rate")), study.settings["schemes"]
+    for place, scheme in enumerate(schemes):
+        rows = [
+            row for row in study.rows("conditions") if row["scheme"] == scheme and row[measure] is not None
+        ]
+        shift = 0.7 * ((place + 0.5) / len(schemes) - 0.5)
+        y = [conditions.index((row["kind"], row["rate"])) + shift for row in rows]
+        # Two or three kills give intervals of time so wide that they would flatten the chart.
+        ci = [(row[f"{measure}_ci"] or 0) * (not measure.startswith("recovery")) for row in rows]
+        looks: Row = {"color": style.colour(place), "ms": 4.5, "lw": 1.3, "label": style.label(scheme)}
+        ax.errorbar([row[measure] for row in rows], y, xerr=ci, fmt="osD^v"[place % 5], **looks)
+    for band in range(0, len(conditions), 2):
+        ax.axhspan(band - 0.5, band + 0.5, color=style.LANE, zorder=0, lw=0)
+    ax.axvline(0, color=style.MUTED, lw=0.8)
+    style.name_rows(ax, [f"{kind}, rate {rate:g}" for kind, rate in conditions])
+    ax.xaxis.set_major_locator(MaxNLocator(4, steps=[1, 2, 5, 10]))
+    if not measure.startswith("recovery"):
+        ax.xaxis.set_major_formatter(PercentFormatter(1))
+
+
+def _draw_curves(study: FaultStudy, ax: Axes, kind: str) -> None:
+    rate, curves = max(study.settings["rates"]), groups(study.rows("curves"), "kind", "rate", "scheme")
+    style.dress(ax, f"{kind}, rate {rate:g}", "episode", "mean makespan")
+    window = fault_window(study.settings["episodes"])
+    ax.axvspan(window[0] - 0.5, window[-1] + 0.5, color="#fbe3e0", lw=0, zorder=0, label="faults strike")
+    for place, scheme in enumerate(study.settings["schemes"]):
+        for condition, dashes, width, text in (
+            ((kind, rate), "-", 1.5, ""),
+            (("none", None), ":", 1, ", no faults"),
+        ):
+            rows = curves.get((*condition, scheme), [])
+            x, y = [row["episode"] for row in rows], [row["makespan"] for row in rows]
+            ax.plot(x, y, dashes, color=style.colour(place), lw=width, label=style.label(scheme) + text)
+    ax.xaxis.set_major_locator(MaxNLocator(4, integer=True))

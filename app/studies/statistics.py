@@ -1,0 +1,51 @@
+"""Rows, groups of rows, and means with confidence intervals."""
+
+import math
+from collections.abc import Iterable
+from statistics import fmean, stdev
+from typing import Any, NamedTuple, TypeAlias
+
+Row: TypeAlias = dict[str, Any]
+
+
+class Estimate(NamedTuple):
+    """A mean and the half-width of its 95% interval, which takes at least two values."""
+
+    mean: float | None
+    ci: float | None
+
+
+def estimate(values: Iterable[float | None]) -> Estimate:
+    """Student's interval for the values that are there."""
+    from scipy.special import stdtrit
+
+    known = [value for value in values if value is not None]
+    if len(known) < 2:
+        return Estimate(mean(known), None)
+    return Estimate(
+        fmean(known), float(stdtrit(len(known) - 1, 0.975)) * stdev(known) / math.sqrt(len(known))
+    )
+
+
+def mean(values: Iterable[float | None]) -> float | None:
+    known = [value for value in values if value is not None]
+    return fmean(known) if known else None
+
+
+def excess(value: float | None, reference: float | None) -> float | None:
+    """How far the value lies above the reference, as a share of it; None where that means nothing."""
+    if value is None or reference is None:
+        return None
+    return value / reference - 1 if reference else None if value else 0.0
+
+
+def groups(rows: Iterable[Row], *columns: str) -> dict[tuple[Any, ...], list[Row]]:
+    """The rows by their values in these columns, in order of first appearance."""
+    found: dict[tuple[Any, ...], list[Row]] = {}
+    for row in rows:
+        found.setdefault(tuple(row[column] for column in columns), []).append(row)
+    return found
+
+
+def finished(rows: Iterable[Row]) -> list[Row]:
+    return [row for row in rows if row["error"] is None]
