@@ -70,7 +70,7 @@ def deliver(scenario: Scenario, result: Result, as_json: bool, out: Path | None,
         chart = text_gantt(result, shutil.get_terminal_size().columns)
         typer.echo("\n\n".join(filter(None, ["\n".join(_summary(scenario, result)), chart, hint])))
     if out is not None:
-        write_outputs(scenario, result, out)
+        write_outputs(result, out)
         if not as_json:
             typer.echo(f"\nWritten to {out}: result.json, schedule.csv, gantt.png, report.html")
     if result.error:

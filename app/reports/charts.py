@@ -34,6 +34,7 @@ def plot_curve(result: Result, ax: Axes | None = None) -> Axes:
         ax.plot(x[shown], best[shown], color=style.PALE_BLUE, lw=1, marker=dot, label="best")
     ax.step(x, record, where="post", color=style.BLUE, lw=1.8, marker=dot, label="best so far")
     ax.axhline(result.lower_bound, color=style.INK, ls=(0, (4, 3)), lw=0.9, label="lower bound")
+    ax.ticklabel_format(useOffset=False, scilimits=(-5, 9))
     _mark_faults(ax, result, dict(zip(episode.tolist(), x.tolist(), strict=True)) if timed else None)
     if not timed:
         ax.xaxis.set_major_locator(MaxNLocator("auto", integer=True, min_n_ticks=1))
@@ -109,7 +110,7 @@ def plot_estimates(result: Result, ax: Axes | None = None) -> Axes:
 def plot_payments(result: Result, ax: Axes | None = None) -> Axes:
     learning = _learning(result)
     ax = style.axis_or_new(ax)
-    style.dress(ax, "Who paid whom in the first world", "paid node", "paying node", grid=None)
+    style.dress(ax, "Who paid whom in one episode", "paid node", "paying node", grid=None)
     count = len(result.nodes)
     size = min(count, 256)
     cell = {node: place * size // count for place, node in enumerate(result.nodes)}

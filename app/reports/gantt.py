@@ -7,7 +7,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.backend_bases import RendererBase
 from matplotlib.collections import LineCollection, PolyCollection
-from matplotlib.colors import to_rgba
+from matplotlib.colors import to_rgba_array
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 from matplotlib.text import Text
@@ -19,11 +19,14 @@ from bidspan.reports.words import counted, number, printable, shortened, verdict
 from bidspan.result import Result
 
 HALF_BAR = 0.34
+ROOMY_LANES = 96
 MOST_BARS = 30_000
 MOST_NAMES = 500
 MOST_ARROWS = 40
 THIN = 0.004
 """A bar below this share of the makespan has no room for a border, and gets a line to be seen by."""
+_BLUES = (style.PALE_BLUE, "#7fa9d3", style.BLUE)
+_ORANGES = (style.ORANGE, "#e08628", "#b85f06")
 
 
 def gantt_size(result: Result) -> tuple[float, float]:
@@ -46,6 +49,7 @@ def plot_gantt(result: Result, ax: Axes | None = None, episode: int | None = Non
     style.name_rows(ax, result.nodes)
     span = view.end or 1.0
     ax.set_xlim(-0.005 * span, 1.005 * span)
+    ax.xaxis.set_major_formatter(lambda time, _: number(time))
 
     jobs = bars(result, view.schedule)
     path = critical_places(result) if view.best else []
@@ -56,7 +60,9 @@ def plot_gantt(result: Result, ax: Axes | None = None, episode: int | None = Non
         key += _transfers(ax, result, jobs, path)
     if view.best and not result.optimal:
         text = f"lower bound {number(result.lower_bound)}"
-        key.append(ax.axvline(result.lower_bound, color=style.INK, ls=(0, (4, 3)), lw=0.9, label=text))
+        key.append(
+            ax.axvline(result.lower_bound, color=style.INK, ls=(0, (4, 3)), lw=0.9, label=text, zorder=4)
+        )
     if key:
         # Anchored to the axis label, the key clears the tick labels at any height of the chart.
         ax.xaxis.label.set(x=0, horizontalalignment="left")
@@ -75,19 +81,19 @@ def _boxes(rows: Bars, half: float, **looks: Any) -> PolyCollection:
 def _jobs(ax: Axes, jobs: Bars, path: list[int], lanes: int, span: float) -> list[Patch]:
     critical = np.zeros(len(jobs.lane), bool)
     critical[path] = True
-    crowded = lanes > 2 * style.MOST_LABELS
-    for chosen, fill, mark in ((~critical, style.PALE_BLUE, style.BLUE), (critical, style.ORANGE, "#c96a0a")):
+    half, border = (0.5, 0.0) if lanes > ROOMY_LANES else (HALF_BAR, 0.7)
+    for chosen, (fill, shade, dark) in ((~critical, _BLUES), (critical, _ORANGES)):
         rows = jobs.only(chosen)
         if len(rows.lane) > MOST_BARS:
             _raster(ax, rows, lanes, span, fill)
             continue
         thin = rows.finish - rows.start < THIN * span
-        wide, narrow = rows.only(~thin), rows.only(thin)
-        half = 0.5 if crowded else HALF_BAR
-        ax.add_collection(_boxes(wide, half, fc=fill, ec="white", lw=0 if crowded else 0.7, zorder=2))
+        ax.add_collection(_boxes(rows.only(~thin), half, fc=fill, ec="white", lw=border, zorder=2))
         # A few thin bars must stand out from their neighbours; thousands of them are the picture.
-        tint = mark if len(jobs.lane) <= 1000 else fill
-        ax.add_collection(_boxes(narrow, half, fc=tint, ec=tint, lw=0.8 if tint == mark else 0.2, zorder=3))
+        tones, line = ((dark, shade), 0.8) if len(jobs.lane) <= 1000 else ((fill, shade), 0.2)
+        turn = np.argsort(np.argsort(rows.lane[thin], kind="stable")) % 2
+        tint = to_rgba_array(tones)[turn]
+        ax.add_collection(_boxes(rows.only(thin), half, fc=tint, ec=tint, lw=line, zorder=3))
     return [Patch(color=style.ORANGE, label="critical path")] if path else []
 
 
@@ -99,12 +105,12 @@ def _raster(ax: Axes, rows: Bars, lanes: int, span: float, fill: str) -> None:
     first, last = (np.minimum(time / span * width, width - 1).astype(int) for time in rows[1:])
     np.add.at(steps, (line, first), 1)
     np.add.at(steps, (line, last + 1), -1)
-    pixels = np.zeros((height, width, 4), np.uint8)
-    pixels[steps.cumsum(axis=1)[:, :-1] > 0] = np.array(to_rgba(fill)) * 255
-    extent = (0, span, lanes - 0.5, -0.5)
-    ax.imshow(pixels, extent=extent, aspect="auto", interpolation="nearest", zorder=2)
-    if lanes <= 2 * style.MOST_LABELS:
-        ax.hlines(np.arange(lanes - 1) + 0.5, 0, span, color="white", lw=1.5, zorder=2.5)
+    busy = steps.cumsum(axis=1)[:, :-1] > 0
+    if lanes <= ROOMY_LANES:
+        in_bar = np.abs(np.arange(6) - 2.5) / 6 < HALF_BAR
+        busy = (busy[:, None, :] & in_bar[:, None]).reshape(-1, width)
+    pixels = busy[:, :, None] * (to_rgba_array(fill)[0] * 255).astype(np.uint8)
+    ax.imshow(pixels, extent=(0, span, lanes - 0.5, -0.5), aspect="auto", interpolation="nearest", zorder=2)
 
 
 class _Name(Text):

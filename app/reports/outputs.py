@@ -6,11 +6,11 @@ import msgspec
 
 from bidspan.coordinator.files import write_whole
 from bidspan.result import Result
+from bidspan.scenarios.errors import InputError
 from bidspan.scenarios.formats.cells import csv_bytes
-from bidspan.scenarios.model import Scenario
 
 
-def write_outputs(_scenario: Scenario, result: Result, folder: str | Path) -> None:
+def write_outputs(result: Result, folder: str | Path) -> None:
     """Write result.json, schedule.csv, gantt.png and report.html, each whole or not at all.
 
     The result goes first, so that nothing is lost if a picture fails.
@@ -21,6 +21,7 @@ def write_outputs(_scenario: Scenario, result: Result, folder: str | Path) -> No
 
 def write_report(result: Result, folder: str | Path) -> None:
     """Write the three files that can be made again from result.json."""
+    _check_references(result)
     rows = [("job", "node", "start", "finish"), *map(msgspec.structs.astuple, result.schedule)]
     write_whole(Path(folder, "schedule.csv"), csv_bytes(rows))
 
@@ -29,3 +30,16 @@ def write_report(result: Result, folder: str | Path) -> None:
 
     write_whole(Path(folder, "gantt.png"), gantt_png(result))
     write_whole(Path(folder, "report.html"), report_html(result).encode())
+
+
+def _check_references(result: Result) -> None:
+    """A result.json may have been edited; the charts rely on its parts agreeing."""
+    schedules = [result.schedule, *(period.schedule for period in result.periods)]
+    schedules += [disruption.schedule + disruption.lost for disruption in result.disruptions]
+    if unknown := {row.node for schedule in schedules for row in schedule} - set(result.nodes):
+        raise InputError(
+            f"the result is damaged: it uses node {min(unknown)!r}, which is not among its nodes"
+        )
+    places = result.dependencies.source + result.dependencies.target if result.dependencies else []
+    if max(places, default=-1) >= len(result.schedule):
+        raise InputError("the result is damaged: its dependencies refer to jobs that its schedule lacks")

@@ -65,12 +65,15 @@ def read_known(path: Path) -> list[Known]:
     top = next((place for place, line in enumerate(lines) if {"file", "upper"} <= set(_header(line))), None)
     if top is None:
         raise InputError(f"{path} needs a header with the columns file and upper")
-    reader = csv.DictReader(lines[top + 1 :], _header(lines[top]), delimiter=_separator(lines[top]))
+    separator = _separator(lines[top])
+    reader = csv.DictReader(lines[top + 1 :], _header(lines[top]), delimiter=separator)
     rows = []
     for cells in reader:
         given = {name: text.strip() for name, text in cells.items() if name and text and text.strip()}
         if not given:
             continue
+        if separator == ";":  # Spreadsheets choose it where the comma is the decimal mark.
+            given |= {name: given[name].replace(",", ".") for name in ("lower", "upper") if name in given}
         try:
             row = msgspec.convert(given, Known, strict=False)
         except msgspec.ValidationError as error:

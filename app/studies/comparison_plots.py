@@ -2,8 +2,9 @@
 
 from collections.abc import Iterator
 
+import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.ticker import MaxNLocator, PercentFormatter
+from matplotlib.ticker import MaxNLocator, NullFormatter, PercentFormatter
 
 from bidspan.reports import style
 from bidspan.scenarios.errors import InputError
@@ -11,6 +12,7 @@ from bidspan.studies.comparison import MOST_LISTED, Comparison, summarise
 from bidspan.studies.statistics import Row, finished, groups
 
 MOST_PANELS = 24
+_CAPTION = "Dots are means, lines their 95% intervals over seeds, and ticks single runs."
 
 
 def figures(comparison: Comparison) -> Iterator[tuple[str, bytes]]:
@@ -18,13 +20,14 @@ def figures(comparison: Comparison) -> Iterator[tuple[str, bytes]]:
     column = "scenario" if len(groups(runs, "scenario")) <= MOST_LISTED else "family"
     panels = [{column: name} for (name,) in groups(runs, column)]
     panels = panels if len(panels) <= MOST_PANELS else [{}]
-    across = min(len(panels), 3)
+    across = 2 if len(panels) == 4 else min(len(panels), 3)
     down = -(-len(panels) // across)
-    height = down * (1.15 + 0.27 * len(comparison.settings["methods"]))
+    height = 0.25 + down * (1.15 + 0.27 * len(comparison.settings["methods"]))
     with style.sheet(max(6.5, 1 + 3.6 * across), height) as figure:
         for place, panel in enumerate(panels):
             ax = plot_gaps(comparison, figure.add_subplot(down, across, place + 1), **panel)
             ax.tick_params(labelleft=place % across == 0)
+        figure.supxlabel(_CAPTION, color=style.MUTED, size=8)
         picture = style.render(figure)
     yield "gaps", picture
     yield "time", style.png(lambda ax: plot_time(comparison, ax))
@@ -67,6 +70,9 @@ def plot_time(comparison: Comparison, ax: Axes | None) -> Axes:
             )
             key[marks.lines[0]] = style.label(method)
     ax.set_xscale("log")
+    low, high = np.log10(ax.get_xlim())
+    ax.set_xlim(10 ** np.floor(low), 10 ** np.ceil(high))
+    ax.xaxis.set(major_formatter="{x:g}", minor_formatter=NullFormatter())
     ax.axhline(0, color=style.MUTED, lw=0.8)
     ax.yaxis.set_major_formatter(PercentFormatter(1))
     style.key(ax, key)
