@@ -16,6 +16,21 @@ if TYPE_CHECKING:
     from bidspan.scenarios.model import Scenario
 
 
+class CycleError(InputError):
+    """The dependencies form a cycle. `cycle` holds its jobs' numbers, the first again at the end."""
+
+    cycle: list[int]
+
+
+def cycle_error(cycle: list[int], label: Callable[[int], str]) -> CycleError:
+    labels = [text if text.isprintable() else repr(text) for text in map(label, cycle)]
+    if len(labels) > 60:
+        labels[40:-10] = [f"({len(labels) - 50} more)"]
+    error = CycleError("the dependencies form a cycle: " + " -> ".join(labels))
+    error.cycle = cycle
+    return error
+
+
 def validate(scenario: Scenario) -> None:
     """Raise InputError for the first duplicate, unusable number, or job that no node can run."""
     jobs, nodes, times = scenario.jobs, scenario.nodes, scenario.times
@@ -61,7 +76,7 @@ def topological_order(scenario: Scenario) -> Indices:
     if len(order) < count:
         stuck = np.array(waiting)[source] > 0
         cycle = _cycle(dict(zip(target[stuck].tolist(), source[stuck].tolist(), strict=True)))
-        raise InputError("the dependencies form a cycle: " + " -> ".join(scenario.jobs[j] for j in cycle))
+        raise cycle_error(cycle, scenario.jobs.__getitem__)
     return np.array(order, dtype=np.int32)
 
 

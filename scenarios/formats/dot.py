@@ -175,12 +175,16 @@ def _dependency(source: str, target: str, attributes: Attributes) -> dict[str, A
 
 
 def _platform(attributes: Attributes) -> dict[str, Any]:
+    system = re.fullmatch(r"Homogeneous-(\d{1,18})", attributes.get("targetsystem", ""), re.IGNORECASE)
     if "platform" in attributes:
-        return decode_json(attributes["platform"], dict[str, Any])
-    if match := re.fullmatch(r"Homogeneous-(\d{1,18})", attributes.get("targetsystem", ""), re.IGNORECASE):
-        check_size(nodes=int(match[1]))
-        return {"nodes": [{"id": name} for name in numbered("N", int(match[1]))]}
-    return {}
+        platform = decode_json(attributes["platform"], dict[str, Any])
+        if system and len(read_dict(platform | {"jobs": []}).nodes or ()) != int(system[1]):
+            raise InputError("`TargetSystem` and `platform` disagree on the number of nodes; remove one")
+        return platform
+    if system is None:
+        return {}
+    check_size(nodes=int(system[1]))
+    return {"nodes": [{"id": name} for name in numbered("N", int(system[1]))]}
 
 
 def write_dot(scenario: Scenario) -> bytes:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from difflib import get_close_matches
 from itertools import islice, repeat
 from numbers import Integral
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -15,7 +15,7 @@ from bidspan.scenarios.errors import InputError
 from bidspan.scenarios.limits import check_size
 from bidspan.scenarios.model import Dependencies, Scenario, Times
 from bidspan.scenarios.routes import Links
-from bidspan.scenarios.validation import require_distinct
+from bidspan.scenarios.validation import CycleError, cycle_error, require_distinct
 
 NodeChoice: TypeAlias = int | str | Sequence[float] | Floats
 """A count of identical nodes, their speeds, or either as text: "4", "1,1,2.5"."""
@@ -75,11 +75,21 @@ class Draft:
     speed: ArrayLike | None = None
     links: tuple[ArrayLike, ArrayLike, ArrayLike] = ((), (), ())
     bandwidth: float = 1.0
+    place: Place | None = None
+    """Where each job stands in the file."""
 
     def scenario(
         self, name: str, nodes: NodeChoice | None = None, bandwidth: float | None = None
     ) -> Scenario:
         """The validated scenario. `nodes` and `bandwidth` supply the platform, or replace the file's."""
+        try:
+            return self._build(name, nodes, bandwidth)
+        except CycleError as error:
+            if (place := self.place) is None:
+                raise
+            raise cycle_error(error.cycle, lambda job: f"{self.jobs[job]} ({place(job)})") from None
+
+    def _build(self, name: str, nodes: NodeChoice | None, bandwidth: float | None) -> Scenario:
         jobs = tuple(self.jobs)
         names, speed = self._nodes(nodes)
         links, common = self._network() if bandwidth is None else (None, bandwidth)
@@ -132,19 +142,21 @@ def numbered(prefix: str, count: int, first: int = 1) -> tuple[str, ...]:
 
 
 def node_speeds(choice: NodeChoice) -> Floats:
+    given: Any = choice
     try:
         if isinstance(choice, str):
-            choice = list(map(float, choice.rstrip(", ").split(","))) if "," in choice else int(choice)
-        count = int(choice) if isinstance(choice, Integral) else len(np.atleast_1d(np.asarray(choice)[:]))
-        speeds = None if isinstance(choice, Integral) else np.array(choice, np.float64).reshape(count)
-    except (ValueError, TypeError, IndexError):
-        count = 0
-    if count < 1:
-        raise InputError(f"--nodes takes a count, such as 4, or speeds, such as 1,1,2.5; not {choice!r}")
-    check_size(nodes=count)
-    if speeds is not None and not np.all(np.isfinite(speeds) & (speeds > 0)):
-        raise InputError(f"the speeds in --nodes must be finite and above 0, not {choice!r}")
-    return np.ones(count) if speeds is None else speeds
+            given = choice.rstrip(", ").split(",") if "," in choice else int(choice)
+        speeds = np.array(given, np.float64)
+    except (ValueError, TypeError, OverflowError):
+        speeds = np.zeros(0)
+    if isinstance(given, Integral) and int(given) > 0:
+        check_size(nodes=int(given))
+        return np.ones(int(given))
+    if speeds.ndim != 1 or not len(speeds) or not np.all(np.isfinite(speeds) & (speeds > 0)):
+        raise InputError(
+            f"--nodes takes a count, such as 4, or speeds above 0, as in 1,1,2.5; not {choice!r}"
+        )
+    return speeds
 
 
 def times_from_matrix(matrix: Floats) -> Times:

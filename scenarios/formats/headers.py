@@ -15,6 +15,7 @@ JOB = ("job", "jobs", "jobid", "jobname", "task", "tasks", "taskid", "taskname",
 AFTER = ("after", "predecessors", "predecessor", "dependson", "dependencies", "depends", "parents", "needs")
 RELEASE = ("release", "releasetime", "releasedate")
 WORK = ("time", "duration", "work")
+NOTES = ("notes", "note", "remarks", "remark", "comments", "comment", "description")
 
 
 class Header(NamedTuple):
@@ -56,7 +57,9 @@ def read_header(rows: Sequence[Sequence[str]]) -> Header:
         job = 0 if named[0] == after else named[0]
     if job == after:
         raise InputError(f"row {row + 1}: there is no `job` column")
-    times = [column for column in named if column not in (job, after, release)]
+    times = [
+        column for column in named if column not in (job, after, release) and folded[column] not in NOTES
+    ]
     if not times:
         raise InputError(f"row {row + 1}: there is no column of times; add one for each node")
     return Header(row, titles, job, after, release, times, len(times) == 1 and folded[times[0]] in WORK)

@@ -136,7 +136,7 @@ def from_matrix(
 
 def _matrix(values: Any, what: str, shape: tuple[int, ...] | None = None) -> Floats:
     try:
-        matrix = np.asarray(np.ma.filled(np.ma.asarray(values, float), np.nan))
+        matrix: Floats = np.asarray(np.ma.filled(np.ma.asarray(values, float), np.nan))
     except (TypeError, ValueError):
         raise InputError(f"{what} must hold numbers, in rows of one length") from None
     if shape not in (None, matrix.shape):

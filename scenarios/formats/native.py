@@ -1,5 +1,6 @@
 """Bidspan's own JSON form."""
 
+import json
 from itertools import chain, pairwise
 from typing import Any
 
@@ -11,45 +12,50 @@ from bidspan.scenarios.errors import InputError
 from bidspan.scenarios.formats.carriers import convert_json, decode_json
 from bidspan.scenarios.formats.draft import Draft, Names
 from bidspan.scenarios.model import Scenario, Times
+from bidspan.scenarios.validation import require_distinct
 
 FORMAT = 1
 SPELLED_OUT = 64
 """Up to this many nodes a common bandwidth is written as links, the form that other programs know."""
 
 
-class _Node(msgspec.Struct, forbid_unknown_fields=True, gc=False):
+class _Entry(msgspec.Struct, forbid_unknown_fields=True, omit_defaults=True, gc=False):
+    """What a file leaves out is None, so that encoding an entry again gives just the keys that were read."""
+
+
+class _Node(_Entry):
     id: str | int
-    speed: float = 1.0
+    speed: float | None = None
 
 
-class _Job(msgspec.Struct, forbid_unknown_fields=True, gc=False):
+class _Job(_Entry):
     id: str | int
     time: float | dict[str, float]
-    release: float = 0.0
+    release: float | None = None
 
 
-class _Dependency(msgspec.Struct, forbid_unknown_fields=True, gc=False):
+class _Dependency(_Entry):
     source: str | int = msgspec.field(name="from")
     target: str | int = msgspec.field(name="to")
-    data: float = 0.0
+    data: float | None = None
 
 
-class _Link(msgspec.Struct, forbid_unknown_fields=True, gc=False):
+class _Link(_Entry):
     between: tuple[str | int, str | int]
-    speed: float = 1.0
+    speed: float | None = None
 
 
-class _Form(msgspec.Struct, forbid_unknown_fields=True):
+class _Form(_Entry):
     jobs: list[_Job]
     nodes: list[_Node] | None = None
-    dependencies: list[_Dependency] = []
-    links: list[_Link] = []
+    dependencies: list[_Dependency] | None = None
+    links: list[_Link] | None = None
     bandwidth: float | None = None
-    format: int = FORMAT
+    format: int | None = None
 
 
 class _Version(msgspec.Struct):
-    format: int = FORMAT
+    format: int | None = None
 
 
 def read_json(text: str) -> Draft:
@@ -58,15 +64,26 @@ def read_json(text: str) -> Draft:
     except InputError:  # Keys that a later version brings should not be blamed on the user.
         _require_known(decode_json(text, _Version).format)
         raise
+    # Of a repeated key the parser keeps the last. Missing colons are a quick sign that it dropped one.
+    if msgspec.json.encode(form).count(b":") != text.count(":"):
+        json.loads(text, object_pairs_hook=_require_distinct_keys)
     return _draft(form)
+
+
+def _require_distinct_keys(pairs: list[tuple[str, Any]]) -> None:
+    require_distinct([key for key, _ in pairs], "key")
+
+
+def _speed(given: float | None) -> float:
+    return 1.0 if given is None else given
 
 
 def read_dict(form: Any) -> Draft:
     return _draft(convert_json(form, _Form))
 
 
-def _require_known(version: int) -> None:
-    if version != FORMAT:
+def _require_known(version: int | None) -> None:
+    if version not in (None, FORMAT):
         raise InputError(f"this is format {version}, and this release of Bidspan reads format {FORMAT}")
 
 
@@ -76,8 +93,8 @@ def _draft(form: _Form) -> Draft:
         raise InputError("give either `links` or one `bandwidth` for all pairs of nodes, not both")
     jobs = Names([str(job.id) for job in form.jobs], "job")
     nodes = Names([str(node.id) for node in form.nodes or ()], "node")
-    edges, edge_at = form.dependencies, "dependencies[{}]".format
-    ends = [str(end) for link in form.links for end in link.between]
+    links, edges, edge_at = form.links or [], form.dependencies or [], "dependencies[{}]".format
+    ends = [str(end) for link in links for end in link.between]
     between = nodes.numbers(ends, lambda i: f"links[{i // 2}]")
     work = [0.0 if isinstance(job.time, dict) else job.time for job in form.jobs]
     if np.isnan(work).any():
@@ -86,16 +103,16 @@ def _draft(form: _Form) -> Draft:
         jobs=jobs.names,
         work=np.where([isinstance(job.time, dict) for job in form.jobs], np.nan, work),
         times=_times(form.jobs, nodes),
-        release=[job.release for job in form.jobs],
+        release=[job.release or 0.0 for job in form.jobs],
         dependencies=(
             jobs.numbers([str(edge.source) for edge in edges], edge_at),
             jobs.numbers([str(edge.target) for edge in edges], edge_at),
-            [edge.data for edge in edges],
+            [edge.data or 0.0 for edge in edges],
         ),
         nodes=None if form.nodes is None else nodes.names,
-        speed=[node.speed for node in form.nodes or ()],
-        links=(between[0::2], between[1::2], [link.speed for link in form.links]),
-        bandwidth=1.0 if form.bandwidth is None else form.bandwidth,
+        speed=[_speed(node.speed) for node in form.nodes or ()],
+        links=(between[0::2], between[1::2], [_speed(link.speed) for link in links]),
+        bandwidth=_speed(form.bandwidth),
     )
 
 

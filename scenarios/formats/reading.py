@@ -131,7 +131,9 @@ def _recognise(text: str, suffix: str) -> str | None:
         return "wfformat" if "workflow" in keys else "saga" if "task_graph" in keys else "json"
     if suffix in FORMATS:
         return suffix
-    if re.search(r"^\s*(strict\s+)?(di)?graph\b[^\n{]*\s*\{", text[:20_000], re.IGNORECASE | re.MULTILINE):
+    if re.search(
+        r"(^|\*/)[ \t]*(strict\s+)?(di)?graph\b[^\n{]*\s*\{", text[:20_000], re.IGNORECASE | re.MULTILINE
+    ):
         return "dot"
     if separator(re.sub(r"(?m)^\s*#.*", "", text[:20_000])):
         return "table"

@@ -1,11 +1,13 @@
 """From CSV text or a workbook to rows of text."""
 
+from __future__ import annotations
+
 import csv
 import io
 import re
 import zlib
 from collections.abc import Iterator
-from itertools import islice
+from typing import TYPE_CHECKING
 from zipfile import BadZipFile, ZipFile, is_zipfile
 
 from bidspan.scenarios.errors import InputError
@@ -13,6 +15,9 @@ from bidspan.scenarios.formats.draft import Draft
 from bidspan.scenarios.formats.headers import NO_HEADER, SEARCHED_ROWS, header_row
 from bidspan.scenarios.formats.table import read_rows
 from bidspan.scenarios.limits import MAX_FILE_BYTES, MAX_SHEET_CELLS, require_at_most
+
+if TYPE_CHECKING:
+    from python_calamine import CalamineSheet
 
 _BROKEN_CELL = re.compile(
     rb'<c r="([A-Z]+)(\d+)"(?:[^>]* t="e"|(?![^>]* t="str")[^>]*><f>[^<]*</f>(?!<v>[^<]))'
@@ -54,20 +59,35 @@ def read_workbook(content: bytes) -> Draft:
     try:
         parts = _sheet_parts(content)
         book = CalamineWorkbook.from_filelike(io.BytesIO(content))
-        sheets = [book.get_sheet_by_name(name).to_python(skip_empty_area=False) for name in book.sheet_names]
+        merged = b"opendocument" not in content[:100]  # Calamine does not offer them for ODS.
+        sheets = [book.get_sheet_by_name(name, load_merged_cells=merged) for name in book.sheet_names]
     except (CalamineError, BadZipFile, zlib.error) as error:
         raise InputError(f"not a readable workbook: {error}") from None
-    found = [header_row([list(map(_text, row)) for row in islice(sheet, SEARCHED_ROWS)]) for sheet in sheets]
-    ranks = {number: header[0] for number, header in enumerate(found) if header}
-    tables = [number for number, rank in ranks.items() if rank == min(ranks.values())]
-    if len(tables) > 1:
-        names = ", ".join(repr(book.sheet_names[number]) for number in tables)
-        raise InputError(f"several sheets hold a table of jobs ({names}); save the one to use by itself")
-    if not tables:
-        raise InputError(NO_HEADER)
-    rows = [list(map(_text, row)) for row in sheets[tables[0]]]
-    _mark_broken(rows, parts.get(f"xl/worksheets/sheet{tables[0] + 1}.xml", b""))
+    number, header = _table_sheet(sheets)
+    rows = _sheet_rows(sheets[number])
+    _mark_broken(rows, parts.get(f"xl/worksheets/sheet{number + 1}.xml", b""))
+    for (top, left), (bottom, right) in sheets[number].merged_cell_ranges or ():
+        # A merged cell shows its value in all that it covers, and stores it in the first alone.
+        for row in rows[top : bottom + 1] if top > header else ():
+            row[left : right + 1] = rows[top][left : left + 1] * len(row[left : right + 1])
     return read_rows(iter(rows), ".")
+
+
+def _sheet_rows(sheet: CalamineSheet, count: int | None = None) -> list[list[str]]:
+    return [list(map(_text, row)) for row in sheet.to_python(skip_empty_area=False, nrows=count)]
+
+
+def _table_sheet(sheets: list[CalamineSheet]) -> tuple[int, int]:
+    """The number of the sheet with the most convincing header, and the header's row."""
+    found = [header_row(_sheet_rows(sheet, SEARCHED_ROWS)) for sheet in sheets]
+    headers = {number: header for number, header in enumerate(found) if header}
+    if not headers:
+        raise InputError(NO_HEADER)
+    best = [number for number, (rank, _) in headers.items() if rank == min(headers.values())[0]]
+    if len(best) > 1:
+        names = ", ".join(repr(sheets[number].name) for number in best)
+        raise InputError(f"several sheets hold a table of jobs ({names}); save the one to use by itself")
+    return best[0], headers[best[0]][1]
 
 
 def _sheet_parts(content: bytes) -> dict[str, bytes]:

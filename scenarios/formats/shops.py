@@ -33,9 +33,7 @@ def _operations(lines: Lines, row: int) -> list[int]:
     if position > end or len(heads) != promised:
         raise lines.error(row, f"job {row} has too few numbers for its {promised:g} operations")
     if position < end:
-        raise lines.error(
-            row, f"job {row} has {end - position} extra numbers after its {promised:g} operations"
-        )
+        raise lines.error(row, f"job {row} has numbers left over after its {promised:g} operations")
     return heads
 
 

@@ -1,8 +1,10 @@
 """A table with a row per job: its name, the jobs that it comes after, and its time on each node."""
 
 import csv
+import io
 import re
 from collections.abc import Iterator
+from functools import partial
 from itertools import chain, compress, islice
 from typing import NamedTuple
 from unicodedata import normalize
@@ -17,6 +19,7 @@ from bidspan.scenarios.formats.draft import Draft, Names, times_from_matrix
 from bidspan.scenarios.formats.headers import (
     AFTER,
     JOB,
+    NOTES,
     RELEASE,
     SEARCHED_ROWS,
     WORK,
@@ -58,7 +61,7 @@ def read_rows(table: Iterator[list[str]], usual_mark: str) -> Draft:
 
     order = _natural_order(names)
     jobs = Names([names[job] for job in order.tolist()], "job")
-    draft = Draft(jobs.names)
+    draft = Draft(jobs.names, place=partial(_row_of, np.array(body.row)[order]))
     if header.after is None:
         _require_no_predecessors(body, header, jobs)
     else:
@@ -73,9 +76,13 @@ def read_rows(table: Iterator[list[str]], usual_mark: str) -> Draft:
     return draft
 
 
+def _row_of(row: Integers, job: int) -> str:
+    return f"row {row[job]}"
+
+
 def _body(table: Iterator[list[str]], header: Header) -> _Body:
-    titles = [title.strip() for title in header.titles]
-    width = max(header.job, header.after or 0, header.release or 0, *header.times) + 1
+    titles = header.titles
+    width = max(column for column, title in enumerate(titles) if title) + 1
     body = _Body([], width, [])
     for number, row in enumerate(table, header.row + 2):
         if not (len(row) == width and row[header.job].strip()):
@@ -156,7 +163,8 @@ def _predecessors(cells: list[str], jobs: Names, row_numbers: list[int]) -> tupl
 
 def _split(cell: str, known: dict[str, int]) -> list[str]:
     if cell.startswith('"') and (cell not in known or cell.endswith('"')):
-        return [name.strip() for name in next(csv.reader([cell], skipinitialspace=True)) if name.strip()]
+        parsed = csv.reader(io.StringIO(cell, newline=""), skipinitialspace=True)
+        return [name.strip() for name in chain.from_iterable(parsed) if name.strip()]
     if cell in known:
         return [cell]
     if cell in BLANKS:
@@ -183,7 +191,7 @@ def table_losses(scenario: Scenario) -> list[str]:
     for name in chain(scenario.jobs, scenario.nodes):
         if not name or name != name.strip() or "\0" in name:
             raise InputError(f"a table cannot hold the name {name!r}; write JSON or DOT")
-    reserved = {JOB[0], AFTER[0], *RELEASE, *(WORK if len(scenario.nodes) == 1 else ())}
+    reserved = {JOB[0], AFTER[0], *RELEASE, *NOTES, *(WORK if len(scenario.nodes) == 1 else ())}
     for name in scenario.nodes:
         if fold(name) in reserved:
             raise InputError(f"a table cannot hold a node named {name!r}; write JSON or DOT")

@@ -1,0 +1,118 @@
+"""Time and memory to read and validate a scenario, and to schedule it with HEFT, as its size grows.
+
+Usage: python benchmarks/reading.py [--jobs 10000 100000 1000000]
+
+Every measurement runs in a process of its own, and its memory is that process's peak above its level before.
+The peer is what one would write without Bidspan: json or pandas, then a NetworkX graph, sorted topologically.
+"""
+
+import argparse
+import json
+import resource
+import tempfile
+import time
+from collections.abc import Callable
+from concurrent.futures import ProcessPoolExecutor
+from functools import partial
+from itertools import pairwise
+from multiprocessing import get_context
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import networkx as nx
+import numpy as np
+import pandas as pd
+import psutil
+
+import bidspan
+from bidspan.scenarios.generators.generation import SHOP_CHAIN
+
+NODES = 16
+WIDE_SHOP = 1000
+LARGEST_FOR_PEER = 100_000
+
+
+class Cost(NamedTuple):
+    seconds: float
+    cpu_seconds: float
+    megabytes: float
+
+
+def apart(function: Callable[..., Any], *arguments: object) -> Any:
+    with ProcessPoolExecutor(1, get_context("spawn")) as pool:
+        return pool.submit(function, *arguments).result()
+
+
+def measure(action: Callable[[], object]) -> Cost:
+    before, wall, cpu = psutil.Process().memory_info().rss, time.perf_counter(), time.process_time()
+    action()
+    wall, cpu = time.perf_counter() - wall, time.process_time() - cpu
+    return Cost(wall, cpu, (resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024 - before) / 1e6)
+
+
+def write_files(folder: Path, jobs: int) -> None:
+    scenario = bidspan.generate("layered", jobs, NODES)
+    bidspan.write(scenario, folder / "graph.json")
+    bidspan.write(scenario, folder / "graph.csv", lossy=True)
+    start, node, time = bidspan.generate("shop", jobs, WIDE_SHOP).times
+    pairs = np.column_stack((node + 1, time)).astype(int).ravel().astype(str).tolist()
+    operations = [f"{b - a} {' '.join(pairs[2 * a : 2 * b])}" for a, b in pairwise(start.tolist())]
+    chains = [operations[first : first + SHOP_CHAIN] for first in range(0, jobs, SHOP_CHAIN)]
+    lines = [f"{len(chains)} {WIDE_SHOP}", *(f"{len(chain)} {' '.join(chain)}" for chain in chains)]
+    (folder / "shop.fjs").write_text("\n".join(lines))
+
+
+def reading(path: Path) -> Cost:
+    return measure(partial(bidspan.read, path))
+
+
+def peer_json(path: Path) -> None:
+    form, graph = json.loads(path.read_text()), nx.DiGraph()
+    graph.add_nodes_from((job["id"], job) for job in form["jobs"])
+    graph.add_edges_from((edge["from"], edge["to"], edge) for edge in form["dependencies"])
+    list(nx.topological_sort(graph))
+
+
+def peer_table(path: Path) -> None:
+    table, graph = pd.read_csv(path, index_col="job"), nx.DiGraph()
+    graph.add_nodes_from(table.index)
+    after = table.pop("after").dropna()
+    graph.add_edges_from((source, job) for job, cell in after.items() for source in cell.split(", "))
+    list(nx.topological_sort(graph))
+
+
+def scheduling(jobs: int) -> Cost:
+    from bidspan.baselines import LIST_BASELINES
+    from bidspan.scenarios.ticks import Ticks
+
+    LIST_BASELINES["heft"](Ticks(bidspan.read("topcuoglu")).problem)
+    scenario = bidspan.generate("layered", jobs, NODES)
+    return measure(lambda: LIST_BASELINES["heft"](Ticks(scenario).problem))
+
+
+def report(task: str, jobs: int, cost: Cost, peer: Cost | None = None) -> None:
+    cells = f"{cost.seconds:.2f} | {cost.cpu_seconds:.2f} | {cost.megabytes:.0f}"
+    print(f"| {task} | {jobs:,} | {cells} | {f'{peer.cpu_seconds:.2f}' if peer else ''} |", flush=True)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--jobs", type=int, nargs="+", default=[10_000, 100_000, 1_000_000])
+    sizes = parser.parse_args().jobs
+    print("| task | jobs | seconds | CPU seconds | MB | peer's CPU seconds |\n|---|--:|--:|--:|--:|--:|")
+    for jobs in sizes:
+        with tempfile.TemporaryDirectory() as folder:
+            apart(write_files, Path(folder), jobs)
+            for task, name, peer in (
+                (f"read JSON, {NODES} times a job", "graph.json", peer_json),
+                (f"read CSV, {NODES} times a job", "graph.csv", peer_table),
+                (f"read a flexible shop, {WIDE_SHOP:,} machines", "shop.fjs", None),
+            ):
+                path = Path(folder) / name
+                peers = apart(measure, partial(peer, path)) if peer and jobs <= LARGEST_FOR_PEER else None
+                report(task, jobs, apart(reading, path), peers)
+        report(f"HEFT, {NODES} nodes", jobs, apart(scheduling, jobs))
+
+
+if __name__ == "__main__":
+    main()
