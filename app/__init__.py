@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from bidspan.scenarios.generators import generate as generate
     from bidspan.scenarios.model import Scenario as Scenario
     from bidspan.scenarios.schedule import Placement as Placement
+    from bidspan.solving import solve as solve
     from bidspan.studies.comparison import compare as compare
     from bidspan.studies.faults import study_faults as study_faults
     from bidspan.studies.scaling import study_scaling as study_scaling
@@ -32,6 +33,7 @@ _HOMES = {
     "compare": "studies.comparison",
     "generate": "scenarios.generators",
     "read": "scenarios.formats",
+    "solve": "solving",
     "study_faults": "studies.faults",
     "study_scaling": "studies.scaling",
     "write": "writing",

@@ -49,7 +49,7 @@ def lower_bound(problem: Problem) -> int:
     least_head, least_tail = np.full(problem.nodes, bound), np.full(problem.nodes, bound)
     _least_per_node(options, head, least_head)
     _least_per_node(options, tail, least_tail)
-    return max(bound, _priced_load(problem, np.minimum(least_head + least_tail, bound)))
+    return max(bound, _priced_load(problem, np.minimum(least_head + least_tail, bound))[0])
 
 
 def _least_pace(pace: Floats) -> float:
@@ -131,19 +131,29 @@ def _least_per_node(options: Options, value: Integers, least: Integers) -> None:
             least[options.node[option]] = min(least[options.node[option]], value[job])
 
 
-def _priced_load(problem: Problem, idle: Integers) -> int:
+def node_prices(problem: Problem) -> Floats:
+    """What a tick of each node is worth, 1 on average: more where the node is fast or in demand."""
+    if problem.jobs == 0:
+        return np.ones(problem.nodes)
+    return _priced_load(problem, np.zeros(problem.nodes, np.int64))[1]
+
+
+def _priced_load(problem: Problem, idle: Integers) -> tuple[int, Floats]:
     """At any price per tick of each node, the makespan must pay for every job and each node's `idle` ticks.
 
-    Equal prices come first, then prices by speed; then nodes in demand get dearer, step by step.
+    Equal prices come first, then prices by speed; then nodes in demand get dearer, step by step. Returns the
+    best bound and its prices.
     """
     options, nodes = problem.options, problem.nodes
-    price, load = np.ones(nodes), np.zeros(nodes)
-    best = (_cheapest_bill(options, price, load) + idle @ price) / nodes
+    best_price, load = np.ones(nodes), np.zeros(nodes)
+    best = (_cheapest_bill(options, best_price, load) + idle.sum(dtype=float)) / nodes
     price = _speeds(options, nodes)
     for step in range(2 + min(150, PRICING_WORK // len(options.time))):
-        best = max(best, (_cheapest_bill(options, price, load) + idle @ price) / price.sum())
+        bound = (_cheapest_bill(options, price, load) + idle @ price) / price.sum()
+        if bound > best:
+            best, best_price = bound, price / price.mean()
         price *= np.exp(np.clip((load + idle) / (best or 1) - 1, -1, 1) * 0.2 * 0.96**step)
-    return math.ceil(best * (1 - 1e-12 - 2e-16 * problem.jobs))
+    return math.ceil(best * (1 - 1e-12 - 2e-16 * problem.jobs)), best_price
 
 
 def _speeds(options: Options, nodes: int) -> Floats:

@@ -8,6 +8,7 @@ from bidspan.cli import compare, report, study
 from bidspan.cli.convert import convert
 from bidspan.cli.generate import generate
 from bidspan.cli.listing import list_builtins
+from bidspan.cli.solve import solve
 from bidspan.scenarios.errors import BidspanError, InputError
 
 app = typer.Typer(
@@ -17,6 +18,7 @@ app = typer.Typer(
     rich_markup_mode=None,
     pretty_exceptions_enable=False,
 )
+app.command()(solve)
 app.command()(report.report)
 app.command()(compare.compare)
 app.add_typer(study.study, name="study")

@@ -1,0 +1,60 @@
+"""`bidspan solve`."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+import bidspan
+from bidspan.cli import options
+from bidspan.cli.display import deliver, live_progress
+
+
+def solve(
+    source: options.Source,
+    time_limit: Annotated[
+        float | None, Option(min=0, help="Seconds to search, start-up not counted.  [default: 10]")
+    ] = None,
+    iterations: Annotated[
+        int | None, Option(min=0, help="Work for each broker, instead of a time limit. Repeats exactly.")
+    ] = None,
+    workers: Annotated[
+        int | None, Option(min=1, help="The number of brokers.  [default: one per core]")
+    ] = None,
+    runtime: options.Runtime = None,
+    address: options.Address = None,
+    start: Annotated[
+        Path | None, Option(metavar="RESULT", help="Go on from this result or schedule.csv.")
+    ] = None,
+    at: Annotated[float | None, Option(min=0, help="Replan at this time: what has started stays.")] = None,
+    without: Annotated[
+        list[str] | None, Option(metavar="NODE", help="Replan without this node. May be repeated.")
+    ] = None,
+    prove: Annotated[bool, Option("--prove", help="Leave CP-SAT half of the time to close the gap.")] = False,
+    checkpoint: options.Checkpoint = None,
+    form: options.Format = None,
+    nodes: options.Nodes = None,
+    bandwidth: options.Bandwidth = None,
+    seed: options.Seed = 0,
+    as_json: options.Json = False,
+    out: options.Out = None,
+) -> None:
+    """Find the best schedule within a time limit."""
+    scenario = bidspan.read(source, form, nodes, bandwidth)
+    with live_progress("Solving") as progress:
+        result = bidspan.solve(
+            scenario,
+            time_limit=time_limit,
+            iterations=iterations,
+            workers=workers,
+            runtime=runtime,
+            address=address,
+            start=start,
+            at=at,
+            without=without or (),
+            prove=prove,
+            checkpoint=checkpoint,
+            seed=seed,
+            progress=progress,
+        )
+    deliver(scenario, result, as_json, out)

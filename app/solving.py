@@ -1,0 +1,226 @@
+"""`solve`: the best schedule that the brokers find within a budget."""
+
+import math
+import threading
+import time
+from collections.abc import Callable, Sequence
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from bidspan.agents.broker import load_kernels, ready_broker
+from bidspan.assembly import assemble
+from bidspan.baselines import LIST_BASELINES
+from bidspan.coordinator.brokerage import Brokerage
+from bidspan.coordinator.checkpoint import Checkpoints
+from bidspan.coordinator.crew import cores, open_crew, runtime_for
+from bidspan.coordinator.interrupts import interruptible
+from bidspan.coordinator.legs import Finished, Legs
+from bidspan.coordinator.pacing import Pace
+from bidspan.cpsat import Model
+from bidspan.progress import Progress
+from bidspan.protocols.search.board import retimed
+from bidspan.protocols.search.drafts import Draft, draft_of
+from bidspan.protocols.search.tasks import Brief
+from bidspan.replanning import Past, past_of, plan_of, remainder
+from bidspan.result import CurvePoint, Result, Seconds
+from bidspan.scenarios.bounds import lower_bound, node_prices
+from bidspan.scenarios.errors import InputError, RunError
+from bidspan.scenarios.model import Scenario
+from bidspan.scenarios.problem import Plan
+from bidspan.scenarios.schedule import Placement
+from bidspan.scenarios.ticks import Ticks
+from bidspan.storage import load_schedule
+
+TIME_LIMIT = 10.0
+MOST_WORKERS = 1024
+
+
+def solve(
+    scenario: Scenario,
+    time_limit: float | None = None,
+    iterations: int | None = None,
+    workers: int | None = None,
+    runtime: str | None = None,
+    address: str | None = None,
+    start: Result | Sequence[Placement] | str | Path | None = None,
+    at: float | None = None,
+    without: Sequence[str] = (),
+    prove: bool = False,
+    checkpoint: str | Path | None = None,
+    seed: int = 0,
+    progress: Callable[[Progress], None] | None = None,
+) -> Result:
+    """The shortest schedule found in `time_limit` seconds (default 10), or in `iterations` by each broker.
+
+    It is never longer than a list baseline's or than `start`. With `iterations`, the same seed and number of
+    `workers` give the same schedule. With `at`, what `start` has begun by then stays, and the rest is planned
+    anew, `without` the named nodes. `prove` leaves CP-SAT half of the time to close the gap.
+
+    >>> from bidspan import read
+    >>> solve(read("topcuoglu"), iterations=2000, workers=1).makespan
+    73.0
+    """
+    began = time.perf_counter()
+    runtime, workers = runtime_for(runtime, address, "local"), cores() if workers is None else workers
+    _check_budget(time_limit, iterations, workers, seed)
+    ticks, frozen, past = _pose(scenario, start, at, [without] if isinstance(without, str) else without)
+    checkpoints = Checkpoints(checkpoint, {"command": "solve"} | _identity(ticks, frozen, checkpoint))
+    problem, bound = ticks.problem, lower_bound(ticks.problem)
+    # Rounded ticks seldom meet the bound exactly; this near to it, the result counts as optimal.
+    brief = Brief(problem, frozen, node_prices(problem), bound if ticks.exact else bound + int(bound * 5e-10))
+    first = _best_start(ticks, brief, past, checkpoints.load())
+    model = Model(problem, frozen, first.makespan) if prove else None
+    seconds = TIME_LIMIT if time_limit is None else time_limit
+    load_kernels()  # Here, so that the actors find them compiled.
+
+    with (
+        open_crew([partial(ready_broker, brief)] * workers, runtime, address) as crew,
+        interruptible() as asked,
+    ):
+        crew.names = [f"broker {number + 1}" for number in range(workers)]
+        ready = time.perf_counter()
+        pace = Pace(problem, seconds / 2 if prove else seconds, iterations)
+        watch = _Watch(ticks, brief, bound, checkpoints, asked, progress)
+        legs = Legs(crew, pace, first, np.random.default_rng(seed), watch.after_leg)
+        ending = watch.run(legs)
+        plan = legs.best.plan
+        if model is not None and ending["stopped"] in ("time", "done", "stalled"):
+            watch.report(0.5, plan.makespan, "CP-SAT")
+            left = seconds - (time.perf_counter() - ready if iterations is None else 0)
+            plan, bound = model.improve(plan, bound, left, workers, seed, asked)
+            ending = {"stopped": "interrupted" if asked.is_set() else "time"}
+        run, agents = time.perf_counter() - ready, crew.agents()
+    watch.save(draft_of(problem, plan, frozen) if prove else legs.best, final=True)
+
+    result = assemble(
+        ticks,
+        plan,
+        bound,
+        method="solve",
+        seed=seed,
+        curve=watch.curve,
+        agents=agents,
+        faults=crew.faults,
+        traffic=crew.traffic if runtime == "ray" else None,
+        counts={"workers": workers, "iterations": legs.iterations, "moves": legs.moves},
+        seconds=Seconds(ready - began, run),
+        **ending,
+    )
+    if result.error:
+        failure = RunError(result.error)
+        failure.result = result
+        raise failure
+    if result.optimal and result.stopped != "interrupted":
+        result.stopped = "bound"
+    return result
+
+
+def _check_budget(time_limit: float | None, iterations: int | None, workers: int, seed: int) -> None:
+    if time_limit is not None and iterations is not None:
+        raise InputError("give a time limit or a number of iterations, not both")
+    if time_limit is not None and not 0 <= time_limit < math.inf:
+        raise InputError(f"the time limit must be a number of seconds from 0 up, not {time_limit}")
+    if iterations is not None and not 0 <= iterations < 2**62:
+        raise InputError(f"the number of iterations must be 0 or more, not {iterations}")
+    if not 1 <= workers <= MOST_WORKERS:
+        raise InputError(f"the number of workers must be from 1 to {MOST_WORKERS:,}, not {workers}")
+    if seed < 0:
+        raise InputError(f"the seed must be 0 or more, not {seed}")
+
+
+def _pose(
+    scenario: Scenario,
+    start: Result | Sequence[Placement] | str | Path | None,
+    at: float | None,
+    without: Sequence[str],
+) -> tuple[Ticks, np.ndarray, Past | None]:
+    """The problem to solve, its frozen jobs, and the schedule to go on from."""
+    frozen, replanning = np.zeros(len(scenario.jobs), np.bool_), at is not None or bool(without)
+    if start is None:
+        if replanning:
+            raise InputError("replanning needs the schedule that has been running: give it as the start")
+        return Ticks(scenario), frozen, None
+    if isinstance(start, str | Path):
+        start = load_schedule(start)
+    past = past_of(scenario, start.schedule if isinstance(start, Result) else start)
+    if replanning:
+        scenario, frozen = remainder(scenario, past, at or 0.0, without)
+    return Ticks(scenario), frozen, past
+
+
+def _identity(ticks: Ticks, frozen: np.ndarray, checkpoint: str | Path | None) -> dict[str, Any]:
+    if checkpoint is None:
+        return {}
+    return {"scenario": ticks.scenario.fingerprint, "past": np.packbits(frozen).tobytes()}
+
+
+def _best_start(ticks: Ticks, brief: Brief, past: Past | None, saved: dict[str, Any] | None) -> Draft:
+    """The best of the checkpoint, the user's start and the list baselines; on a tie, the first of them."""
+    problem, frozen, plans = brief.problem, brief.frozen, list[Plan]()
+    for baseline in LIST_BASELINES.values():
+        plans.append(baseline(problem))
+        if plans[-1].makespan <= brief.goal:
+            break
+    listed = min(plans, key=lambda plan: plan.makespan)
+    starts = [retimed(problem, frozen, listed) if frozen.any() else draft_of(problem, listed, frozen)]
+    if past is not None:
+        starts.insert(0, retimed(problem, frozen, plan_of(ticks, past, listed)))
+    if saved is not None:
+        starts.insert(0, Draft(*saved["best"]))
+    return min(starts, key=lambda draft: draft.makespan)
+
+
+class _Watch:
+    """Follows a search: keeps its curve and its checkpoint, reports its progress, and ends it early."""
+
+    def __init__(
+        self,
+        ticks: Ticks,
+        brief: Brief,
+        bound: int,
+        checkpoints: Checkpoints,
+        interrupted: threading.Event,
+        progress: Callable[[Progress], None] | None,
+    ) -> None:
+        self.curve: list[CurvePoint] = []
+        self._ticks, self._brief, self._bound = ticks, brief, bound
+        self._checkpoints, self._interrupted, self._progress = checkpoints, interrupted, progress
+
+    def run(self, legs: Legs) -> dict[str, Any]:
+        """Search, and return the result's fields that say how it ended."""
+        try:
+            self.after_leg(legs, legs.best.makespan)
+            Brokerage(self._brief.problem, legs).search()
+        except Finished as finished:
+            return {
+                "stopped": "done" if finished.reason == "time" and not legs.pace.timed else finished.reason
+            }
+        except RunError as error:
+            return {"stopped": "failed", "error": str(error)}
+
+    def after_leg(self, legs: Legs, mean: float) -> None:
+        units, best = self._ticks.to_units, legs.best.makespan
+        point = CurvePoint(
+            legs.count + 1, units(best), units(mean), legs.pace.now() if legs.pace.timed else None
+        )
+        if len(self.curve) > 1 and self.curve[-2].best == point.best and len(self.curve) > 500:
+            self.curve.pop()  # A long search keeps only its improvements and its latest leg.
+        self.curve.append(point)
+        self.save(legs.best)
+        self.report(legs.pace.now() / legs.pace.limit if legs.pace.limit else 1.0, best)
+        if best <= self._brief.goal or not len(legs.best.order):
+            raise Finished("bound")
+        if self._interrupted.is_set():
+            raise Finished("interrupted")
+
+    def save(self, best: Draft, *, final: bool = False) -> None:
+        self._checkpoints.save(lambda: {"best": list(best)}, final=final)
+
+    def report(self, share: float, best: int, note: str = "") -> None:
+        if self._progress is not None:
+            self._progress(
+                Progress(min(share, 1.0), self._ticks.to_units(best), self._ticks.bound(self._bound), note)
+            )

@@ -1,0 +1,93 @@
+"""Hands work to the brokers in short legs, between which the search can report, save itself and stop."""
+
+import math
+from collections.abc import Callable, Sequence
+
+import numpy as np
+
+from bidspan.coordinator.crew import Crew
+from bidspan.coordinator.pacing import Pace
+from bidspan.protocols.search.drafts import Draft
+from bidspan.protocols.search.tasks import Outcome, Recipe, Task
+
+Parents = tuple[Draft, Draft | None]
+
+SHORTEST_LEG, LONGEST_LEG = 0.12, 1.0
+"""In seconds. Between the two, a leg is as long as it takes to dwarf the cost of handing it out."""
+_ITERATIONS_PER_LEG = 60
+
+
+class Finished(Exception):
+    """The search is over; `reason` is the result's `stopped`."""
+
+    def __init__(self, reason: str) -> None:
+        self.reason = reason
+
+
+class Legs:
+    """Keeps the `best` draft that any broker has reported, and counts the effort.
+
+    `after_leg` is told the mean makespan of each leg, and may raise `Finished`.
+    """
+
+    def __init__(
+        self,
+        crew: Crew,
+        pace: Pace,
+        best: Draft,
+        rng: np.random.Generator,
+        after_leg: Callable[["Legs", float], None],
+    ) -> None:
+        self.pace, self.best, self.rng = pace, best, rng
+        self.workers = len(crew.names)
+        self.count = self.iterations = self.moves = 0
+        self._crew, self._after_leg = crew, after_leg
+
+    def improve(self, parents: Sequence[Parents], recipe: Recipe, seconds: float) -> list[Draft]:
+        """The best draft that a broker makes of each entry in `seconds`. Raises Finished if time is up."""
+        wave = self.workers * max(1, int(SHORTEST_LEG / seconds))
+        return [
+            draft
+            for first in range(0, len(parents), wave)
+            for draft in self._wave(parents[first : first + wave], recipe, seconds)
+        ]
+
+    def _wave(self, parents: Sequence[Parents], recipe: Recipe, seconds: float) -> list[Draft]:
+        """Several short tasks for each broker in one leg, or one long task each in several."""
+        turns, began = math.ceil(len(parents) / self.workers), self.pace.now()
+        span, done, found = min(turns * seconds, self.pace.left()), 0.0, list[Draft]()
+        while done < 1:
+            cost = self.pace.cost(type(recipe))
+            if self.pace.left() < (0.99 + self.pace.overhead) * cost * turns:
+                raise Finished("time")
+            leg = min(max(SHORTEST_LEG, _ITERATIONS_PER_LEG * cost), LONGEST_LEG)
+            until = (self.pace.now() + leg - began) / span
+            until = 1.0 if turns > 1 or until > 1 - leg / span / 2 else until
+            length = min(began + until * span - self.pace.now(), self.pace.left())
+            iterations = max(1, round(length / turns / cost) - self.pace.overhead)
+            keys = self.rng.integers(1 << 62, size=len(parents)).tolist()
+            tasks = [
+                Task(*pair, recipe, (done, until), iterations, key)
+                for pair, key in zip(parents, keys, strict=True)
+            ]
+            outcomes = self._leg(tasks, turns)
+            latest = [outcome.best for outcome in outcomes]
+            found = [min(pair, key=_makespan) for pair in zip(latest, found or latest, strict=True)]
+            parents, done = [(outcome.last, None) for outcome in outcomes], until
+        return found
+
+    def _leg(self, tasks: Sequence[Task], turns: int) -> list[Outcome]:
+        self.count = self._crew.episode = self.count + 1
+        began = self.pace.now()
+        replies = dict(self._crew.share(tasks))
+        outcomes = [replies[position] for position in range(len(tasks))]
+        self.pace.record(type(tasks[0].recipe), turns, tasks[0].iterations, began)
+        self.iterations += sum(outcome.iterations for outcome in outcomes)
+        self.moves += sum(outcome.moves for outcome in outcomes)
+        self.best = min([self.best, *(outcome.best for outcome in outcomes)], key=_makespan)
+        self._after_leg(self, float(np.mean([outcome.best.makespan for outcome in outcomes])))
+        return outcomes
+
+
+def _makespan(draft: Draft) -> int:
+    return draft.makespan

@@ -1,0 +1,39 @@
+"""A search's budget, in seconds of the wall clock or, where it has to repeat exactly, of counted work."""
+
+import time
+
+from bidspan.scenarios.problem import Problem
+
+_SECONDS_PER_ITEM = 1.5e-8
+"""A rough guess at an iteration's cost for each job and each dependency."""
+
+
+class Pace:
+    """Unless it is `timed`, only work moves this clock on, by a guess that depends on the problem's size.
+
+    `overhead` is what handing out a task costs, in iterations.
+    """
+
+    def __init__(self, problem: Problem, seconds: float, iterations: int | None) -> None:
+        self._guess = _SECONDS_PER_ITEM * (problem.jobs + len(problem.graph.successors.job) + 10)
+        self.timed = iterations is None
+        self.limit = seconds if iterations is None else iterations * self._guess
+        self.overhead = 2 if self.timed else 0
+        self._started, self._iterations = time.perf_counter(), 0
+        self._costs: dict[type, float] = {}
+
+    def now(self) -> float:
+        return time.perf_counter() - self._started if self.timed else self._iterations * self._guess
+
+    def left(self) -> float:
+        return self.limit - self.now()
+
+    def cost(self, method: type) -> float:
+        """The seconds that a broker takes for an iteration of this method: as last measured, or to be safe."""
+        return self._costs.get(method, 4 * self._guess) if self.timed else self._guess
+
+    def record(self, method: type, tasks: int, iterations: int, began: float) -> None:
+        """Take note that, since `began`, each broker has done so many tasks of so many iterations."""
+        spent = tasks * (iterations + self.overhead)
+        self._iterations += spent
+        self._costs[method] = (self.now() - began) / spent

@@ -1,0 +1,1 @@
+"""The rules by which brokers improve a whole schedule."""

@@ -1,0 +1,193 @@
+"""A schedule under change: every node's queue as a linked ring, with heads and tails.
+
+Each job has two slots: 2j as time runs, and its mirror image 2j + 1 with time reversed. A head in the mirror
+is a tail, and a predecessor a successor, so every rule is written for one direction and serves both. After
+the jobs' slots come two for each node, which close its ring, and two that stand for no job.
+"""
+
+from typing import NamedTuple, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from bidspan.protocols.search.drafts import Draft, blank_like, draft_of
+from bidspan.scenarios.arrays import Flags, Floats, rows
+from bidspan.scenarios.compiled import inlined, kernel
+from bidspan.scenarios.problem import Graph, Options, Plan, Problem, transfer
+
+Records: TypeAlias = NDArray[np.void]
+
+# Unsigned numbers spare the kernels the test for negative indices.
+SLOT = np.dtype(
+    [
+        ("finish", "i8"),
+        ("ready", "i8"),  # When the job is released and all its data has arrived.
+        ("time", "i8"),
+        ("release", "i8"),
+        ("before", "u4"),  # The previous slot on the node.
+        ("node", "u4"),
+        ("place", "u4"),  # Where the slot stands in a list of slots.
+        ("fixed", "?"),  # Not a movable job.
+        ("sealed", "?"),  # In a sweep: a successor has been passed.
+        ("pushed", "?"),  # In a tabu move: has to stay behind the moved job.
+    ],
+    align=True,
+)
+EDGE = np.dtype([("source", "u4"), ("next", "u4"), ("data", "f8")], align=True)
+
+
+class Board(NamedTuple):
+    """`edges[slot]` is a slot's first incoming edge, and a `next` of 0 ends the list.
+
+    `order` holds the movable jobs' slots in topological order, then their mirror images in reverse.
+    `cursor` is a slot per node, for whichever rule is at work. `rings` is the first of the nodes' slots.
+    """
+
+    slots: Records
+    edges: Records
+    pace: Floats
+    order: NDArray[np.uint32]
+    cursor: NDArray[np.uint32]
+    rings: int
+    transfers: bool
+
+
+def new_board(problem: Problem, frozen: Flags) -> Board:
+    """An empty board. A frozen job runs on its only node from its release on, before all movable jobs."""
+    graph, options, rings = problem.graph, problem.options, 2 * problem.jobs
+    slots = np.zeros(rings + 2 * problem.nodes + 2, SLOT)
+    slots["release"][:rings:2] = graph.release
+    slots["node"][rings:-2] = np.arange(problem.nodes).repeat(2)
+    slots["fixed"][rings:] = slots["sealed"][rings:] = True
+    slots["fixed"][:rings] = frozen.repeat(2)
+
+    jobs = np.flatnonzero(frozen)
+    node, time = options.node[options.start[jobs]], options.time[options.start[jobs]]
+    slots["node"][2 * jobs], slots["time"][2 * jobs] = node, time
+    slots["finish"][2 * jobs] = graph.release[jobs] + time
+    np.maximum.at(slots["finish"], rings + 2 * node, graph.release[jobs] + time)
+
+    order, cursor = np.zeros(rings - 2 * len(jobs), np.uint32), np.zeros(problem.nodes, np.uint32)
+    edges = _edge_lists(graph, nobody=len(slots) - 2)
+    return Board(slots, edges, graph.pace, order, cursor, rings, bool(graph.successors.data.any()))
+
+
+def retimed(problem: Problem, frozen: Flags, plan: Plan) -> Draft:
+    """The plan's nodes and order of starts, with the frozen jobs first and all others as early as can be."""
+    board, draft = new_board(problem, frozen), draft_of(problem, plan, frozen)
+    lay_out(board, problem.options, draft)
+    draft = blank_like(draft)
+    copy_out(board, draft)
+    return draft
+
+
+def _edge_lists(graph: Graph, nobody: int) -> Records:
+    used = 2 * len(graph.release)
+    later_edges = sum(len(side.job) - np.count_nonzero(np.diff(side.start)) for side in graph[:2])
+    edges = np.zeros(used + later_edges, EDGE)
+    edges["source"] = nobody
+    for mirror, side in enumerate((graph.predecessors, graph.successors)):
+        owner = rows(side.start)
+        later = np.arange(len(owner)) != side.start[owner]
+        home = np.where(later, used + np.cumsum(later) - 1, 2 * owner + mirror)
+        edges["source"][home], edges["data"][home] = 2 * side.job + mirror, side.data
+        edges["next"][home[:-1]] = np.where(later[1:], home[1:], 0)
+        used += int(later.sum())
+    return edges
+
+
+@kernel
+def lay_out(board: Board, options: Options, draft: Draft) -> None:
+    """Queue the jobs on the draft's nodes in the draft's order, and time them."""
+    slots = board.slots
+    for ring in range(board.rings, len(slots) - 2):
+        slots[ring].before = ring
+    for place in range(len(draft.order)):
+        job = np.int64(draft.order[place])
+        node = np.int64(draft.node[job])
+        link(slots, 2 * job, before(slots, board.rings + 2 * node), time_on(options, job, node))
+        put(board, 2 * job, place)
+    for mirror in range(2):
+        retime(board, mirror * len(draft.order), (mirror + 1) * len(draft.order))
+
+
+@kernel
+def copy_out(board: Board, draft: Draft) -> None:
+    """Overwrite the draft with what is on the board."""
+    for place in range(len(draft.order)):
+        draft.order[place] = board.order[place] >> 1
+    for job in range(len(draft.node)):
+        slot = board.slots[2 * job]
+        draft.node[job], draft.start[job], draft.finish[job] = slot.node, slot.finish - slot.time, slot.finish
+
+
+@inlined
+def before(slots: Records, slot: int) -> int:
+    return np.int64(slots[slot].before)
+
+
+@inlined
+def after(slots: Records, slot: int) -> int:
+    return np.int64(slots[slot ^ 1].before) ^ 1
+
+
+@inlined
+def unlink(slots: Records, slot: int) -> None:
+    slots[slots[slot].before ^ 1].before = slots[slot ^ 1].before
+    slots[slots[slot ^ 1].before ^ 1].before = slots[slot].before
+
+
+@inlined
+def link(slots: Records, slot: int, anchor: int, time: int) -> None:
+    """Queue a job right after `anchor`, on whose node it takes `time`."""
+    own, mirror = slots[slot], slots[slot ^ 1]
+    own.before, mirror.before = anchor, slots[anchor ^ 1].before
+    slots[mirror.before ^ 1].before = slot
+    slots[anchor ^ 1].before = slot ^ 1
+    own.node = mirror.node = slots[anchor].node
+    own.time = mirror.time = time
+
+
+@inlined
+def put(board: Board, slot: int, place: int) -> None:
+    """Enter a slot and its mirror image into the order."""
+    opposite = len(board.order) - 1 - place
+    board.order[place], board.slots[slot].place = slot, place
+    board.order[opposite], board.slots[slot ^ 1].place = slot ^ 1, opposite
+
+
+@inlined
+def ready_on(board: Board, slot: int, node: int) -> int:
+    """When the job could start on this node if the node were idle."""
+    ready, index = board.slots[slot].release, slot
+    while True:
+        edge = board.edges[index]
+        source = board.slots[edge.source]
+        delay = transfer(board.pace, edge.data, np.int64(source.node), node) if board.transfers else 0
+        ready = max(ready, source.finish + delay)
+        index = np.int64(edge.next)
+        if index == 0:
+            return ready
+
+
+@inlined
+def retime(board: Board, first: int, end: int) -> None:
+    """Start the slots in a stretch of the order as early as they can."""
+    for place in range(first, end):
+        index = np.int64(board.order[place])
+        slot = board.slots[index]
+        slot.ready = ready = ready_on(board, index, np.int64(slot.node))
+        slot.finish = max(ready, board.slots[slot.before].finish) + slot.time
+
+
+@inlined
+def time_on(options: Options, job: int, node: int) -> int:
+    """The job's time on the node, or -1 if it cannot run there."""
+    low, count = options.start[job], options.start[job + 1] - options.start[job]
+    if node < count and options.node[low + node] == node:
+        return options.time[low + node]
+    while count > 1:
+        half = count >> 1
+        low += half * (options.node[low + half] <= node)
+        count -= half
+    return options.time[low] if options.node[low] == node else -1

@@ -1,0 +1,76 @@
+"""The schedules that brokers trade: how two are blended, and which are worth keeping."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from bidspan.scenarios.arrays import Flags, Indices, Integers
+from bidspan.scenarios.problem import Plan, Problem
+
+
+class Draft(NamedTuple):
+    """A plan, and its movable jobs in an order that respects the dependencies and the nodes' queues."""
+
+    order: Indices
+    node: Indices
+    start: Integers
+    finish: Integers
+
+    @property
+    def plan(self) -> Plan:
+        return Plan(self.node, self.start, self.finish)
+
+    @property
+    def makespan(self) -> int:
+        return self.plan.makespan
+
+
+def draft_of(problem: Problem, plan: Plan, frozen: Flags) -> Draft:
+    jobs = problem.graph.order[~frozen[problem.graph.order]]
+    return Draft(jobs[np.lexsort((plan.finish[jobs], plan.start[jobs]))], *plan)
+
+
+def blank_like(draft: Draft) -> Draft:
+    return Draft(*map(np.empty_like, draft))
+
+
+def blend(first: Draft, second: Draft, key: int) -> Draft:
+    """A draft on the path between two others, yet to be timed.
+
+    Jobs are ordered by a weighted mean of their two starts, so whatever precedes a job in both still does.
+    """
+    rng = np.random.default_rng(key)
+    weight = rng.uniform(0.3, 0.7)
+    moment = weight * first.start + (1 - weight) * second.start
+    if T.get("cut", 0) > rng.random():
+        node = np.where((moment < rng.uniform(0.2, 0.8) * moment.max()), first.node, second.node)
+    else:
+        node = np.where(rng.random(len(moment)) < weight, first.node, second.node)
+    return first._replace(order=first.order[np.argsort(moment[first.order], kind="stable")], node=node)
+
+
+T: dict = {}
+
+
+def distances(drafts: Sequence[Draft]) -> Integers:
+    """For each pair of drafts, how many jobs follow another job on their node. Nodes' names do not count."""
+    previous = np.full((len(drafts), len(drafts[0].node)), -1, np.int32)
+    for row, draft in zip(previous, drafts, strict=True):
+        queues = draft.order[np.argsort(draft.node[draft.order], kind="stable")]
+        row[queues[1:]] = np.where(np.diff(draft.node[queues]) == 0, queues[:-1], -1)
+    return np.array([np.count_nonzero(previous != row, axis=1) for row in previous])
+
+
+def survivors(drafts: Sequence[Draft], size: int, spacing: float) -> list[int]:
+    """The positions of the `size` best drafts that lie more than `spacing` apart, the best first.
+
+    Ties go to the earlier. If too few lie that far apart, the remotest fill up (Constantino and Segura 2022).
+    """
+    ranked = np.argsort([draft.makespan for draft in drafts], kind="stable")
+    apart = distances([drafts[position] for position in ranked])
+    kept, nearest = [0], apart[0]
+    while len(kept) < size and nearest.any():
+        kept.append(int(np.argmax(nearest > spacing if nearest.max() > spacing else nearest)))
+        nearest = np.minimum(nearest, apart[kept[-1]])
+    return ranked[kept].tolist()

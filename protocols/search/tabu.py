@@ -1,0 +1,318 @@
+"""Tabu search on the critical path.
+
+A step prices, each in constant time from heads and tails, the moves within the path's blocks (N7: Zhang et
+al. 2007) and to the best place on each other node (Mastrolilli and Gambardella 2000), and makes the cheapest
+that is not tabu. A move may not restore the order of two jobs, or the node of a job, that was lately given up.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from bidspan.protocols.draws import below, derive
+from bidspan.protocols.search.board import (
+    Board,
+    Records,
+    after,
+    before,
+    copy_out,
+    link,
+    put,
+    ready_on,
+    retime,
+    unlink,
+)
+from bidspan.protocols.search.drafts import Draft
+from bidspan.scenarios.arrays import Floats, Indices
+from bidspan.scenarios.compiled import inlined, kernel
+from bidspan.scenarios.problem import NEVER, Options, transfer
+
+_BANS = 1 << 14
+_AUCTION = np.dtype(
+    [(field, "i8") for field in ("step", "key", "record", "price", "job", "anchor", "time")], align=True
+)
+
+
+class Memory(NamedTuple):
+    """`bans` holds, by a hash of two slots, the step until which the first must not precede the second.
+
+    `auction[0]` is the present step, the best makespan so far, and the step's cheapest move: `job` goes after
+    `anchor` and takes `time` there. `path` has room for all jobs.
+    """
+
+    bans: Indices
+    auction: Records
+    path: Indices
+
+
+def new_memory(board: Board) -> Memory:
+    return Memory(np.zeros(_BANS, np.int32), np.zeros(1, _AUCTION), np.zeros(len(board.order) // 2, np.int32))
+
+
+@kernel
+def tabu_search(
+    board: Board,
+    options: Options,
+    memory: Memory,
+    best: Draft,
+    steps: int,
+    tenure: int,
+    rest: int,
+    prices: Floats,
+    goal: int,
+    key: int,
+) -> int:
+    """Keep the best schedule in `best`, and return the number of steps made. `thrift` is as in `anneal`."""
+    auction = memory.auction[0]
+    auction.record = NEVER
+    for ban in range(_BANS):
+        memory.bans[ban] = 0
+    for step in range(steps):
+        auction.step, auction.key, auction.price = step, derive(key, step), NEVER
+        last = _last_job(board, auction.key)
+        if board.slots[last].finish < auction.record:
+            auction.record = board.slots[last].finish
+            copy_out(board, best)
+        if auction.record <= goal:
+            return step
+        length = _trace_path(board, last, memory.path, auction.key)
+        _price_blocks(board, memory, length)
+        _price_nodes(board, options, memory, length, prices)
+        if auction.price == NEVER:
+            return step
+        _ban_return(
+            board.slots,
+            memory,
+            step + tenure + below(key, -2 - step, tenure + 1),
+            step + rest + below(key, -2 - step, rest + length),
+        )
+        _move(board, auction.job, auction.anchor, auction.time, memory.path)
+    return steps
+
+
+@inlined
+def _last_job(board: Board, key: int) -> int:
+    """One of the slots that finish last. Also puts each node's cursor at the start of its mirrored ring."""
+    last, latest = 0, -1
+    for node in range(len(board.cursor)):
+        ring = board.rings + 2 * node
+        board.cursor[node] = ring + 1
+        finish = board.slots[board.slots[ring].before].finish << 8 | derive(key, ring) & 255
+        if finish > latest:
+            last, latest = before(board.slots, ring), finish
+    return last
+
+
+@inlined
+def _trace_path(board: Board, job: int, path: Indices, key: int) -> int:
+    """Write a random critical path, as mirror images from the end backwards, and return its length."""
+    slots, length = board.slots, 0
+    while not slots[job].fixed:
+        path[length] = job ^ 1
+        length += 1
+        slot = slots[job]
+        start, index, job = slot.finish - slot.time, job, before(slots, job)
+        ties = np.int64(slots[job].finish == start)
+        while slot.ready == start:
+            edge = board.edges[index]
+            source = slots[edge.source]
+            delay = transfer(board.pace, edge.data, np.int64(source.node), np.int64(slot.node))
+            if source.finish + delay == start:
+                ties += 1
+                if ties == 1 or below(key, index, ties) == 0:
+                    job = np.int64(edge.source)
+            index = np.int64(edge.next)
+            if index == 0:
+                break
+        if ties == 0:
+            break
+    return length
+
+
+@inlined
+def _price_blocks(board: Board, memory: Memory, length: int) -> None:
+    """A block is a stretch of the path within one node's queue. Only a change at its ends can shorten it."""
+    path, first = memory.path, 0
+    for last in range(length):
+        if last + 1 < length and board.slots[path[last + 1]].before == path[last]:
+            continue
+        if last > first:
+            head, end = np.int64(path[first]), np.int64(path[last])
+            for _ in range(2 if last > first + 1 else 1):
+                _price_first_inwards(board, memory, head, end)
+                _price_inner_to_end(board, memory, head, end)
+                head, end = end ^ 1, head ^ 1
+        first = last + 1
+
+
+@inlined
+def _fence(board: Board, job: int) -> int:
+    """A job on the same node whose time and tail exceed this cannot depend on `job`."""
+    fence, index = -1, job ^ 1
+    while True:
+        successor = board.slots[board.edges[index].source]
+        fence = max(fence, successor.finish - successor.time * (successor.node != board.slots[job].node))
+        index = np.int64(board.edges[index].next)
+        if index == 0:
+            return fence
+
+
+@inlined
+def _path_after(slots: Records, job: int, free: int, anchor: int) -> int:
+    """The longest path through a job put after `anchor`, on its own node, if that finishes at `free`."""
+    rest = slots[slots[anchor ^ 1].before].finish
+    return max(free, slots[job].ready) + slots[job].time + max(rest, slots[job ^ 1].ready)
+
+
+@inlined
+def _price_first_inwards(board: Board, memory: Memory, job: int, end: int) -> None:
+    slots, fence, anchor, overtaken = board.slots, _fence(board, job), job, 0
+    free, banned = slots[slots[job].before].finish, False
+    while anchor != end:
+        anchor = after(slots, anchor)
+        if slots[anchor ^ 1].finish <= fence:
+            return
+        free = max(free, slots[anchor].ready) + slots[anchor].time
+        overtaken = max(overtaken, free + slots[anchor ^ 1].ready)
+        banned |= _is_banned(memory, anchor, job)
+        path = max(overtaken, _path_after(slots, job, free, anchor))
+        _offer(memory, job, anchor, slots[job].time, path, path, banned)
+
+
+@inlined
+def _price_inner_to_end(board: Board, memory: Memory, head: int, end: int) -> None:
+    """The overtaken jobs are summed up as four longest paths, by way in (node or graph) and way out."""
+    slots, passed = board.slots, end
+    node_node = node_graph = graph_node = graph_graph = 0
+    job = before(slots, end)
+    while job != head:
+        node_node += slots[passed].time
+        node_graph = slots[passed].time + max(node_graph, slots[passed ^ 1].ready)
+        graph_node = max(graph_node, slots[passed].ready + node_node)
+        graph_graph = max(graph_graph, slots[passed].ready + node_graph)
+        free = slots[slots[job].before].finish
+        path = _path_after(slots, job, max(free + node_node, graph_node), end)
+        path = max(path, max(free + node_graph, graph_graph))
+        if path <= memory.auction[0].price >> 8 and slots[end ^ 1].finish > _fence(board, job):
+            other = end
+            while other != passed and not _is_banned(memory, other, job):
+                other = before(slots, other)
+            _offer(memory, job, end, slots[job].time, path, path, _is_banned(memory, other, job))
+        passed, job = job, before(slots, job)
+
+
+@inlined
+def _price_nodes(board: Board, options: Options, memory: Memory, length: int, prices: Floats) -> None:
+    slots = board.slots
+    for entry in range(length):
+        job = np.int64(memory.path[entry])
+        slot, ready, tail = slots[job], slots[job].ready, slots[job ^ 1].ready
+        for option in range(options.start[job >> 1], options.start[(job >> 1) + 1]):
+            node, time = np.int64(options.node[option]), options.time[option]
+            if node == slot.node:
+                continue
+            if board.transfers:
+                ready, tail = ready_on(board, job, node), ready_on(board, job ^ 1, node)
+            extra = int(prices[node] * time - prices[slot.node] * slot.time)
+            if ready + time + tail + extra > memory.auction[0].price >> 8:
+                continue
+            anchor = _seek(board, node, min(ready, slot.finish - slot.time))
+            if anchor < board.rings and slots[anchor].finish >= slot.finish:
+                continue  # Jobs of length 0, of which this one might depend on the other.
+            anchor, path = _best_anchor(slots, anchor, ready, tail)
+            banned = _is_banned(memory, job, job)
+            _offer(memory, job, anchor, time, path + time, path + time + extra, banned)
+
+
+@inlined
+def _seek(board: Board, node: int, moment: int) -> int:
+    """The last slot of a node's mirrored queue that is done by `moment`."""
+    slots, cursor = board.slots, np.int64(board.cursor[node])
+    while cursor < board.rings and slots[cursor].finish > moment:
+        cursor = before(slots, cursor)
+    while after(slots, cursor) < board.rings and slots[after(slots, cursor)].finish <= moment:
+        cursor = after(slots, cursor)
+    board.cursor[node] = cursor
+    return cursor
+
+
+@inlined
+def _best_anchor(slots: Records, anchor: int, ready: int, tail: int) -> tuple[int, int]:
+    """The anchor, from this one on, with the least head plus tail for a job. None of them closes a cycle."""
+    best, shortest = anchor, NEVER
+    while True:
+        rest = slots[slots[anchor ^ 1].before].finish
+        path = max(ready, slots[anchor].finish) + max(tail, rest)
+        if path < shortest:
+            best, shortest = anchor, path
+        if rest <= tail or slots[slots[anchor ^ 1].before].fixed:
+            return best, shortest
+        anchor = after(slots, anchor)
+
+
+@inlined
+def _ban(first: int, second: int) -> int:
+    return (first * 2897 + second) & (_BANS - 1)
+
+
+@inlined
+def _is_banned(memory: Memory, first: int, second: int) -> bool:
+    return memory.bans[_ban(first, second)] > memory.auction[0].step
+
+
+@inlined
+def _offer(memory: Memory, job: int, anchor: int, time: int, path: int, price: int, banned: bool) -> None:
+    """Ties fall at random. A banned move counts if it promises a record, and otherwise as a last resort."""
+    auction = memory.auction[0]
+    if price <= auction.price >> 8:
+        price = (NEVER >> 9 if banned and path >= auction.record else price) << 8
+        price |= derive(auction.key, (job << 24) + anchor) & 255
+        if price < auction.price:
+            auction.price, auction.job, auction.anchor, auction.time = price, job, anchor, time
+
+
+@inlined
+def _ban_return(slots: Records, memory: Memory, until: int, rest_until: int) -> None:
+    job, anchor = memory.auction[0].job, memory.auction[0].anchor
+    if slots[job].node != slots[anchor].node:
+        memory.bans[_ban(job, job)] = rest_until
+        return
+    while anchor != job:
+        memory.bans[_ban(job, anchor)] = memory.bans[_ban(anchor ^ 1, job ^ 1)] = until
+        anchor = before(slots, anchor)
+
+
+@inlined
+def _move(board: Board, job: int, anchor: int, time: int, waiting: Indices) -> None:
+    """Requeue a job, mend the order, and retime from the first place that changed, in both directions."""
+    slots, jobs = board.slots, len(board.order) >> 1
+    unlink(slots, job)
+    link(slots, job, anchor, time)
+    if anchor >= board.rings or slots[anchor].place < slots[job].place:
+        job, anchor = job ^ 1, before(slots, job ^ 1)
+    old_place = np.int64(slots[job].place)
+    if anchor < board.rings and slots[anchor].place > old_place:
+        _push_past(board, job, anchor, waiting)
+    for first in (old_place, np.int64(slots[job ^ 1].place)):
+        retime(board, first, jobs if first < jobs else 2 * jobs)
+
+
+@inlined
+def _push_past(board: Board, job: int, anchor: int, waiting: Indices) -> None:
+    """Shift a job to just after `anchor` in the order, along with those in between that depend on it."""
+    slots, count = board.slots, 0
+    first, end = np.int64(slots[job].place), np.int64(slots[anchor].place) + 1
+    for place in range(first, end):
+        other = index = np.int64(board.order[place])
+        pushed = (other == job) | slots[slots[other].before].pushed
+        while True:
+            pushed |= slots[board.edges[index].source].pushed
+            index = np.int64(board.edges[index].next)
+            if index == 0:
+                break
+        slots[other].pushed, waiting[count] = pushed, other
+        put(board, other, place - count)
+        count += pushed
+    for entry in range(count):
+        slots[waiting[entry]].pushed = False
+        put(board, np.int64(waiting[entry]), end - count + entry)
