@@ -115,7 +115,7 @@ def test_a_job_may_follow_very_many(read):
         ),
         *[
             (CLEAN.replace("1.5", bad), "row 3: .* not a number")
-            for bad in ("2h", "nan", "inf", "1_0", "1e999")
+            for bad in ("2h", "nan", "inf", "null", "1_0", "1e999")
         ],
         (CLEAN + "ship,,-,", "row 5: no node can run job 'ship'"),
         (CLEAN.replace('"', ""), "row 4 has more cells than the header"),

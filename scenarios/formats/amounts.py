@@ -1,8 +1,9 @@
 """Numbers as people type them into tables: 1.5 or 1,5; 1,234.5 or 1.234,5."""
 
 import re
-from math import nan
+from math import inf, isnan, nan
 
+import msgspec
 import numpy as np
 
 from bidspan.scenarios.arrays import Floats
@@ -11,41 +12,51 @@ from bidspan.scenarios.formats.draft import Place
 
 BLANKS = ("", "-", "\N{EN DASH}", "\N{EM DASH}")
 
-# Cells are joined into one text, so that each question about them is one pass of a regular expression.
-_BETWEEN = "\0"
+BETWEEN = "\0"
+"""Cells are joined into one text, so that each step on them is one pass of a library's compiled code."""
+
 _TWO_READINGS = re.compile(r"(?<![\d.,])[1-9]\d{0,2}[.,]\d{3}(?![\d.,eE])")
 _OTHER_GROUPING = " '\N{RIGHT SINGLE QUOTATION MARK}\N{NO-BREAK SPACE}\N{NARROW NO-BREAK SPACE}"
 
 
-def read_amounts(cells: list[str], usual_mark: str, place: Place) -> Floats:
-    """The numbers in stripped cells, NaN for blanks. Raises InputError for any other, or negative, cell.
+def read_amounts(text: str, usual_mark: str, place: Place) -> Floats:
+    """The numbers in joined cells, NaN for blanks. Raises InputError for any other, or negative, cell.
 
     A cell such as 1,234 has two readings. The other cells decide; failing that, it is taken as a decimal only
     if its mark is the `usual_mark` for this kind of file.
     """
-    text = _BETWEEN.join(cells)
     plain = _with_decimal_points(text, usual_mark, place)
-    words = cells if plain == text else plain.split(_BETWEEN)
-    blank = dict.fromkeys(BLANKS, "nan")
-    try:
-        amounts = np.fromiter(map(float, map(blank.get, words, words)), np.float64, len(cells))
-    except ValueError:
-        amounts = np.array([nan if word in blank else _or_infinite(word) for word in words])
-    unusable = np.isinf(amounts) | (amounts < 0)
-    if any(letter in text for letter in "nN_"):  # Python's own spellings, such as nan and 1_000.
-        unusable |= [re.search("[nN_]", cell) is not None for cell in cells]
-    if unusable.any():
+    amounts = _all_at_once(plain)
+    if amounts is None:
+        amounts = np.array([_amount(cell.strip()) for cell in plain.split(BETWEEN)])
+    if (unusable := np.isinf(amounts) | (amounts < 0)).any():
         first = int(unusable.argmax())
-        cause = "negative" if -np.inf < amounts[first] < 0 else "not a number"
-        raise InputError(f"{place(first)} is {cells[first][:40]!r}, which is {cause}")
+        cause = "negative" if -inf < amounts[first] < 0 else "not a number"
+        raise InputError(f"{place(first)} is {text.split(BETWEEN)[first].strip()[:40]!r}, which is {cause}")
     return amounts
 
 
-def _or_infinite(word: str) -> float:
+def _all_at_once(text: str) -> Floats | None:
+    """The usual cells make a JSON list, which parses several times faster than cells one by one."""
+    if "null" in text or text.isspace():
+        return None
+    listed = f",{text.replace(BETWEEN, ',')},"
+    for blank in (",,", ",-,") * 2:  # Twice, since neighbours share a comma.
+        listed = listed.replace(blank, ",null,")
     try:
-        return float(word)
+        return np.array(msgspec.json.decode(f"[{listed[1:-1]}]", type=list[float | None]), np.float64)
+    except msgspec.DecodeError:
+        return None
+
+
+def _amount(cell: str) -> float:
+    """Infinite for what is not a number, Python's own spellings nan and 1_000 included."""
+    if cell in BLANKS:
+        return nan
+    try:
+        return inf if "_" in cell or isnan(number := float(cell)) else number
     except ValueError:
-        return np.inf
+        return inf
 
 
 def _with_decimal_points(text: str, usual_mark: str, place: Place) -> str:
@@ -60,7 +71,7 @@ def _with_decimal_points(text: str, usual_mark: str, place: Place) -> str:
     elif present != [usual_mark] and (match := _TWO_READINGS.search(text)):
         whole = re.sub("[.,]", "", match[0])
         raise InputError(
-            f"{place(text.count(_BETWEEN, 0, match.start()))} is {match[0]!r}, which may be a decimal or "
+            f"{place(text.count(BETWEEN, 0, match.start()))} is {match[0]!r}, which may be a decimal or "
             f"thousands: write {match[0]}0 or {whole}"
         )
     return text.replace(",", ".")

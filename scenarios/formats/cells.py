@@ -16,7 +16,7 @@ def guard(text: str) -> str:
 
 def unguard(text: str) -> str:
     """The inverse of `guard`."""
-    return text[1:] if text.startswith("'") and _FORMULA.match(text) else text
+    return text[1:] if text[:1] == "'" and _FORMULA.match(text) else text
 
 
 def csv_bytes(rows: Iterable[Iterable[object]]) -> bytes:

@@ -29,6 +29,11 @@ class Header(NamedTuple):
     times: list[int]
     work: bool
 
+    @property
+    def amounts(self) -> list[int]:
+        """The columns of numbers: the times, then the release times."""
+        return self.times + ([] if self.release is None else [self.release])
+
 
 def fold(title: str) -> str:
     return re.sub(r"[\s_\-*:#()\ufeff]", "", title).casefold()

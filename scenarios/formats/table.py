@@ -4,16 +4,16 @@ import csv
 import io
 import re
 from collections.abc import Iterator
-from functools import partial
-from itertools import chain, compress, islice
+from itertools import chain, islice
+from operator import itemgetter
 from typing import NamedTuple
 from unicodedata import normalize
 
 import numpy as np
 
-from bidspan.scenarios.arrays import Floats, Indices, Integers, offsets, rows
+from bidspan.scenarios.arrays import Floats, Indices, Integers, rows
 from bidspan.scenarios.errors import InputError
-from bidspan.scenarios.formats.amounts import BLANKS, read_amounts
+from bidspan.scenarios.formats.amounts import BETWEEN, BLANKS, read_amounts
 from bidspan.scenarios.formats.cells import csv_bytes, unguard
 from bidspan.scenarios.formats.draft import Draft, Names, times_from_matrix
 from bidspan.scenarios.formats.headers import (
@@ -28,21 +28,17 @@ from bidspan.scenarios.formats.headers import (
     read_header,
 )
 from bidspan.scenarios.formats.native import plain_numbers
-from bidspan.scenarios.limits import MAX_SHEET_CELLS, check_size, require_at_most
+from bidspan.scenarios.limits import MAX_JOBS, MAX_SHEET_CELLS, check_size, require_at_most
 from bidspan.scenarios.model import Scenario
-
-_SEPARATORS = re.compile(r"\s*[,;|\n]\s*")
 
 
 class _Body(NamedTuple):
-    """The stripped cells below the header, row after row, and each row's number in the file."""
+    """The rows below the header: their numbers in the file, and their cells, those of numbers joined."""
 
-    cells: list[str]
-    width: int
     row: list[int]
-
-    def column(self, number: int) -> list[str]:
-        return self.cells[number :: self.width]
+    job: list[str]
+    after: list[str]
+    amounts: list[str]
 
 
 def read_rows(table: Iterator[list[str]], usual_mark: str) -> Draft:
@@ -50,22 +46,22 @@ def read_rows(table: Iterator[list[str]], usual_mark: str) -> Draft:
     top = list(islice(table, SEARCHED_ROWS))
     header = read_header(top)
     body = _body(chain(top[header.row + 1 :], table), header)
-    names = _job_names(body, header)
-    amounts = _amounts(body, header, names, usual_mark)
+    _require_names(body)
+    amounts = _amounts(body, header, usual_mark)
     times = amounts[:, : len(header.times)]
-    if _ends_in_totals(names, times):
-        body, names = _Body(body.cells[: -body.width], body.width, body.row[:-1]), names[:-1]
-    if (stranded := np.isnan(times[: len(names)]).all(axis=1)).any():
+    if _ends_in_totals(body, times):
+        body = _Body(body.row[:-1], body.job[:-1], body.after[:-1], body.amounts[:-1])
+    if (stranded := np.isnan(times[: len(body.job)]).all(axis=1)).any():
         first = int(stranded.argmax())
-        raise InputError(f"row {body.row[first]}: no node can run job {names[first]!r}: it has no time")
+        raise InputError(f"row {body.row[first]}: no node can run job {body.job[first]!r}: it has no time")
 
-    order = _natural_order(names)
-    jobs = Names([names[job] for job in order.tolist()], "job")
-    draft = Draft(jobs.names, place=partial(_row_of, np.array(body.row)[order]))
+    order = _natural_order(body.job)
+    jobs = Names([body.job[job] for job in order.tolist()], "job")
+    draft = Draft(jobs.names, place=lambda job: f"row {body.row[order[job]]}")
     if header.after is None:
         _require_no_predecessors(body, header, jobs)
     else:
-        source, row = _predecessors(body.column(header.after), jobs, body.row)
+        source, row = _predecessors(body, jobs)
         draft.dependencies = (source, np.argsort(order)[row], 0)
     if header.release is not None:
         draft.release = np.nan_to_num(amounts[order, -1])
@@ -76,114 +72,134 @@ def read_rows(table: Iterator[list[str]], usual_mark: str) -> Draft:
     return draft
 
 
-def _row_of(row: Integers, job: int) -> str:
-    return f"row {row[job]}"
-
-
 def _body(table: Iterator[list[str]], header: Header) -> _Body:
-    titles = header.titles
-    width = max(column for column, title in enumerate(titles) if title) + 1
-    body = _Body([], width, [])
-    for number, row in enumerate(table, header.row + 2):
-        if not (len(row) == width and row[header.job].strip()):
-            if not "".join(row).strip():
-                continue
-            if "".join(row[width:]).strip():
-                raise InputError(
-                    f"row {number} has more cells than the header; quote any cell that holds the separator"
-                )
-            row = row[:width] + [""] * (width - len(row))
-        if row[header.job] == titles[header.job] and row == titles[:width]:
-            continue  # The header again, as at the top of each printed page.
-        body.cells.extend(map(str.strip, row))
-        body.row.append(number)
-        require_at_most(len(body.cells), MAX_SHEET_CELLS, "cells in the table")
-    if "\0" in "".join(body.cells):
-        raise InputError("the table holds a NUL character, so it is damaged or not UTF-8 text")
-    check_size(jobs=len(body.row), nodes=len(header.times))
+    titles, job, after, columns = header.titles, header.job, header.after, header.amounts
+    check_size(nodes=len(header.times))
+    most = min(MAX_JOBS, MAX_SHEET_CELLS // len(columns))
+    numbers = itemgetter(*columns) if len(columns) > 1 else itemgetter(slice(columns[0], columns[0] + 1))
     # A column with no title left of the jobs is an index, such as pandas writes.
-    for column in range(header.job + 1, width):
-        if not titles[column] and any(cells := body.column(column)):
-            raise InputError(f"row {next(compress(body.row, cells))}: column {column + 1} has no title")
+    untitled = [column for column in range(job, len(titles)) if not titles[column]]
+    body = _Body([], [], [], [])
+    for number, row in enumerate(table, header.row + 2):
+        if len(row) != len(titles) or untitled:
+            row = _fitted(row, number, len(titles), untitled)
+        name = row[job].strip()
+        if (not name and not "".join(row).strip()) or (name == titles[job] and row == titles):
+            continue  # Empty, or the header again, as at the top of each printed page.
+        body.row.append(number)
+        body.job.append(unguard(name))
+        body.after.append("" if after is None else unguard(row[after].strip()))
+        body.amounts.append(BETWEEN.join(numbers(row)))
+        if len(body.row) > most:
+            raise InputError(f"too many jobs: a table of this width may have {most:,}")
     return body
 
 
-def _job_names(body: _Body, header: Header) -> list[str]:
-    names = list(map(unguard, body.column(header.job)))
-    if not all(names):
-        raise InputError(f"row {body.row[names.index('')]}: the job has no name")
-    if len(set(names)) < len(names):
+def _fitted(row: list[str], number: int, width: int, untitled: list[int]) -> list[str]:
+    if "".join(row[width:]).strip():
+        raise InputError(
+            f"row {number} has more cells than the header; quote any cell with the separator in it"
+        )
+    row = row[:width] + [""] * (width - len(row))
+    for column in untitled:
+        if row[column].strip():
+            raise InputError(f"row {number}: column {column + 1} has no title")
+    return row
+
+
+def _require_names(body: _Body) -> None:
+    if not all(body.job):
+        raise InputError(f"row {body.row[body.job.index('')]}: the job has no name")
+    if len(set(body.job)) < len(body.job):
         first: dict[str, int] = {}
-        for name, row in zip(names, body.row, strict=True):
+        for name, row in zip(body.job, body.row, strict=True):
             if first.setdefault(name, row) != row:
                 raise InputError(f"row {row}: duplicate job {name!r}, already listed in row {first[name]}")
-    return names
 
 
-def _amounts(body: _Body, header: Header, names: list[str], usual_mark: str) -> Floats:
+def _amounts(body: _Body, header: Header, usual_mark: str) -> Floats:
     """A column per node, then the release times if there are any."""
-    columns = header.times + ([] if header.release is None else [header.release])
+    columns, text = header.amounts, BETWEEN.join(body.amounts)
+    if not body.row:
+        return np.zeros((0, len(columns)))
+    if text.count(BETWEEN) >= len(body.row) * len(columns) or BETWEEN in "".join(body.job):
+        raise InputError("the table holds a NUL character, so it is damaged or not UTF-8 text")
 
     def place(cell: int) -> str:
-        column, job = columns[cell // len(names)], cell % len(names)
+        job, column = cell // len(columns), columns[cell % len(columns)]
         where = "" if header.work or column == header.release else f" on node {header.titles[column]!r}"
         what = "release time" if column == header.release else "time"
-        return f"row {body.row[job]}: the {what} of job {names[job]!r}{where}"
+        return f"row {body.row[job]}: the {what} of job {body.job[job]!r}{where}"
 
-    cells = list(chain.from_iterable(map(body.column, columns)))
-    return read_amounts(cells, usual_mark, place).reshape(len(columns), len(names)).T
+    return read_amounts(text, usual_mark, place).reshape(len(body.row), len(columns))
 
 
-def _ends_in_totals(names: list[str], times: Floats) -> bool:
-    if len(names) < 2 or fold(names[-1]) not in ("total", "totals", "sum", "grandtotal"):
+def _ends_in_totals(body: _Body, times: Floats) -> bool:
+    """A job may be called "total" too, but then it follows others, or its times are not their sums."""
+    if (
+        len(body.job) < 2
+        or body.after[-1]
+        or fold(body.job[-1]) not in ("total", "totals", "sum", "grandtotal")
+    ):
         return False
     return bool(np.all(np.isnan(times[-1]) | np.isclose(np.nansum(times[:-1], axis=0), times[-1])))
 
 
 def _natural_order(names: list[str]) -> Integers:
     """J2 before J10. Names that differ only in leading zeros fall back on their plain order."""
-    parts = re.split(r"([0-9]+)", "\0".join(names))
+    parts = re.split(r"([0-9]+)", BETWEEN.join(names))
     parts[1::2] = [digits.zfill(20) for digits in parts[1::2]]
-    keys = list(zip("".join(parts).split("\0"), names, strict=False))
+    keys = list(map(BETWEEN.join, zip("".join(parts).split(BETWEEN), names, strict=False)))
     return np.array(sorted(range(len(names)), key=keys.__getitem__), np.int64)
 
 
-def _predecessors(cells: list[str], jobs: Names, row_numbers: list[int]) -> tuple[Indices, Indices]:
+def _predecessors(body: _Body, jobs: Names) -> tuple[Indices, Indices]:
     """Every predecessor's number, and the place in the table of the job that names it."""
-    lists = [_split(unguard(cell), jobs.number) for cell in cells]
-    wanted = list(chain.from_iterable(lists))
-    owner = rows(offsets(np.fromiter(map(len, lists), np.int64, len(lists))))
-    if not all(map(jobs.number.__contains__, wanted)):
+    wanted, ends = list[str](), [0]
+    for cell in body.after:
+        wanted += _split(cell, jobs.number)
+        ends.append(len(wanted))
+    owner = rows(np.array(ends))
+    if not all(map(str.isascii, wanted)):
         composed = {normalize("NFC", name): name for name in jobs.names}  # An accent has two spellings.
         wanted = [
             name if name in jobs.number else composed.get(normalize("NFC", name), name) for name in wanted
         ]
-    return jobs.numbers(wanted, lambda i: f"row {row_numbers[owner[i]]}", "predecessor"), owner
+    return jobs.numbers(wanted, lambda i: f"row {body.row[owner[i]]}", "predecessor"), owner
 
 
 def _split(cell: str, known: dict[str, int]) -> list[str]:
-    if cell.startswith('"') and (cell not in known or cell.endswith('"')):
-        parsed = csv.reader(io.StringIO(cell, newline=""), skipinitialspace=True)
-        return [name.strip() for name in chain.from_iterable(parsed) if name.strip()]
-    if cell in known:
+    """The names in a cell. They may have quotes of their own; a job's whole name is never split."""
+    if cell[:1] == '"' and (cell not in known or cell[-1] == '"'):
+        names = list(chain.from_iterable(csv.reader(io.StringIO(cell, newline=""), skipinitialspace=True)))
+    elif cell in known:
         return [cell]
-    if cell in BLANKS:
+    elif cell in BLANKS:
         return []
-    names = _SEPARATORS.split(cell)
-    if len(names) == 1 and all(word in known for word in cell.split()):
-        return cell.split()
-    return [name for name in names if name]
+    else:
+        names = cell.replace(";", ",").replace("|", ",").replace("\n", ",").split(",")
+        if len(names) == 1 and all(word in known for word in cell.split()):
+            return cell.split()
+    return list(filter(None, map(str.strip, names)))
 
 
 def _require_no_predecessors(body: _Body, header: Header, jobs: Names) -> None:
     """With numbers for names, predecessors under a title that we do not know would pass for times."""
-    for column in header.times:
-        named = [_split(cell, jobs.number) for cell in body.column(column)]
-        if any(named) and not all(named) and all(name in jobs.number for name in chain.from_iterable(named)):
-            raise InputError(
-                f"column {header.titles[column]!r} may hold predecessors: if so call it `after`, "
-                "and if not add an empty `after` column"
-            )
+    suspects = list(range(len(header.times)))
+    filled, empty = set[int](), set[int]()
+    for line in body.amounts:
+        cells = line.split(BETWEEN)
+        named = {column: _split(cells[column].strip(), jobs.number) for column in suspects}
+        suspects = [column for column in suspects if all(name in jobs.number for name in named[column])]
+        if not suspects:
+            return
+        for column in suspects:
+            (filled if named[column] else empty).add(column)
+    if found := filled & empty & set(suspects):
+        raise InputError(
+            f"column {header.titles[header.times[min(found)]]!r} may hold predecessors: "
+            "if so call it `after`, and if not add an empty `after` column"
+        )
 
 
 def table_losses(scenario: Scenario) -> list[str]:
