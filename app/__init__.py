@@ -8,6 +8,12 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from bidspan.baselines import baseline as baseline
+    from bidspan.checking import check as check
+    from bidspan.coordinator.session import ray_session as ray_session
+    from bidspan.learning import learn as learn
+    from bidspan.progress import Progress as Progress
+    from bidspan.protocols.schemes import Runs as Runs
+    from bidspan.protocols.schemes import Scheme as Scheme
     from bidspan.result import Result as Result
     from bidspan.scenarios.errors import BidspanError as BidspanError
     from bidspan.scenarios.errors import InputError as InputError
@@ -17,12 +23,23 @@ if TYPE_CHECKING:
     from bidspan.scenarios.model import Scenario as Scenario
     from bidspan.scenarios.schedule import Placement as Placement
     from bidspan.solving import solve as solve
+    from bidspan.storage import load_result as load_result
     from bidspan.studies.comparison import compare as compare
     from bidspan.studies.faults import study_faults as study_faults
     from bidspan.studies.scaling import study_scaling as study_scaling
     from bidspan.writing import write as write
+    from bidspan.xcs_rules import load_rules as load_rules
+    from bidspan.xcs_rules import train_rules as train_rules
+    from bidspan.xcs_rules import write_rules as write_rules
 
 _HOMES = {
+    "Progress": "progress",
+    "ray_session": "coordinator.session",
+    "load_result": "storage",
+    "Runs": "protocols.schemes",
+    "Scheme": "protocols.schemes",
+    "check": "checking",
+    "learn": "learning",
     "baseline": "baselines",
     "BidspanError": "scenarios.errors",
     "InputError": "scenarios.errors",
@@ -37,6 +54,9 @@ _HOMES = {
     "study_faults": "studies.faults",
     "study_scaling": "studies.scaling",
     "write": "writing",
+    "load_rules": "xcs_rules",
+    "train_rules": "xcs_rules",
+    "write_rules": "xcs_rules",
 }
 __all__ = list(_HOMES)
 

@@ -5,9 +5,12 @@ import sys
 import typer
 
 from bidspan.cli import compare, report, study
+from bidspan.cli.check import check
 from bidspan.cli.convert import convert
 from bidspan.cli.generate import generate
+from bidspan.cli.learn import learn
 from bidspan.cli.listing import list_builtins
+from bidspan.cli.rules import rules
 from bidspan.cli.solve import solve
 from bidspan.scenarios.errors import BidspanError, InputError
 
@@ -18,10 +21,13 @@ app = typer.Typer(
     rich_markup_mode=None,
     pretty_exceptions_enable=False,
 )
+app.command()(learn)
 app.command()(solve)
+app.command()(check)
 app.command()(report.report)
 app.command()(compare.compare)
 app.add_typer(study.study, name="study")
+app.add_typer(rules, name="rules")
 app.command()(convert)
 app.command()(generate)
 app.command("list")(list_builtins)

@@ -1,0 +1,26 @@
+"""`bidspan reproduce xcs`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from typer import Option
+
+from bidspan.cli.display import live_progress
+from bidspan.cli.options import Seed
+
+
+def xcs(
+    seed: Seed = 0,
+    out: Annotated[Path | None, Option(help="Write the table and the plots into this folder.")] = None,
+) -> None:
+    """Wasielewska and Seredyński's experiments on graph4 and tree7, beside their claims."""
+    from bidspan.xcs_reproduction import reproduce_xcs, table, write_figures
+
+    with live_progress("Reproducing") as progress:
+        outcomes = reproduce_xcs(seed, progress)
+    typer.echo(table(outcomes))
+    if out is None:
+        typer.echo("\nAdd --out FOLDER for the plots.")
+    else:
+        typer.echo(f"\nWritten to {out}: {', '.join(file.name for file in write_figures(outcomes, out))}")

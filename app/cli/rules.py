@@ -1,0 +1,67 @@
+"""`bidspan rules`: train XCS rules that serve any graph, and read rules in plain words."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from typer import Argument, Option
+
+from bidspan.cli.display import live_progress
+from bidspan.cli.options import Bandwidth, Format, Nodes, Seed
+from bidspan.scenarios.errors import InputError
+
+rules = typer.Typer(help="Train XCS rules on many graphs, or read saved rules.", no_args_is_help=True)
+
+
+@rules.command()
+def train(
+    scenarios: Annotated[
+        list[str] | None, Argument(metavar="[SCENARIO]...", help="By default, small generated graphs.")
+    ] = None,
+    *,
+    out: Annotated[Path, Option(help="The file to write the rules to.")],
+    episodes: Annotated[int | None, Option(min=1, help="Episodes, over all graphs.")] = None,
+    start: Annotated[Path | None, Option("--rules", help="Saved rules to start from.")] = None,
+    settings: Annotated[
+        list[str] | None, Option("--set", metavar="NAME=VALUE", help="An XCS setting; may be repeated.")
+    ] = None,
+    seed: Seed = 0,
+    file_format: Format = None,
+    nodes: Nodes = None,
+    bandwidth: Bandwidth = None,
+) -> None:
+    """Train one population on many graphs, for `learn --scheme xcs --rules FILE --set frozen=true`."""
+    from bidspan.scenarios.formats import read
+    from bidspan.xcs_rules import EPISODES, check_writable, load_rules, train_rules, write_rules
+
+    if not scenarios and (file_format or nodes or bandwidth is not None):
+        raise InputError("--format, --nodes and --bandwidth are for scenarios that you name")
+    check_writable(out)
+    graphs = [read(source, file_format, nodes, bandwidth) for source in scenarios] if scenarios else None
+    with live_progress("Training") as progress:
+        trained = train_rules(
+            graphs,
+            episodes=episodes or EPISODES,
+            seed=seed,
+            settings=dict(setting.partition("=")[::2] for setting in settings or []),
+            rules=None if start is None else load_rules(start),
+            progress=progress,
+        )
+    write_rules(trained, out)
+    typer.echo(f"{len(trained.rules):,} rules written to {out}")
+
+
+@rules.command()
+def show(
+    file: Annotated[Path, Argument(help="Rules from `rules train` or from `learn --save-rules`.")],
+    top: Annotated[int, Option(min=1, help="How many rules to show.")] = 20,
+) -> None:
+    """Print rules in plain words, the weightiest first."""
+    from bidspan.reports.words import printable
+    from bidspan.xcs_rules import load_rules
+
+    loaded = load_rules(file)
+    sentences = loaded.explain(top)
+    typer.echo(f"{len(sentences):,} of {len(loaded.rules):,} rules for the {loaded.perception} perception")
+    for number, sentence in enumerate(sentences, 1):
+        typer.echo(f"{number:>3}. {printable(sentence)}")

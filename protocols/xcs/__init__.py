@@ -1,0 +1,1 @@
+"""The XCS classifier system, and the two ways in which it sees a scheduling problem."""

@@ -1,0 +1,66 @@
+"""The schedule that a trial builds up, job by job, and the record that each episode leaves."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from bidspan.protocols.timeline import RUN, Timelines, earliest_start, inputs_ready, new_timelines
+from bidspan.protocols.xcs.compiling import called, constant
+from bidspan.scenarios.arrays import Floats, Integers
+from bidspan.scenarios.compiled import inlined
+from bidspan.scenarios.problem import NEVER, Graph, Options, Problem
+
+WORLD = constant(0)
+"""A board has one world of timelines."""
+
+EPISODE = np.dtype(
+    [(name, "<i8") for name in ("best", "policy", "steps", "size", "schedules")] + [("error", "<f8")]
+)
+"""An explore trial and an exploit trial: the `best` makespan of the `schedules` that they made.
+
+The rest is of the exploit trial: the makespan of the `policy`, its `steps` to the goal, and the `size` of
+the population after it. `error` is the mean distance between predictions and payoffs.
+"""
+
+
+class Board(NamedTuple):
+    """`runs` is the schedule in the making, and `kept` the best finished one, of length `record[0]`."""
+
+    graph: Graph
+    options: Options
+    lines: Timelines
+    runs: Any
+    kept: Any
+    record: Integers
+
+
+def new_board(problem: Problem) -> Board:
+    graph, options, nodes = problem
+    runs, kept = np.zeros(problem.jobs, RUN), np.zeros(problem.jobs, RUN)
+    return Board(graph, options, new_timelines(options, nodes), runs, kept, np.array([NEVER]))
+
+
+def ranked(graph: Graph, rank: Floats) -> Integers:
+    """The jobs by falling rank, and each after its predecessors."""
+    return graph.order[np.argsort(-rank[graph.order], kind="stable")].astype(np.int64)
+
+
+@inlined
+def first_start(board: Board, job: int, node: int, time: int) -> int:
+    """The node's first gap that the job fits after its data has arrived."""
+    graph = board.graph
+    ready = inputs_ready(graph.predecessors, graph.pace, board.runs, job, node, graph.release[job])
+    return earliest_start(board.lines, WORLD, node, ready, time)
+
+
+@called
+def close(runs: Any, kept: Any, record: Integers) -> int:
+    """The makespan of a finished schedule, which is kept if it is the shortest yet."""
+    makespan = 0
+    for job in range(len(runs)):
+        makespan = max(makespan, runs[job].finish)
+    if makespan < record[0]:
+        record[0] = makespan
+        for job in range(len(runs)):
+            kept[job] = runs[job]
+    return makespan

@@ -1,0 +1,33 @@
+"""Random allocation, the control beside which every figure of XCS is to be read."""
+
+import numpy as np
+
+from bidspan.protocols.draws import below, derive, seed_key
+from bidspan.protocols.levels import upward_ranks
+from bidspan.protocols.timeline import clear, occupy
+from bidspan.protocols.xcs.board import WORLD, Board, close, first_start, new_board, ranked
+from bidspan.scenarios.arrays import Integers
+from bidspan.scenarios.compiled import kernel
+from bidspan.scenarios.problem import Problem
+
+
+def random_allocations(problem: Problem, trials: int, seed: int) -> Integers:
+    """Each trial's makespan in ticks. Only the nodes are random: jobs go by rank, and fill idle gaps."""
+    makespans = np.zeros(trials, np.int64)
+    _allocate(new_board(problem), ranked(problem.graph, upward_ranks(problem)), seed_key(seed), makespans)
+    return makespans
+
+
+@kernel
+def _allocate(board: Board, queue: Integers, key: int, makespans: Integers) -> None:
+    options = board.options
+    for trial in range(len(makespans)):
+        clear(board.lines, WORLD)
+        for job in queue:
+            first, run = options.start[job], board.runs[job]
+            option = first + below(derive(key, trial), job, options.start[job + 1] - first)
+            run.node = options.node[option]
+            run.start = first_start(board, job, run.node, options.time[option])
+            run.finish = run.start + options.time[option]
+            occupy(board.lines, WORLD, run.node, run.start, run.finish)
+        makespans[trial] = close(board.runs, board.kept, board.record)

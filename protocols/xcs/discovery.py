@@ -1,0 +1,158 @@
+"""Covering and the niche GA, which make new rules, and subsumption, which folds them into general ones."""
+
+from bidspan.protocols.xcs.compiling import called, constant
+from bidspan.protocols.xcs.parameters import REWARD
+from bidspan.protocols.xcs.population import (
+    FAINTEST,
+    MATCH,
+    WORDS,
+    Xcs,
+    admit,
+    chance,
+    copy_rule,
+    includes,
+    remove,
+    spin,
+)
+from bidspan.scenarios.compiled import inlined
+
+OFFSPRING_FITNESS = 0.1
+"""The share of its parents' fitness that a child starts with."""
+
+_NOBODY = constant(-1)
+
+
+@called
+def cover(xcs: Xcs, action: int) -> None:
+    """Add a rule for this action that matches the present situation, and put it in the match set."""
+    new = xcs.size
+    for word in range(xcs.words):
+        care = 0
+        for bit in range(min(64, xcs.bits - 64 * word)):
+            care |= int(chance(xcs) >= xcs.p_hash) << bit
+        xcs.care[word, new] = care
+        xcs.value[word, new] = xcs.situations[MATCH, word] & care
+    rule = xcs.rules[new]
+    rule.prediction, rule.error, rule.fitness = xcs.p_init, xcs.epsilon_init, xcs.f_init
+    rule.niche, rule.experience, rule.stamp, rule.action = 1.0, 0, xcs.time, action
+    admit(xcs)
+    if xcs.size > new:
+        xcs.sets[MATCH, xcs.sizes[MATCH]] = new
+        xcs.sizes[MATCH] += 1
+
+
+@called
+def evolve(xcs: Xcs, which: int) -> None:
+    """Breed two children in an action set, if its rules have on average waited long enough for that.
+
+    The caller trims the population.
+    """
+    rules, members, size = xcs.rules, xcs.sets[which], xcs.sizes[which]
+    copies, waited, fitness = 0, 0, 0.0
+    for place in range(size):
+        rule = rules[members[place]]
+        copies += rule.numerosity
+        waited += (xcs.time - rule.stamp) * rule.numerosity
+        fitness += rule.fitness
+        xcs.weights[place] = fitness
+    if waited <= xcs.theta_ga * copies:
+        return
+    for place in range(size):
+        rules[members[place]].stamp = xcs.time
+    mother = members[spin(xcs.weights, size, chance(xcs))]
+    father = members[spin(xcs.weights, size, chance(xcs))]
+    crossed = chance(xcs) < xcs.chi
+    one, other = int(chance(xcs) * (xcs.bits + 1)), int(chance(xcs) * (xcs.bits + 1))
+    for _ in range(2):
+        _bear(xcs, mother)
+        if crossed:
+            _cross(xcs, father, min(one, other), max(one, other))
+        _mutate(xcs, which)
+        _adopt(xcs, mother, father)
+        mother, father = father, mother
+
+
+@inlined
+def _bear(xcs: Xcs, parent: int) -> None:
+    copy_rule(xcs, parent, xcs.size)
+    child = xcs.rules[xcs.size]
+    child.fitness = max(FAINTEST, OFFSPRING_FITNESS * child.fitness / child.numerosity)
+    child.experience = 0
+
+
+@inlined
+def _cross(xcs: Xcs, parent: int, first: int, end: int) -> None:
+    """Two-point crossover: the child takes the other parent's symbols from `first` up to `end`."""
+    new = xcs.size
+    for word in range(WORDS):
+        taken = _lowest(end - 64 * word) & ~_lowest(first - 64 * word)
+        xcs.care[word, new] ^= (xcs.care[word, new] ^ xcs.care[word, parent]) & taken
+        xcs.value[word, new] ^= (xcs.value[word, new] ^ xcs.value[word, parent]) & taken
+    child, other = xcs.rules[new], xcs.rules[parent]
+    child.prediction = (child.prediction + other.prediction) / 2
+    child.error = (child.error + other.error) / 2
+    child.fitness = (child.fitness + OFFSPRING_FITNESS * other.fitness / other.numerosity) / 2
+
+
+@inlined
+def _lowest(count: int) -> int:
+    """A word with its lowest `count` bits set."""
+    return -1 if count >= 64 else ~(-1 << max(count, 0))
+
+
+@inlined
+def _mutate(xcs: Xcs, which: int) -> None:
+    """Niche mutation: a symbol turns from or to #, so the child still matches the set's situation."""
+    new, actions = xcs.size, xcs.actions
+    for word in range(xcs.words):
+        for bit in range(min(64, xcs.bits - 64 * word)):
+            xcs.care[word, new] ^= int(chance(xcs) < xcs.mu) << bit
+        xcs.value[word, new] = xcs.situations[which, word] & xcs.care[word, new]
+    if chance(xcs) < xcs.mu:
+        xcs.rules[new].action = (xcs.rules[new].action + 1 + int(chance(xcs) * (actions - 1))) % actions
+
+
+@inlined
+def _adopt(xcs: Xcs, mother: int, father: int) -> None:
+    """Admit the child, unless a parent subsumes it."""
+    for parent in (mother, father):
+        if xcs.ga_subsumption and _proven(xcs, parent) and includes(xcs, parent, xcs.size):
+            xcs.rules[parent].numerosity += 1
+            xcs.copies += 1
+            return
+    admit(xcs)
+
+
+@inlined
+def _proven(xcs: Xcs, slot: int) -> bool:
+    rule = xcs.rules[slot]
+    return rule.experience > xcs.theta_sub and rule.error < xcs.epsilon_0 * REWARD
+
+
+@called
+def subsume_set(xcs: Xcs, which: int) -> None:
+    """Let the most general proven rule of an action set absorb the members that it includes."""
+    members, heir, fewest = xcs.sets[which], _NOBODY, xcs.bits + 1
+    for place in range(xcs.sizes[which]):
+        symbols = _symbols(xcs, members[place])
+        if symbols < fewest and _proven(xcs, members[place]):
+            heir, fewest = members[place], symbols
+    for place in range(xcs.sizes[which] - 1 if heir >= 0 else -1, -1, -1):
+        slot = members[place]
+        if slot != heir and includes(xcs, heir, slot):
+            xcs.rules[heir].numerosity += xcs.rules[slot].numerosity
+            remove(xcs, slot)
+            if heir == xcs.size:
+                heir = slot
+
+
+@inlined
+def _symbols(xcs: Xcs, slot: int) -> int:
+    """How many symbols of a condition are not #."""
+    count = 0
+    for word in range(WORDS):
+        care = xcs.care[word, slot]
+        while care:
+            care &= care - 1
+            count += 1
+    return count

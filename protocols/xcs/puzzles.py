@@ -1,0 +1,75 @@
+"""The standard problems on which a classifier system is tried out: multiplexers and mazes."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from bidspan.protocols.xcs.cycle import EXPLORE, FROZEN, conclude, decide
+from bidspan.protocols.xcs.parameters import REWARD
+from bidspan.protocols.xcs.population import MATCH, PREVIOUS, Xcs, chance
+from bidspan.scenarios.arrays import Floats, Integers
+from bidspan.scenarios.compiled import kernel
+
+END = -1
+LONGEST_TRIAL = 50
+_COMPASS = ((-1, 0), (-1, 1), (0, 1), (1, 1), (1, 0), (1, -1), (0, -1), (-1, -1))
+_SIGHTS = {".": 0b00, "O": 0b10, "F": 0b11}
+
+
+class Puzzle(NamedTuple):
+    """State s looks like `situation[s]`. Action a earns `reward[s, a]` and leads to `after[s, a]`, or END."""
+
+    bits: int
+    situation: Integers
+    after: Integers
+    reward: Floats
+
+
+def multiplexer(address_bits: int) -> Puzzle:
+    """Answer with the data bit that the address bits point at."""
+    bits = address_bits + 2**address_bits
+    situation = np.arange(2**bits)
+    answer = situation >> (address_bits + situation % 2**address_bits) & 1
+    return Puzzle(bits, situation, np.full((2**bits, 2), END), REWARD * (answer[:, None] == np.arange(2)))
+
+
+def maze(rows: list[str]) -> Puzzle:
+    """Find food (F) among rocks (O) on a torus, seeing the eight cells around. States are the cells '.'."""
+    height, width = len(rows), len(rows[0])
+    free = [(y, x) for y in range(height) for x in range(width) if rows[y][x] == "."]
+    situation, after = np.zeros(len(free), np.int64), np.zeros((len(free), len(_COMPASS)), np.int64)
+    for state, (y, x) in enumerate(free):
+        for action, (down, right) in enumerate(_COMPASS):
+            cell = (y + down) % height, (x + right) % width
+            sight = rows[cell[0]][cell[1]]
+            situation[state] |= _SIGHTS[sight] << 2 * action
+            after[state, action] = END if sight == "F" else state if sight == "O" else free.index(cell)
+    return Puzzle(2 * len(_COMPASS), situation, after, REWARD * (after == END))
+
+
+def practise(xcs: Xcs, puzzle: Puzzle, trials: int) -> None:
+    """Run explore trials from random states."""
+    _run_trials(xcs, puzzle, trials, EXPLORE)
+
+
+def examine(xcs: Xcs, puzzle: Puzzle) -> tuple[float, float]:
+    """The frozen rules' mean steps, and their share of rewarded trials, over every starting state."""
+    states = len(puzzle.situation)
+    steps, reward = _run_trials(xcs, puzzle, states, FROZEN)
+    return steps / states, reward / REWARD / states
+
+
+@kernel
+def _run_trials(xcs: Xcs, puzzle: Puzzle, trials: int, mode: int) -> tuple[int, float]:
+    steps, earned = 0, 0.0
+    for trial in range(trials):
+        state = trial if mode == FROZEN else int(chance(xcs) * len(puzzle.situation))
+        xcs.sizes[PREVIOUS] = 0
+        last = steps + LONGEST_TRIAL
+        while state != END and steps < last:
+            xcs.situations[MATCH, 0] = puzzle.situation[state]
+            action = decide(xcs, mode)
+            reward, state = puzzle.reward[state, action], puzzle.after[state, action]
+            conclude(xcs, mode, reward, 0.0 if state == END else xcs.gamma)
+            steps, earned = steps + 1, earned + reward
+    return steps, earned
