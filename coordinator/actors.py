@@ -14,7 +14,7 @@ from ray import cloudpickle
 from ray.exceptions import GetTimeoutError, RayError
 from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
-from bidspan.coordinator.carrier import Builder, Failure, Lost, Process, take_outbox
+from bidspan.coordinator.carrier import Builder, Failure, Lost, Process, own_peak_memory, take_outbox
 from bidspan.protocols.records import Traffic
 from bidspan.scenarios.errors import BidspanError, RunError
 
@@ -43,6 +43,9 @@ class BidspanAgent:
     def ping(self) -> tuple[int, str]:
         """Answered by a thread of its own, so a long round is not taken for a hang."""
         return os.getpid(), ray.util.get_node_ip_address()
+
+    def peak_memory(self) -> int:
+        return own_peak_memory()
 
     def build(self, builder: bytes) -> bytes:
         return _guarded(lambda: setattr(self, "agent", pickle.loads(builder)()))
@@ -79,6 +82,10 @@ def _guarded(work: Callable[[], Any]) -> bytes:
 def machines() -> list[dict[str, Any]]:
     """The cluster's living machines that offer processors. A head that offers none is left alone."""
     return [node for node in ray.nodes() if node["Alive"] and node["Resources"].get("CPU", 0) > 0]
+
+
+def processors() -> int:
+    return max(1, int(sum(node["Resources"]["CPU"] for node in machines())))
 
 
 def room() -> int:
@@ -127,6 +134,10 @@ class RayCarrier:
 
     def dismiss(self, index: int) -> None:
         ray.kill(self._actors.pop(index))
+
+    def peak_memory(self) -> int:
+        sizes = _fetch_all([actor.peak_memory.remote() for actor in self._actors.values()], 1.0)
+        return sum(size for size in sizes if not isinstance(size, Lost))
 
     def close(self) -> None:
         for index in list(self._actors):

@@ -1,5 +1,7 @@
 """What a runtime does: it starts agents and carries their messages. It decides nothing."""
 
+import resource
+import sys
 from collections.abc import Callable, Mapping
 from typing import Any, Literal, NamedTuple, Protocol
 
@@ -50,7 +52,14 @@ class Carrier(Protocol):
     def dismiss(self, index: int) -> None:
         """End an agent for good."""
 
+    def peak_memory(self) -> int:
+        """The sum of the largest resident sizes of the agents' own processes, in bytes."""
+
     def close(self) -> None: ...
+
+
+def own_peak_memory() -> int:
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024)
 
 
 def take_outbox(agent: Agent) -> list[tuple[int, Any]]:

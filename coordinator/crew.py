@@ -74,7 +74,7 @@ class Crew:
         self.faults: list[FaultRecord] = []
         self.processes: dict[int, Process] = {}
         self._builders = builders
-        self._struck: dict[int, FaultRecord] = {}
+        self.struck: dict[int, FaultRecord] = {}
         self._losses: Counter[int] = Counter()
         self._asked_at = time.monotonic()
 
@@ -135,13 +135,14 @@ class Crew:
 
     def strike(self, index: int, fault: FaultRecord) -> None:
         """Inject a crash (SIGKILL) or a hang (SIGSTOP). It is noticed, like any other, at the next message."""
-        if index not in self._struck:
-            self._struck[index] = fault
+        if index not in self.struck:
+            self.struck[index] = fault
             self.carrier.strike(index, "crash" if fault.kind == "crash" else "hang")
 
     def dismiss(self, index: int) -> None:
         self.carrier.dismiss(index)
         del self.processes[index]
+        self.struck.pop(index, None)
 
     def agents(self) -> list[AgentRecord]:
         return [AgentRecord([], *self.processes[index]) for index in sorted(self.processes)]
@@ -154,7 +155,7 @@ class Crew:
 
     def _record(self, lost: dict[int, Failure], since: float) -> None:
         for index, kind in lost.items():
-            struck = self._struck.pop(index, None)
+            struck = self.struck.pop(index, None)
             self.faults.append(
                 msgspec.structs.replace(
                     struck or FaultRecord(kind, self.names[index], self.episode, False, 0.0),

@@ -58,6 +58,9 @@ class LocalCarrier:
     def dismiss(self, index: int) -> None:
         self.strike(index, "crash")
 
+    def peak_memory(self) -> int:
+        return 0
+
     def close(self) -> None:
         if self._pool is not None:
             self._pool.shutdown(cancel_futures=True)

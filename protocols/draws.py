@@ -20,6 +20,11 @@ def derive(key: int, label: int) -> int:
 
 
 @inlined
+def episode_key(key: int, episode: int, world: int) -> int:
+    return derive(derive(key, episode), world)
+
+
+@inlined
 def uniform(key: int, label: int) -> float:
     """A number strictly between 0 and 1."""
     return ((derive(key, label) >> 11) + 0.5) * 2.0**-52

@@ -1,7 +1,10 @@
 """Faults that a user asks for, and how they are written."""
 
 import re
+from collections.abc import Sequence
 from typing import NamedTuple
+
+import numpy as np
 
 from bidspan.scenarios.errors import InputError
 
@@ -50,3 +53,17 @@ def parse_fault(spec: str) -> Fault:
         if applies:
             raise InputError(f"fault {spec!r}: {objection}")
     return fault
+
+
+def random_crashes(seed: int, rate: float, episode: int, nodes: Sequence[str], horizon: float) -> list[Fault]:
+    """An episode's crashes, `rate` of them on average: a fifth during payments, the rest up to `horizon`."""
+    random = np.random.default_rng([seed, episode])
+    crashes = []
+    for _ in range(random.poisson(rate)):
+        node, paying, time = (
+            nodes[random.integers(len(nodes))],
+            random.random() < 0.2,
+            random.uniform(0, horizon),
+        )
+        crashes.append(Fault("crash", node, episode, None if paying else time, None, paying))
+    return crashes

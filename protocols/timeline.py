@@ -13,6 +13,8 @@ RUN = np.dtype([("node", np.int64), ("start", np.int64), ("finish", np.int64)])
 
 _GAP = np.dtype([("begin", np.int64), ("end", np.int64)])
 _NEARBY = 6
+APART = 32
+"""Spare columns that keep the short rows of different worlds, and so threads, off one cache line."""
 
 
 class Timelines(NamedTuple):
@@ -34,7 +36,7 @@ def new_timelines(options: Options, nodes: int, worlds: int = 1) -> Timelines:
     shortest = np.full(nodes, NEVER)
     np.minimum.at(shortest, options.node, options.time)
     return Timelines(
-        np.empty((worlds, first[-1]), _GAP), first, np.zeros((worlds, nodes), np.uint32), shortest
+        np.empty((worlds, first[-1]), _GAP), first, np.zeros((worlds, nodes + APART), np.uint32), shortest
     )
 
 

@@ -1,5 +1,7 @@
 """The exceptions that Bidspan raises on purpose."""
 
+from typing import Any
+
 
 class BidspanError(Exception):
     """The root of all of them."""
@@ -10,4 +12,9 @@ class InputError(BidspanError, ValueError):
 
 
 class RunError(BidspanError, RuntimeError):
-    """A run could not go on. The command line exits with 1."""
+    """A run could not go on. The command line exits with 1.
+
+    `result` holds the best that the run had found, if anything.
+    """
+
+    result: Any = None

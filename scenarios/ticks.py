@@ -5,9 +5,11 @@ some unit, the tick is the largest such unit. Otherwise it is very fine, and sch
 the true durations on their way out.
 """
 
+import copy
 import math
 from collections.abc import Sequence
 from fractions import Fraction
+from typing import Any
 
 import numpy as np
 
@@ -39,8 +41,17 @@ class Ticks:
         self.per_unit = exact if exact and self.exact else Fraction(2) ** (50 - math.frexp(horizon)[1])
         self.problem = _problem(scenario, float(self.per_unit))
 
-    def to_units(self, ticks: float) -> float:
-        return float(ticks) * self.per_unit.denominator / self.per_unit.numerator
+    def on(self, scenario: Scenario) -> "Ticks":
+        """The same ticks for the same jobs on a changed platform."""
+        other = copy.copy(self)
+        if scenario is not self.scenario:
+            other.scenario, other.problem = scenario, _problem(scenario, float(self.per_unit))
+        return other
+
+    def to_units(self, ticks: Any) -> Any:
+        """A number of ticks, or an array of them, as floats in the user's units."""
+        units = ticks * float(self.per_unit.denominator) / float(self.per_unit.numerator)
+        return units if isinstance(units, np.ndarray) else float(units)
 
     def to_ticks(self, units: float) -> int:
         """The first tick that is not before this time."""
@@ -52,15 +63,13 @@ class Ticks:
 
     def schedule(self, plan: Plan) -> list[Placement]:
         """The plan in names and units, in order of start. Raises RunError unless it passes the checker."""
-        scenario = self.scenario
-        depth = np.empty(len(plan.node), np.int64)
-        depth[scenario.order] = np.arange(len(depth))
-        order = np.lexsort((depth, plan.finish, plan.start))
+        scenario, order = self.scenario, self._in_order(plan)
         if self.exact:
-            unit, ticks = float(self.per_unit.denominator), float(self.per_unit.numerator)
-            start, finish = plan.start * unit / ticks, plan.finish * unit / ticks
+            start, finish = self.to_units(plan.start), self.to_units(plan.finish)
         else:
-            start, finish = self._true_times(plan.node, order)
+            duration = self._true_durations(plan.node)
+            start = self._earliest(plan, scenario.release, duration, self._true_delays(plan.node))
+            finish = start + duration
         columns = (order, plan.node[order], start[order], finish[order])
         schedule = [
             Placement(scenario.jobs[job], scenario.nodes[node], begins, ends)
@@ -70,25 +79,38 @@ class Ticks:
             raise RunError(f"a schedule failed the checker, which is a bug in Bidspan: {found[0]}")
         return schedule
 
-    def _true_times(self, node: Indices, order: Integers) -> tuple[Floats, Floats]:
+    def left_shifted(self, plan: Plan) -> Plan:
+        """The same jobs in the same order on each node, each as early as it can be."""
+        duration = plan.finish - plan.start
+        delays = np.floor(self._true_delays(plan.node, float(self.per_unit)) + 0.5)
+        start = self._earliest(plan, self.problem.graph.release, duration.astype(np.float64), delays)
+        return Plan(plan.node, start.astype(np.int64), start.astype(np.int64) + duration)
+
+    def _in_order(self, plan: Plan) -> Integers:
+        depth = np.empty(len(plan.node), np.int64)
+        depth[self.scenario.order] = np.arange(len(depth))
+        return np.lexsort((depth, plan.finish, plan.start))
+
+    def _true_durations(self, node: Indices) -> Floats:
         scenario = self.scenario
         duration = scenario.work / scenario.speed[node]
         owner = rows(scenario.times.start)
         chosen = scenario.times.node == node[owner]
         duration[owner[chosen]] = scenario.times.time[chosen]
-        source, target, data = scenario.dependencies
-        pace = np.broadcast_to(scenario.pace, (len(scenario.nodes),) * 2)[node[source], node[target]]
-        delay = np.where(node[source] == node[target], 0.0, data * pace)
-        start = scenario.release.copy()
+        return duration
+
+    def _true_delays(self, node: Indices, scale: float = 1.0) -> Floats:
+        source, target, data = self.scenario.dependencies
+        pace = np.broadcast_to(self.scenario.pace, (self.problem.nodes,) * 2)[node[source], node[target]]
+        return np.where(node[source] == node[target], 0.0, data * scale * pace)
+
+    def _earliest(self, plan: Plan, release: Floats | Integers, duration: Floats, delays: Floats) -> Floats:
+        source, target, _ = self.scenario.dependencies
+        start, free = release.astype(np.float64), np.zeros(self.problem.nodes)
         _retime(
-            order,
-            node,
-            duration,
-            _edges(source, target, delay, len(node)),
-            np.zeros(len(scenario.nodes)),
-            start,
+            self._in_order(plan), plan.node, duration, _edges(source, target, delays, len(start)), free, start
         )
-        return start, start + duration
+        return start
 
 
 @kernel

@@ -1,0 +1,215 @@
+"""The node agent: it hosts one node or several, bids for jobs, runs them, pays, and learns."""
+
+from collections import deque
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from bidspan.agents.learners import CriticalLearner, Mind, RuleLearner, held_cells, settle
+from bidspan.agents.stall import Stall, answer, begin_all, new_stall
+from bidspan.protocols.bids import Choice
+from bidspan.protocols.course import Courses
+from bidspan.protocols.critical import FAVOUR, Critical
+from bidspan.protocols.messages import (
+    AWARD,
+    BID,
+    OFFER,
+    PAYMENT,
+    Call,
+    Collect,
+    Equip,
+    Notes,
+    Open,
+    Payments,
+    Receipt,
+    Settle,
+)
+from bidspan.protocols.payments import new_books
+from bidspan.protocols.ranking import sorting_room
+from bidspan.scenarios.arrays import Flags, Indices
+from bidspan.scenarios.compiled import kernel
+
+
+class NodeAgent:
+    """Its state follows from `Equip`, its memory at `Open` and the awards since, so it can be rebuilt."""
+
+    def __init__(self) -> None:
+        self.inbox: deque[Payments] = deque()
+        self.outbox: list[tuple[int, Payments]] = []
+
+    def handle(self, message: Equip | Open | Call | Settle | Collect) -> bytes | Receipt | None:
+        match message:
+            case Call():
+                return self._bid(message.awards, message.offers)
+            case Collect():
+                return self._pay(opening=False)
+            case Settle():
+                return self._settle(message)
+            case Open():
+                self._open(message)
+            case Equip():
+                self._equip(message)
+        return None
+
+    def _equip(self, message: Equip) -> None:
+        self.equipment = message
+        scheme, terms, jobs = message.scheme, message.terms, len(message.contested)
+        notes = np.zeros((1 + scheme.notes, terms.worlds, jobs))
+        favour = notes[FAVOUR] if isinstance(scheme, Critical) else np.zeros((terms.worlds, jobs))
+        hosted, choice = message.host_of == message.host, Choice[scheme.choice.upper()].value
+        self.stall = new_stall(message.options, hosted, terms.worlds, favour, choice)
+        self.mind = Mind(notes, new_books(terms.worlds, jobs, len(hosted)), sorting_room(terms.worlds, jobs))
+        self.learner: CriticalLearner | RuleLearner
+        if isinstance(scheme, Critical):
+            self.learner = CriticalLearner(scheme.rules(terms.span, message.contested), self.stall, self.mind)
+        else:
+            self.learner = RuleLearner(scheme, self.stall, self.mind, terms)
+        self._sent = np.zeros((terms.worlds, jobs), np.bool_)
+        self._post = np.empty(terms.worlds * len(message.courses[0].inputs.job), PAYMENT)
+        self._payees = np.empty(len(self._post), np.int32)
+
+    def _open(self, message: Open) -> None:
+        self._epoch = message.epoch
+        if message.memory is not None:
+            self.stall.holder.fill(-1)
+            self._take(message.memory)
+        elif message.model is not None:
+            adopt(self.mind.notes, self.stall.holder, message.model)
+        begin_all(self.stall, self.equipment.terms.key, message.episode, message.mirrored)
+        self.learner.begin(message.episode)
+
+    def _take(self, notes: Notes) -> None:
+        self.stall.holder.reshape(-1)[notes.cells] = notes.keeper
+        self.mind.notes.reshape(len(notes.values), -1)[:, notes.cells] = notes.values
+
+    def _bid(self, awards: bytes, offered: bytes) -> bytes:
+        offers = np.frombuffer(offered, OFFER)
+        bids = np.empty(len(offers), BID)
+        count = answer(self.stall, self.equipment.courses, np.frombuffer(awards, AWARD), offers, bids)
+        return bids[:count].tobytes()
+
+    def _settle(self, message: Settle) -> Receipt:
+        if message.awards:
+            self._bid(message.awards, b"")
+        if message.notes is not None:
+            self._take(message.notes)
+        self._verdict, self._letters = message.verdict, 0
+        self._sent.fill(False)
+        self.learner.price_shares(message.verdict)
+        if self.equipment.scheme.payments is None:
+            return Receipt([], 0, 0, self._learn(), [])
+        return self._pay(opening=True)
+
+    def _pay(self, *, opening: bool) -> Receipt:
+        """Take in what has arrived, pay what is due, and learn once every job of this host is settled."""
+        equipment, longest = self.equipment, self.equipment.scheme.payments == "longest"
+        if not opening:
+            self._read_inbox()
+        unsettled = _settle_all(
+            self.stall, self.mind, equipment.courses, self._verdict.kept, opening, longest, self.learner.tick
+        )
+        trace = self._traced() if equipment.tracing else []
+        letters = (
+            self._letters_due() if (equipment.host_of[equipment.host_of >= 0] != equipment.host).any() else []
+        )
+        self.outbox += letters
+        size = sum(len(letter.rows) for _, letter in letters)
+        return Receipt(
+            [host for host, _ in letters], size, self._letters, None if unsettled else self._learn(), trace
+        )
+
+    def _read_inbox(self) -> None:
+        while self.inbox:
+            letter = self.inbox.popleft()
+            if letter.epoch == self._epoch:
+                rows = np.frombuffer(letter.rows, PAYMENT)
+                self.mind.books.paid[rows["world"], rows["job"]] = rows["amount"]
+                self._letters += 1
+
+    def _letters_due(self) -> list[tuple[int, Payments]]:
+        """One letter for each other host that has something coming."""
+        equipment, kept = self.equipment, self._verdict.kept
+        count = _address(
+            self.stall,
+            self.mind,
+            equipment.courses,
+            kept,
+            equipment.host_of,
+            self._sent,
+            self._post,
+            self._payees,
+        )
+        payees, post = self._payees[:count], self._post[:count]
+        hosts = np.flatnonzero(np.bincount(payees)).tolist()
+        return [(host, Payments(self._epoch, post[payees == host].tobytes())) for host in hosts]
+
+    def _traced(self) -> list[tuple[int, float]]:
+        """What this host's jobs in the first world have paid so far."""
+        jobs = self.stall.won[0, : self.stall.stance[0]["wins"] if self._verdict.kept[0] else 0]
+        amounts = self.mind.books.paid[0, jobs]
+        return list(zip(jobs[~np.isnan(amounts)].tolist(), amounts[~np.isnan(amounts)].tolist(), strict=True))
+
+    def _learn(self) -> Notes:
+        self.learner.learn(self._verdict)
+        return self.memory()
+
+    def memory(self) -> Notes:
+        cells, notes = held_cells(self.stall), self.mind.notes
+        return Notes(cells, self.stall.holder.reshape(-1)[cells], notes.reshape(len(notes), -1)[:, cells])
+
+
+def rehearsed_agent(script: Sequence[Any]) -> NodeAgent:
+    """A blank agent, in a process that has handled these messages once and so has loaded their kernels."""
+    understudy = NodeAgent()
+    for message in script:
+        understudy.handle(message)
+    return NodeAgent()
+
+
+def adopt(notes: Any, holder: Indices, model: Any) -> None:
+    """Give each world the memory of its model."""
+    copies = np.flatnonzero(model != np.arange(len(model)))
+    notes[:, copies], holder[copies] = notes[:, model[copies]], holder[model[copies]]
+
+
+@kernel
+def _settle_all(
+    stall: Stall, mind: Mind, courses: Courses, kept: Flags, opening: bool, longest: bool, tick: float
+) -> int:
+    unsettled = 0
+    for world in range(len(kept)):
+        if kept[world]:
+            unsettled += settle(stall, mind, courses, world, opening, longest, tick)
+    return unsettled
+
+
+@kernel
+def _address(
+    stall: Stall,
+    mind: Mind,
+    courses: Courses,
+    kept: Flags,
+    host_of: Indices,
+    sent: Flags,
+    post: Any,
+    payees: Indices,
+) -> int:
+    """Fill in each payment not yet sent, once for every other host that ran one of the job's predecessors."""
+    count = 0
+    for world in range(len(kept)):
+        inputs = courses[stall.stance[world].mirrored].inputs
+        for job in stall.won[world, : stall.stance[world].wins if kept[world] else 0]:
+            if sent[world, job] or np.isnan(mind.books.paid[world, job]):
+                continue
+            sent[world, job], first = True, count
+            for edge in range(inputs.start[job], inputs.start[job + 1]):
+                node = stall.runs[world, inputs.job[edge]].node
+                known = stall.hosted[node]
+                for payee in payees[first:count]:
+                    known |= payee == host_of[node]
+                if not known:
+                    payees[count], row = host_of[node], post[count]
+                    row.world, row.job, row.amount = world, job, mind.books.paid[world, job]
+                    count += 1
+    return count

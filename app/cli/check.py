@@ -1,0 +1,28 @@
+"""`bidspan check`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from bidspan.cli import options
+
+
+def check(
+    source: options.Source,
+    result: Annotated[Path, typer.Argument(help="A result.json, its folder, or a schedule.csv.")],
+    form: options.Format = None,
+    nodes: options.Nodes = None,
+    bandwidth: options.Bandwidth = None,
+) -> None:
+    """Check a schedule: exit 0 if it is valid, else 1 and every violation."""
+    import bidspan
+    from bidspan.scenarios.schedule import makespan
+    from bidspan.storage import load_claim
+
+    scenario, claim = bidspan.read(source, format=form, nodes=nodes, bandwidth=bandwidth), load_claim(result)
+    if found := bidspan.check(scenario, claim):
+        typer.echo("\n".join([f"invalid: {len(found):,} violation{'s' * (len(found) > 1)}", *found]))
+        raise typer.Exit(1)
+    slowed = "".join(f", with the times of {node!r} x {factor:g}" for node, factor in claim.slowdown.items())
+    typer.echo(f"valid: {len(claim.schedule):,} jobs, makespan {makespan(claim.schedule):.10g}{slowed}")

@@ -1,0 +1,119 @@
+"""`bidspan learn`."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Option
+
+from bidspan.cli import options
+from bidspan.cli.display import deliver, live_progress
+from bidspan.scenarios.errors import InputError, RunError
+
+if TYPE_CHECKING:
+    from bidspan.result import Result
+
+
+def learn(
+    source: options.Source,
+    scheme: Annotated[
+        str, Option(metavar="critical|a1|a2|none|random|xcs", help="How the nodes learn.")
+    ] = "critical",
+    episodes: Annotated[int | None, Option(min=1, help="Episodes to run.")] = None,
+    time_limit: options.TimeLimit = None,
+    worlds: Annotated[
+        int | None, Option(min=1, help="Learning runs in lock step; 1 is Weiss's paper.")
+    ] = None,
+    runtime: options.Runtime = None,
+    address: options.Address = None,
+    actors: Annotated[int | None, Option(min=1, help="Pack the nodes onto this many actors.")] = None,
+    fault: Annotated[
+        list[str] | None,
+        Option(
+            metavar="KIND:NODE@EPISODE[+TIME]", help="crash, hang, leave, join, or slow:N2@5x3. Repeatable."
+        ),
+    ] = None,
+    fault_file: Annotated[Path | None, Option(help="A file of faults, one a line.")] = None,
+    failure_rate: Annotated[
+        float, Option(min=0, help="Seeded random crashes per episode, on average.")
+    ] = 0.0,
+    patience: Annotated[float, Option(help="Seconds of silence after which an actor counts as hung.")] = 10.0,
+    checkpoint: options.Checkpoint = None,
+    setting: Annotated[
+        list[str] | None,
+        Option(
+            "--set", metavar="NAME=VALUE", help="A scheme's setting, such as alpha=0.5 or choice=printed."
+        ),
+    ] = None,
+    trace: Annotated[
+        Path | None, Option(help="Write the first world's messages here, as JSON Lines.")
+    ] = None,
+    rules: Annotated[Path | None, Option(help="For xcs: start from these saved rules.")] = None,
+    save_rules: Annotated[Path | None, Option(help="For xcs: save the learned rules here.")] = None,
+    seed: options.Seed = 0,
+    form: options.Format = None,
+    nodes: options.Nodes = None,
+    bandwidth: options.Bandwidth = None,
+    as_json: options.Json = False,
+    out: options.Out = None,
+) -> None:
+    """Let the nodes learn a schedule, each as a Ray actor."""
+    import bidspan
+
+    scenario = bidspan.read(source, format=form, nodes=nodes, bandwidth=bandwidth)
+    options.require_folder(out)
+    try:
+        with live_progress("Learning") as progress:
+            result = bidspan.learn(
+                scenario,
+                scheme,
+                episodes=episodes,
+                time_limit=time_limit,
+                worlds=worlds,
+                runtime=runtime,
+                address=address,
+                actors=actors,
+                faults=fault or (),
+                fault_file=fault_file,
+                failure_rate=failure_rate,
+                patience=patience,
+                checkpoint=checkpoint,
+                seed=seed,
+                settings=dict(map(_setting, setting or ())),
+                trace=trace,
+                rules=rules,
+                save_rules=save_rules,
+                progress=progress,
+            )
+    except RunError as error:
+        if error.result is None:
+            raise
+        result = error.result
+    on_ray = runtime != "local" and scheme != "xcs"
+    hints = _hints(
+        result,
+        chose_actors=on_ray and actors is None,
+        chose_time=episodes is None and time_limit is None,
+        on_ray=on_ray,
+    )
+    deliver(scenario, result, as_json, out, "\n".join(hints))
+
+
+def _setting(text: str) -> tuple[str, str]:
+    name, equals, value = text.partition("=")
+    if not equals:
+        raise InputError(f"--set takes NAME=VALUE, not {text!r}")
+    return name.strip(), value.strip()
+
+
+def _hints(result: Result, *, chose_actors: bool, chose_time: bool, on_ray: bool) -> list[str]:
+    hints = []
+    if chose_actors and any(len(agent.nodes) > 1 for agent in result.agents):
+        hints.append(
+            f"The nodes were packed onto {len(result.agents)} actors to fit; --actors sets the number."
+        )
+    if chose_time and not result.optimal and result.stopped in ("done", "time", "stalled"):
+        faster = "--runtime local (far more episodes per second), " if on_ray else ""
+        hints.append(f"For a better schedule: {faster}--time-limit, or `bidspan solve`.")
+    return hints

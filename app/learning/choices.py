@@ -1,0 +1,109 @@
+"""From `learn`'s keywords to a scheme, faults, worlds, actors and a budget. All defaults are here."""
+
+import dataclasses
+import math
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Any, get_args
+
+import msgspec
+
+from bidspan.coordinator.budget import Budget
+from bidspan.protocols.critical import GENERATION, Critical
+from bidspan.protocols.faults import Fault, parse_fault
+from bidspan.protocols.schemes import ChoiceName, Scheme
+from bidspan.protocols.weiss import A1, A2, RandomSearch
+from bidspan.scenarios.errors import InputError
+from bidspan.scenarios.limits import check_worlds
+from bidspan.scenarios.problem import Problem
+
+SCHEMES: dict[str, type[Scheme]] = {
+    scheme.name: scheme for scheme in (Critical, A1, A2, Scheme, RandomSearch)
+}
+ACTORS_PER_CORE = 12
+"""By default each node has an actor up to this many per core; starting more takes longer than a run."""
+DEFAULT_SECONDS = {"ray": 12.0, "local": 10.0}
+PAPER_EPISODES = 20
+MOST_FAILURES = 100
+
+
+def choose_scheme(scheme: str | Scheme, settings: Mapping[str, Any]) -> Scheme:
+    if not isinstance(scheme, Scheme):
+        if scheme not in SCHEMES:
+            raise InputError(f"unknown scheme {scheme!r}; choose from {', '.join(SCHEMES)}, xcs")
+        scheme = SCHEMES[scheme]()
+    known = [field.name for field in dataclasses.fields(scheme)]
+    if unknown := settings.keys() - set(known):
+        raise InputError(f"scheme {scheme.name} has no setting {min(unknown)!r}; it has {', '.join(known)}")
+    if (choice := settings.get("choice", scheme.choice)) not in get_args(ChoiceName):
+        raise InputError(f"unknown choice {choice!r}; choose from {', '.join(get_args(ChoiceName))}")
+    if isinstance(scheme, Critical) and choice != "earliest":
+        raise InputError("the critical scheme always bids with look-ahead; choice is for the other schemes")
+    return dataclasses.replace(
+        scheme, **{name: _like(getattr(scheme, name), name, settings[name]) for name in settings}
+    )
+
+
+def _like(default: Any, name: str, value: Any) -> Any:
+    try:
+        value = msgspec.convert(value, type(default), strict=False)
+    except msgspec.ValidationError:
+        raise InputError(f"setting {name} needs a value like {default}, not {value!r}") from None
+    if isinstance(value, float) and not math.isfinite(value):
+        raise InputError(f"setting {name} must be finite")
+    return value
+
+
+def read_faults(faults: Iterable[str | Fault] | str, file: str | Path | None) -> list[Fault]:
+    """The given faults and those in the file: one a line, with `#` before a comment."""
+    specs = [faults] if isinstance(faults, str) else list(faults)
+    if file is not None:
+        lines = Path(file).read_text(encoding="utf-8-sig", errors="replace").splitlines()
+        specs += [spec for line in lines if (spec := f" {line}".split(" #")[0].strip())]
+    return [spec if isinstance(spec, Fault) else parse_fault(spec) for spec in specs]
+
+
+def require_range(name: str, value: float | None, least: float, most: float = 1e15) -> None:
+    if value is not None and not least <= value <= most:
+        raise InputError(
+            f"{name} must be {f'at least {least}' if value < least else f'a number up to {most:g}'}, not {value}"
+        )
+
+
+def choose_worlds(worlds: int | None, scheme: Scheme, problem: Problem) -> int:
+    """The default is the same on both runtimes, so that they give the same result."""
+    options = len(problem.options.node)
+    if worlds is None:
+        most = 16 if isinstance(scheme, Critical) else 256
+        worlds = max(2, min(most, 500_000 // max(problem.jobs, 1), 20_000_000 // max(options, 1)))
+    check_worlds(options, problem.jobs, worlds)
+    return worlds
+
+
+def choose_actors(actors: int | None, nodes: int, runtime: str, tracing: bool) -> int:
+    """In-process there is one host, unless a trace is to show every node's bid. Call it once Ray is up."""
+    if actors is None and runtime == "ray":
+        from bidspan.coordinator.actors import processors, room
+
+        limit = min(room(), ACTORS_PER_CORE * processors())
+        actors = nodes if nodes <= limit else max(1, min(limit, 2 * processors()))
+    return min(nodes, actors or (min(nodes, 256) if tracing else 1))
+
+
+def choose_budget(
+    episodes: int | None,
+    time_limit: float | None,
+    scheme: Scheme,
+    jobs: int,
+    faults: list[Fault],
+    runtime: str,
+) -> Budget:
+    """With no limit given, a run is short; but it goes on until a little after the last announced fault."""
+    last_fault = max((fault.episode for fault in faults), default=0)
+    at_bound = isinstance(scheme, Critical) and scheme.stop_at_bound
+    if episodes is not None or time_limit is not None:
+        return Budget(episodes, time_limit, None, at_bound, last_fault)
+    seconds = None if faults else DEFAULT_SECONDS[runtime]
+    if isinstance(scheme, Critical) and not faults:
+        return Budget(None, seconds, max(5 * GENERATION, jobs * jobs), at_bound)
+    return Budget(last_fault + PAPER_EPISODES, seconds, None, at_bound, last_fault)

@@ -1,0 +1,98 @@
+"""From a run's history, in ticks, to the result that the user sees."""
+
+from collections import Counter
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from bidspan.assembly import assemble
+from bidspan.coordinator.history import Stretch, watched
+from bidspan.coordinator.run import Run
+from bidspan.protocols.critical import Critical
+from bidspan.result import CurvePoint, Disruption, Learning, Period, Result
+from bidspan.scenarios.bounds import lower_bound
+from bidspan.scenarios.checker import violations
+from bidspan.scenarios.errors import RunError
+from bidspan.scenarios.model import Times
+from bidspan.scenarios.problem import Plan
+from bidspan.scenarios.schedule import Placement, makespan
+
+
+def result_of(run: Run, **fields: Any) -> Result | None:
+    """The best schedule on the last platform that has one; None if no episode was completed."""
+    history, setup = run.history, run.setup
+    stretches = [stretch for stretch in history.stretches if stretch.plan is not None]
+    if not stretches:
+        return None
+    final = stretches[-1]
+    assert final.plan is not None
+    ticks = run.ticks if final is history.present else run.ticks_on(final.platform)
+    nodes, slowdown = _platform(run, final)
+    best, mean = (
+        ticks.to_units(np.array(series, np.float64)).tolist() for series in (history.best, history.mean)
+    )
+    return assemble(
+        ticks,
+        ticks.left_shifted(final.plan),
+        run.bound if final is history.present else lower_bound(ticks.problem),
+        method=setup.scheme.name,
+        seed=setup.seed,
+        nodes=nodes,
+        slowdown=slowdown,
+        curve=list(map(CurvePoint, range(1, len(best) + 1), best, mean)),
+        faults=history.faults,
+        periods=[_period(run, stretch) for stretch in stretches] if len(history.stretches) > 1 else [],
+        disruptions=[_disruption(run, *entry) for entry in history.disruptions],
+        learning=_learning(run),
+        **fields,
+    )
+
+
+def _platform(run: Run, stretch: Stretch) -> tuple[list[str], dict[str, float]]:
+    present, slowdown = run.setup.membership.platforms[stretch.platform]
+    factors = {run.ticks.scenario.nodes[node]: float(slowdown[node]) for node in np.flatnonzero(present)}
+    return list(factors), {name: factor for name, factor in factors.items() if factor != 1}
+
+
+def _period(run: Run, stretch: Stretch) -> Period:
+    assert stretch.plan is not None
+    ticks = run.ticks_on(stretch.platform)
+    schedule = ticks.schedule(ticks.left_shifted(stretch.plan))
+    return Period(stretch.first, stretch.last, *_platform(run, stretch), makespan(schedule), schedule)
+
+
+def _disruption(run: Run, episode: int, plan: Plan, lost: list[list[int]]) -> Disruption:
+    ticks, scenario = run.ticks, run.ticks.scenario
+
+    def placed(job: int, node: int, start: int, finish: int) -> Placement:
+        return Placement(
+            scenario.jobs[job], scenario.nodes[node], ticks.to_units(start), ticks.to_units(finish)
+        )
+
+    rows = [(job, *row) for job, row in enumerate(zip(*(column.tolist() for column in plan), strict=True))]
+    schedule = sorted((placed(*row) for row in rows), key=lambda placement: placement.start)
+    # Each job ran at the speed of its moment, so the checker is given the times that they took.
+    took = Times(np.arange(len(rows) + 1), plan.node, ticks.to_units(plan.finish - plan.start))
+    if found := violations(replace(scenario, work=np.full(len(rows), np.nan), times=took), schedule):
+        raise RunError(f"a schedule failed the checker, which is a bug in Bidspan: {found[0]}")
+    return Disruption(episode, schedule, [placed(*row) for row in lost])
+
+
+def _learning(run: Run) -> Learning:
+    history, scenario = run.history, run.ticks.scenario
+    unit = run.terms.tick if isinstance(run.scheme, Critical) else 1.0
+    pairs: Counter[tuple[int, int]] = Counter()
+    if run.scheme.payments and len(history.keepers):
+        source, target, _ = scenario.dependencies
+        pairs.update(zip(history.keepers[target].tolist(), history.keepers[source].tolist(), strict=True))
+    return Learning(
+        [scenario.jobs[job] for job in watched(len(scenario.jobs))],
+        history.sampled,
+        [(estimates * unit).tolist() for estimates in history.estimates],
+        [
+            (scenario.nodes[a], scenario.nodes[b], n)
+            for (a, b), n in sorted(pairs.most_common(5000))
+            if min(a, b) >= 0
+        ],
+    )

@@ -1,0 +1,222 @@
+"""One episode by messages: the coordinator offers jobs, awards the lowest bids, and marks the end.
+
+When an actor is lost, every host is given its memory and the episode's awards again, and the episode goes on
+from where it stood. All draws are keyed by what they decide, so the result is that of an undisturbed run.
+"""
+
+import itertools
+import time
+from collections import Counter
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any
+
+import numpy as np
+
+from bidspan.coordinator.board import new_board
+from bidspan.coordinator.crew import Crew
+from bidspan.coordinator.membership import own_options
+from bidspan.coordinator.rounds import make_awards, make_offers, post_all, uphold
+from bidspan.coordinator.standings import Standings, judge
+from bidspan.coordinator.witness import Witness
+from bidspan.protocols.course import courses_of, unsigned
+from bidspan.protocols.critical import Critical
+from bidspan.protocols.messages import (
+    AWARD,
+    BID,
+    OFFER,
+    Call,
+    Collect,
+    Equip,
+    Open,
+    Receipt,
+    Settle,
+    Terms,
+    Verdict,
+)
+from bidspan.protocols.schemes import Scheme
+from bidspan.scenarios.arrays import Indices, Integers
+from bidspan.scenarios.errors import RunError
+from bidspan.scenarios.problem import Problem
+
+WIDEST_ROUND = 8
+_POST_SECONDS = 30.0  # How long payments may be under way between living actors before they count as lost.
+_EPOCHS = itertools.count()
+
+
+class _ActorLost(Exception):
+    """An actor was lost and replaced."""
+
+
+class Market:
+    """The market on one platform. `host_of` gives each node's host in the crew, or -1 if it is absent."""
+
+    def __init__(
+        self, crew: Crew, problem: Problem, host_of: Indices, scheme: Scheme, terms: Terms, witness: Witness
+    ) -> None:
+        self.crew, self.host_of, self.scheme, self.terms, self.witness = crew, host_of, scheme, terms, witness
+        self.hosts: list[int] = np.unique(host_of[host_of >= 0]).tolist()
+        self.courses, options = courses_of(problem.graph), unsigned(problem.options)
+        self.board = new_board(options, problem.nodes, terms.worlds, scheme.choice != "earliest")
+        contested = np.diff(options.start) > 1
+        self.rules = scheme.rules(terms.span, contested) if isinstance(scheme, Critical) else None
+        self._equipment = lambda host: Equip(
+            host,
+            host_of,
+            own_options(options, host_of == host),
+            contested,
+            self.courses,
+            scheme,
+            terms,
+            witness.tracing,
+        )
+        self._width = (
+            1 if self.board.idle_only or witness.tracing else min(WIDEST_ROUND, int((host_of >= 0).sum()))
+        )
+        self._offers, self._lowest = (np.empty(terms.worlds * self._width, row) for row in (OFFER, BID))
+        self._log = np.empty(terms.worlds * problem.jobs, AWARD)
+        self._blank = set(self.hosts)
+        self.restore = True
+        """Whether the hosts' memory must be replaced from the standings at the next opening."""
+        self.model: Integers | None = None
+        """Set between episodes, if worlds are to adopt the memory of others."""
+
+    def prepare(self) -> None:
+        """Tell the hosts their times, one host at a time so that only one copy is ever under way."""
+        while self._blank:
+            host = min(self._blank)
+            if self.crew.exchange({host: self._equipment(host)}):
+                self._blank.remove(host)
+
+    def auction(self, episode: int, standings: Standings, standing: Any = None, opens: int = 0) -> Any:
+        """Award every job, and return the awards. Those `standing` are upheld; the rest start from `opens`."""
+        self.post(episode, standings)
+        shuffled = self.rules is None
+        post_all(
+            self.board,
+            self.courses,
+            standings.notes[0],
+            self.terms.key,
+            episode,
+            standings.mirrored,
+            shuffled,
+        )
+        if standing is not None:
+            self._log[: len(standing)], self._logged = standing, len(standing)
+            uphold(self.board, self.courses, standing)
+            self.board.progress["clock"] = opens
+        self._persevere(self._rounds)
+        return self._log
+
+    def post(self, episode: int, standings: Standings) -> None:
+        self._episode, self._standings, self._mirrored = episode, standings, standings.mirrored.copy()
+        self._logged, self._opened = 0, False
+        if self.witness.trace:
+            self.witness.trace.mirrored = bool(self._mirrored[0])
+
+    def settle(self) -> Verdict:
+        """Have the hosts pay each other and learn, and file the estimates that they return."""
+        standings, makespans = self._standings, self.board.progress["makespan"].copy()
+        verdict, mirrored = (
+            Verdict(makespans, standings.kept.copy(), np.ones(len(makespans), np.bool_)),
+            self._mirrored.copy(),
+        )
+        if self.rules is not None:
+            judge(self.rules, self.terms.key, self._episode, verdict, mirrored)
+        for receipt in self._persevere(lambda: self._payments(verdict)):
+            standings.file(receipt.notes)
+        standings.kept[verdict.kept], standings.mirrored[:] = makespans[verdict.kept], mirrored
+        self.crew.progressed()
+        return verdict
+
+    def finish_strikes(self) -> None:
+        """Let the faults that were waiting for payments strike, in an episode that has none."""
+        self._persevere(self._strike_and_notice)
+
+    def _strike_and_notice(self) -> None:
+        self.witness.paying()
+        if self.crew.struck:
+            self._exchange(dict.fromkeys(self.crew.struck, Collect()))
+
+    def open(self) -> None:
+        self.prepare()
+        self._heard = dict.fromkeys(self.hosts, 0)
+        plain = Open(next(_EPOCHS), self._episode, self._mirrored, self.model, None)
+        restore = self.restore and self.rules is not None
+        self._exchange(
+            {
+                host: plain._replace(memory=self._notes(host, self._standings.keeper)) if restore else plain
+                for host in self.hosts
+            }
+        )
+        self._opened, self.restore, self.model = True, False, None
+
+    def _persevere(self, phase: Callable[[], Any]) -> Any:
+        while True:
+            try:
+                if not self._opened:
+                    self.open()
+                return phase()
+            except _ActorLost:
+                self._opened, self.restore = False, True
+
+    def _exchange(self, messages: Mapping[int, Any]) -> dict[int, Any]:
+        replies = self.crew.exchange(messages)
+        if len(replies) < len(messages):
+            self._blank |= messages.keys() - replies.keys()
+            raise _ActorLost
+        return replies
+
+    def _rounds(self) -> None:
+        asked = np.zeros(self.hosts[-1] + 1, np.bool_)
+        while self._logged < len(self._log):
+            asked.fill(False)
+            offers = self._offers[: make_offers(self.board, self._width, self._offers, self.host_of, asked)]
+            offered = offers.tobytes()
+            calls = self._with_news(np.flatnonzero(asked).tolist(), lambda awards: Call(awards, offered))  # noqa: B023
+            bids = np.frombuffer(b"".join(self._exchange(calls).values()), BID)
+            awards = self._log[self._logged :]
+            count = make_awards(self.board, self.courses, offers, bids, self._lowest[: len(offers)], awards)
+            self._logged += count
+            self.witness.awarded(offers, bids, awards[:count], last=self._logged == len(self._log))
+            self.crew.progressed()
+
+    def _with_news(self, hosts: Iterable[int], message: Callable[[bytes], Any]) -> dict[int, Any]:
+        """A message for each host with the awards that it has not heard. Hosts equally informed share one."""
+        since = {host: self._heard[host] for host in hosts}
+        messages = {
+            first: message(self._log[first : self._logged].tobytes()) for first in set(since.values())
+        }
+        self._heard |= dict.fromkeys(since, self._logged)
+        return {host: messages[first] for host, first in since.items()}
+
+    def _notes(self, host: int, keeper: Indices) -> Any:
+        return self._standings.notes_of(keeper, self.host_of == host)
+
+    def _payments(self, verdict: Verdict) -> list[Receipt]:
+        """Prompt the hosts to which letters are under way, until each has settled all its jobs."""
+        messages = self._with_news(self.hosts, lambda awards: Settle(awards, verdict, None))
+        if self.rules is None:
+            executor = self.board.runs["node"].astype(np.int32)
+            messages = {
+                host: message._replace(notes=self._notes(host, executor))
+                for host, message in messages.items()
+            }
+        receipts: dict[int, Receipt] = {}
+        letters: Counter[int] = Counter()
+        deadline = time.monotonic() + _POST_SECONDS
+        while messages:
+            for host, receipt in self._exchange(messages).items():
+                if host not in receipts or receipt.letters > receipts[host].letters:
+                    deadline = time.monotonic() + _POST_SECONDS
+                receipts[host] = receipt
+                letters.update(receipt.paid)
+                self.crew.traffic.payment_messages += len(receipt.paid)
+                self.crew.traffic.payment_bytes += receipt.size
+            unsettled = [host for host in self.hosts if receipts[host].notes is None]
+            messages = {host: Collect() for host in unsettled if letters[host] != receipts[host].letters}
+            messages = messages or dict.fromkeys(unsettled, Collect())
+            self._strike_and_notice()
+            if messages and time.monotonic() > deadline:
+                raise RunError(f"payments between the actors did not arrive within {_POST_SECONDS:g} s")
+        self.witness.settled(self.board.runs[0], receipts.values())
+        return list(receipts.values())

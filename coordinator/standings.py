@@ -1,0 +1,64 @@
+"""All that the market carries from one episode to the next. Checkpoints store it, and recovery starts from it."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from bidspan.protocols.critical import TAIL, Critical, Rules, keeps, next_side, opening_notes
+from bidspan.protocols.draws import episode_key
+from bidspan.protocols.messages import Notes, Verdict
+from bidspan.protocols.schemes import Scheme
+from bidspan.scenarios.arrays import Flags, Floats, Indices, Integers
+from bidspan.scenarios.compiled import kernel
+from bidspan.scenarios.problem import NEVER, Problem
+
+
+class Standings(NamedTuple):
+    """The `notes` that the nodes returned, by field, world and job, and the node that is `keeper` of each.
+
+    The coordinator reads only their first field, the estimate. Per world it also knows the makespan of the
+    episode last `kept`, and whether the next one is `mirrored`.
+    """
+
+    notes: Floats
+    keeper: Indices
+    kept: Integers
+    mirrored: Flags
+
+    def notes_of(self, keeper: Indices, hosted: Flags) -> Notes:
+        """The notes of the jobs whose `keeper` is among the hosted nodes."""
+        keeper = keeper.reshape(-1)
+        mine = hosted[keeper] & (keeper >= 0)
+        cells: Any = slice(None) if mine.all() else np.flatnonzero(mine)
+        return Notes(cells, keeper[cells], self.notes.reshape(len(self.notes), -1)[:, cells])
+
+    def file(self, notes: Notes) -> None:
+        self.keeper.reshape(-1)[notes.cells] = notes.keeper
+        self.notes.reshape(len(self.notes), -1)[:, notes.cells] = notes.values
+
+
+def opening_standings(scheme: Scheme, problem: Problem, worlds: int, seed: int) -> Standings:
+    """Weiss starts from zeros. For `critical`, any first episode is good enough to keep."""
+    keeper = np.full((worlds, problem.jobs), -1, np.int32)
+    if isinstance(scheme, Critical):
+        notes, mirrored = opening_notes(problem, worlds, seed)
+        return Standings(notes, keeper, np.full(worlds, NEVER), mirrored & scheme.mirror)
+    notes = np.zeros((1 + scheme.notes, worlds, problem.jobs))
+    return Standings(notes, keeper, np.zeros(worlds, np.int64), np.zeros(worlds, np.bool_))
+
+
+def reopen(standings: Standings, scheme: Scheme) -> None:
+    """On a changed platform, go on forwards from the estimates so far; old makespans no longer count."""
+    if isinstance(scheme, Critical):
+        standings.notes[0] = standings.notes[TAIL]
+        standings.mirrored.fill(False)
+        standings.kept.fill(NEVER)
+
+
+@kernel
+def judge(rules: Rules, key: int, episode: int, verdict: Verdict, mirrored: Flags) -> None:
+    """Fill in which worlds keep the episode, and turn `mirrored` to the side of the next one."""
+    for world in range(len(mirrored)):
+        draws = episode_key(key, episode, world)
+        verdict.kept[world] = keeps(rules, draws, episode, verdict.makespan[world], verdict.previous[world])
+        mirrored[world] = next_side(rules, int(np.int64(mirrored[world])))

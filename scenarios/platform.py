@@ -1,0 +1,32 @@
+"""A scenario after some of its nodes have left or changed speed."""
+
+import dataclasses
+from collections.abc import Mapping
+
+import numpy as np
+
+from bidspan.scenarios.arrays import Flags, Floats, offsets, rows
+from bidspan.scenarios.errors import InputError
+from bidspan.scenarios.model import Scenario, Times
+
+
+def altered(scenario: Scenario, present: Flags, slowdown: Floats) -> Scenario:
+    """Absent nodes run nothing, though routes still pass through them; times are multiplied by `slowdown`.
+
+    Raises InputError naming a job that no node is left to run.
+    """
+    if present.all() and (slowdown == 1).all():
+        return scenario
+    start, node, time = scenario.all_times()
+    stays = present[node]
+    counts = np.bincount(rows(start)[stays], minlength=len(scenario.jobs))
+    times = Times(offsets(counts), node[stays], (time * slowdown[node])[stays])
+    return dataclasses.replace(scenario, work=np.full(len(counts), np.nan), times=times)
+
+
+def slowed(scenario: Scenario, slowdown: Mapping[str, float]) -> Scenario:
+    """The scenario with the named nodes' times multiplied."""
+    if unknown := slowdown.keys() - set(scenario.nodes):
+        raise InputError(f"the result slows down node {min(unknown)!r}, which the scenario does not have")
+    factors = np.array([slowdown.get(node, 1.0) for node in scenario.nodes])
+    return altered(scenario, np.ones(len(factors), np.bool_), factors)
