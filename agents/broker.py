@@ -6,7 +6,9 @@ from bidspan.protocols.search.annealing import anneal, new_scratch
 from bidspan.protocols.search.board import copy_out, lay_out, new_board
 from bidspan.protocols.search.drafts import Draft, blank_like, blend
 from bidspan.protocols.search.tabu import new_memory, tabu_search
-from bidspan.protocols.search.tasks import STEPS_PER_ITERATION, Annealing, Brief, Outcome, Tabu, Task
+from bidspan.protocols.search.recipes import Annealing, Recipe, Tabu
+from bidspan.protocols.search.tasks import STEPS_PER_ITERATION, Brief, Outcome, Task
+from bidspan.scenarios.arrays import Floats
 from bidspan.scenarios.formats import read
 from bidspan.scenarios.problem import empty_plan
 from bidspan.scenarios.ticks import Ticks
@@ -44,7 +46,7 @@ class Broker:
             sweeps,
             hot * fall**begin,
             fall ** ((end - begin) / sweeps),
-            recipe.thrift * self._brief.prices,
+            self._prices(recipe),
             recipe.leeway * fall**begin,
             self._brief.goal,
             task.key,
@@ -61,13 +63,16 @@ class Broker:
             task.iterations * STEPS_PER_ITERATION,
             recipe.tenure,
             recipe.rest,
-            recipe.thrift * self._brief.prices,
+            self._prices(recipe),
             self._brief.goal,
             task.key,
         )
         return Outcome(
             best, self._on_board(best) if task.stretch[1] < 1 else best, steps // STEPS_PER_ITERATION, steps
         )
+
+    def _prices(self, recipe: Recipe) -> Floats:
+        return recipe.thrift * (self._brief.prices if recipe.priced else np.ones(len(self._brief.prices)))
 
     def _on_board(self, like: Draft) -> Draft:
         draft = blank_like(like)

@@ -8,7 +8,8 @@ import numpy as np
 from bidspan.coordinator.crew import Crew
 from bidspan.coordinator.pacing import Pace
 from bidspan.protocols.search.drafts import Draft
-from bidspan.protocols.search.tasks import Outcome, Recipe, Task
+from bidspan.protocols.search.recipes import Recipe
+from bidspan.protocols.search.tasks import Outcome, Task
 
 Parents = tuple[Draft, Draft | None]
 
@@ -45,6 +46,7 @@ class Legs:
 
     def improve(self, parents: Sequence[Parents], recipe: Recipe, seconds: float) -> list[Draft]:
         """The best draft that a broker makes of each entry in `seconds`. Raises Finished if time is up."""
+        seconds = max(seconds, self.pace.cost(type(recipe)))
         wave = self.workers * max(1, int(SHORTEST_LEG / seconds))
         return [
             draft

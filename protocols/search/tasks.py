@@ -1,8 +1,9 @@
 """What the coordinator and a broker say to each other."""
 
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
 from bidspan.protocols.search.drafts import Draft
+from bidspan.protocols.search.recipes import Recipe
 from bidspan.scenarios.arrays import Flags, Floats
 from bidspan.scenarios.problem import Problem
 
@@ -17,30 +18,6 @@ class Brief(NamedTuple):
     frozen: Flags
     prices: Floats
     goal: int
-
-
-class Annealing(NamedTuple):
-    """Heat falls from `hot` to `cold`, in typical job times.
-
-    `thrift` is what a job's own time costs at the nodes' prices, over and above its path. `leeway` is the
-    share of its slack that a job may give up while it is hot.
-    """
-
-    hot: float
-    cold: float
-    thrift: float = 0.0
-    leeway: float = 0.0
-
-
-class Tabu(NamedTuple):
-    """Bans last from `tenure` steps to twice that. `thrift` is as in annealing."""
-
-    tenure: int
-    thrift: float = 0.0
-    rest: int = 2
-
-
-Recipe: TypeAlias = Annealing | Tabu
 
 
 class Task(NamedTuple):

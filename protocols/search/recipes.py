@@ -1,0 +1,83 @@
+"""The ways in which a broker can improve a draft, and the tally of which serves the problem at hand."""
+
+from collections.abc import Sequence
+from typing import NamedTuple, TypeAlias
+
+import numpy as np
+
+from bidspan.scenarios.problem import Problem
+
+MOST_TABU_JOBS, MOST_TABU_OPTIONS = 4000, 200_000
+"""A tabu step retimes about half of the graph, so larger problems get sweeps alone."""
+
+
+class Annealing(NamedTuple):
+    """Heat falls from `hot` to `cold`, in typical job times.
+
+    `thrift` is what a job's own time costs, over and above its path: alike on all nodes or, if `priced`, more
+    where they are in demand. `leeway` is the share of its slack that a job may give up at the start.
+    """
+
+    hot: float
+    cold: float
+    thrift: float = 0.0
+    priced: bool = False
+    leeway: float = 0.0
+
+
+class Tabu(NamedTuple):
+    """An order stays banned for `tenure` steps to twice that; a change of node for `rest` steps and more."""
+
+    tenure: int
+    thrift: float = 0.0
+    priced: bool = False
+    rest: int = 2
+
+
+Recipe: TypeAlias = Annealing | Tabu
+
+POLISH = Annealing(0.03, 0.002)
+
+
+def recipes_for(problem: Problem) -> list[Recipe]:
+    """Those that differ on this problem. The first is the choice when there is no time to compare them."""
+    options = problem.options
+    recipes: list[Recipe] = [POLISH, Annealing(0.3, 0.015), Tabu(6)]
+    if len(options.node) > problem.jobs:
+        recipes += [Annealing(0.12, 0.01), Annealing(0.4, 0.01, leeway=0.3), Tabu(6, rest=20)]
+    if np.any(
+        np.maximum.reduceat(options.time, options.start[:-1])
+        > np.minimum.reduceat(options.time, options.start[:-1])
+    ):
+        recipes += [
+            Annealing(0.25, 0.015, 0.3),
+            Annealing(0.3, 0.015, 1.5, True),
+            Tabu(6, 0.5),
+            Tabu(6, 1.0, True),
+        ]
+    if problem.graph.successors.data.any():
+        recipes += [Annealing(2.0, 0.03, 0.5, True)]
+    large = problem.jobs > MOST_TABU_JOBS or len(options.node) > MOST_TABU_OPTIONS
+    return [recipe for recipe in recipes if not (large and isinstance(recipe, Tabu))]
+
+
+class Tally:
+    """Each recipe's rating, which rises as its drafts beat those of others. Ratings are logarithms of odds."""
+
+    def __init__(self, recipes: Sequence[Recipe]) -> None:
+        self._ratings = dict.fromkeys(recipes, 0.0)
+
+    def ranked(self) -> list[Recipe]:
+        return sorted(self._ratings, key=lambda recipe: -self._ratings[recipe])
+
+    def draw(self, rng: np.random.Generator) -> Recipe:
+        odds = np.exp(list(self._ratings.values()))
+        return list(self._ratings)[rng.choice(len(odds), p=odds / odds.sum())]
+
+    def compare(self, makespans: dict[Recipe, list[int]]) -> None:
+        """Rate recipes that had the same time and like drafts. None falls so far that it is never drawn."""
+        for recipe, own in makespans.items():
+            rivals = [np.sign(np.subtract.outer(other, own)).mean() for other in makespans.values()]
+            self._ratings[recipe] += sum(rivals) / len(makespans) ** 0.5
+        top = max(self._ratings.values())
+        self._ratings = {recipe: max(rating - top, -3.5) for recipe, rating in self._ratings.items()}
