@@ -78,7 +78,7 @@ class Dependencies(msgspec.Struct, frozen=True):
 class Result(msgspec.Struct, kw_only=True):
     """A checked schedule, and how it was found. Times are in the scenario's units.
 
-    `optimal` is true only when proven. `slowdown` holds the factors on nodes' times at the end of the run,
+    `optimal` is true only when proven. `nodes`, and the factors on their times in `slowdown`, are those
     for which the schedule is valid. `stopped` is "failed" when the run ended early with `error`.
     `counts` holds the method's own measures of effort, such as episodes, worlds or moves.
     `dependencies` is None for more than 100,000 jobs or dependencies.

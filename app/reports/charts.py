@@ -8,7 +8,7 @@ from matplotlib.collections import LineCollection
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
 from bidspan.reports import style
-from bidspan.reports.views import bars, critical_places
+from bidspan.reports.views import all_nodes, bars, critical_places
 from bidspan.result import Learning, Result
 from bidspan.scenarios.arrays import Floats
 from bidspan.scenarios.errors import InputError
@@ -20,8 +20,9 @@ _FAULT_COLOURS = {"crash": style.RED, "hang": "#7f3c8d", "leave": "#d55e00", "jo
 def plot_curve(result: Result, ax: Axes | None = None) -> Axes:
     ax = style.axis_or_new(ax)
     points = result.curve
-    timed = bool(points) and "episodes" not in result.counts and all(p.seconds is not None for p in points)
-    style.dress(ax, "Search" if timed else "Learning curve", "seconds" if timed else "episode", "makespan")
+    title, step = ("Learning curve", "episode") if "episodes" in result.counts else ("Search", "leg")
+    timed = step == "leg" and all(point.seconds is not None for point in points)
+    style.dress(ax, title, "seconds" if timed else step, "makespan")
     episode = np.array([point.episode for point in points], np.int64)
     x = np.array([point.seconds for point in points]) if timed else episode
     best, mean = np.array([point.best for point in points]), np.array([point.mean for point in points])
@@ -62,7 +63,7 @@ def _mark_faults(ax: Axes, result: Result, seconds_at: dict[int, float] | None) 
 
 def plot_utilisation(result: Result, ax: Axes | None = None) -> Axes:
     ax = style.axis_or_new(ax)
-    jobs, count = bars(result, result.schedule), len(result.nodes)
+    jobs, count = bars(result.nodes, result.schedule), len(result.nodes)
     share = (jobs.finish - jobs.start) / (result.makespan or 1)
     path = critical_places(result)
     busy = np.bincount(jobs.lane, share, count)
@@ -111,9 +112,10 @@ def plot_payments(result: Result, ax: Axes | None = None) -> Axes:
     learning = _learning(result)
     ax = style.axis_or_new(ax)
     style.dress(ax, "Who paid whom in one episode", "paid node", "paying node", grid=None)
-    count = len(result.nodes)
+    nodes = all_nodes(result)
+    count = len(nodes)
     size = min(count, 256)
-    cell = {node: place * size // count for place, node in enumerate(result.nodes)}
+    cell = {node: place * size // count for place, node in enumerate(nodes)}
     payments = np.zeros((size, size))
     for payer, paid, times in learning.payments:
         payments[cell[payer], cell[paid]] += times
@@ -122,9 +124,9 @@ def plot_payments(result: Result, ax: Axes | None = None) -> Axes:
     image = ax.imshow(
         payments, "Blues", vmin=0, vmax=most, extent=extent, aspect="auto", interpolation="none"
     )
-    style.name_rows(ax, result.nodes, most=16)
+    style.name_rows(ax, nodes, most=16)
     places = ax.get_yticks().astype(int)
-    names = [style.label(result.nodes[place], 12) for place in places]
+    names = [style.label(nodes[place], 12) for place in places]
     ax.set_xticks(places, names, rotation=90 if sum(len(name) + 2 for name in names) > 50 else 0)
     if count > 8:
         ax.figure.colorbar(image, ax=ax, label="payments")

@@ -14,7 +14,7 @@ from matplotlib.text import Text
 from matplotlib.transforms import ScaledTranslation
 
 from bidspan.reports import style
-from bidspan.reports.views import Bars, View, bars, best_view, critical_places, view_at
+from bidspan.reports.views import Bars, View, all_nodes, bars, best_view, critical_places, view_at
 from bidspan.reports.words import counted, number, printable, shortened, verdict
 from bidspan.result import Result
 
@@ -22,7 +22,7 @@ HALF_BAR = 0.34
 ROOMY_LANES = 96
 MOST_BARS = 30_000
 MOST_NAMES = 500
-MOST_ARROWS = 40
+MOST_ARROWS = 30
 THIN = 0.004
 """A bar below this share of the makespan has no room for a border, and gets a line to be seen by."""
 _BLUES = (style.PALE_BLUE, "#7fa9d3", style.BLUE)
@@ -31,7 +31,7 @@ _ORANGES = (style.ORANGE, "#e08628", "#b85f06")
 
 def gantt_size(result: Result) -> tuple[float, float]:
     """A fitting width and height in inches."""
-    return 9 if len(result.schedule) <= 40 else 13, min(1.5 + 0.46 * len(result.nodes), 10)
+    return 9 if len(result.schedule) <= 40 else 13, min(1.5 + 0.46 * len(all_nodes(result)), 10)
 
 
 def gantt_png(result: Result) -> bytes:
@@ -40,22 +40,22 @@ def gantt_png(result: Result) -> bytes:
 
 def plot_gantt(result: Result, ax: Axes | None = None, episode: int | None = None) -> Axes:
     view = best_view(result) if episode is None else view_at(result, episode)
-    ax = style.axis_or_new(ax, *gantt_size(result))
+    ax, nodes = style.axis_or_new(ax, *gantt_size(result)), all_nodes(result)
     title = (
         f"{style.label(result.scenario, 40)}: {verdict(result)}" if view.best else style.label(view.title, 80)
     )
-    sizes = f"{counted(len(view.schedule), 'job')} on {counted(len(result.nodes), 'node')}"
+    sizes = f"{counted(len(view.schedule), 'job')} on {counted(len(nodes), 'node')}"
     style.dress(ax, title, f"time ({sizes})", grid="x")
-    style.name_rows(ax, result.nodes)
+    style.name_rows(ax, nodes)
     span = view.end or 1.0
     ax.set_xlim(-0.005 * span, 1.005 * span)
     ax.xaxis.set_major_formatter(lambda time, _: number(time))
 
-    jobs = bars(result, view.schedule)
+    jobs = bars(nodes, view.schedule)
     path = critical_places(result) if view.best else []
-    key: list[Any] = _jobs(ax, jobs, path, len(result.nodes), span)
+    key: list[Any] = _jobs(ax, jobs, path, len(nodes), span)
     _names(ax, view, jobs, span)
-    key += _faults(ax, result, view)
+    key += _faults(ax, nodes, view)
     if view.best:
         key += _transfers(ax, result, jobs, path)
     if view.best and not result.optimal:
@@ -151,14 +151,14 @@ def _names(ax: Axes, view: View, jobs: Bars, span: float) -> None:
         ax.add_artist(_Name(row.job, jobs.lane[place], row.start, row.finish))
 
 
-def _faults(ax: Axes, result: Result, view: View) -> list[Patch]:
+def _faults(ax: Axes, nodes: list[str], view: View) -> list[Patch]:
     key = []
     for rows, half, text, looks in (
         (view.outages, 0.46, "node away", {"fc": style.LANE, "ec": "#b4bcc6", "hatch": "////", "lw": 0}),
         (view.lost, HALF_BAR, "lost work", {"fc": "#fbe3e0", "ec": style.RED, "hatch": "xxx", "lw": 0.8}),
     ):
         if rows:
-            ax.add_collection(_boxes(bars(result, rows), half, zorder=1.5, **looks))
+            ax.add_collection(_boxes(bars(nodes, rows), half, zorder=1.5, **looks))
             key.append(Patch(label=text, **looks))  # type: ignore[arg-type]
     return key
 
@@ -181,6 +181,6 @@ def _transfers(ax: Axes, result: Result, jobs: Bars, path: list[int]) -> list[Li
     arrives = np.stack([jobs.finish[source] + time, jobs.lane[target] - inward], axis=1)
     lines = list(np.stack([leaves, arrives], axis=1))
     ax.add_collection(LineCollection(lines, color=style.MUTED, lw=0.8, zorder=1.8))
-    ax.hlines(arrives[:, 1], arrives[:, 0], jobs.start[target], color=style.MUTED, lw=0.8, ls=":", zorder=1.8)
+    ax.hlines(arrives[:, 1], arrives[:, 0], jobs.start[target], color=style.MUTED, lw=0.8, ls=":", zorder=4)
     ax.plot(*arrives.T, "o", color=style.MUTED, markersize=3, zorder=5)
     return [Line2D([], [], color=style.MUTED, lw=0.8, marker="o", markersize=3, label=text)]

@@ -5,6 +5,7 @@ from pathlib import Path
 import msgspec
 
 from bidspan.coordinator.files import write_whole
+from bidspan.reports.views import all_nodes
 from bidspan.result import Result
 from bidspan.scenarios.errors import InputError
 from bidspan.scenarios.formats.cells import csv_bytes
@@ -34,9 +35,10 @@ def write_report(result: Result, folder: str | Path) -> None:
 
 def _check_references(result: Result) -> None:
     """A result.json may have been edited; the charts rely on its parts agreeing."""
-    schedules = [result.schedule, *(period.schedule for period in result.periods)]
-    schedules += [disruption.schedule + disruption.lost for disruption in result.disruptions]
-    if unknown := {row.node for schedule in schedules for row in schedule} - set(result.nodes):
+    earlier = {row.node for period in result.periods for row in period.schedule}
+    earlier |= {row.node for cut in result.disruptions for row in cut.schedule + cut.lost}
+    final = {row.node for row in result.schedule}
+    if unknown := (final - set(result.nodes)) | (earlier - set(all_nodes(result))):
         raise InputError(
             f"the result is damaged: it uses node {min(unknown)!r}, which is not among its nodes"
         )

@@ -12,7 +12,7 @@ from matplotlib.axes import Axes
 
 from bidspan.reports import charts, style, words
 from bidspan.reports.gantt import gantt_png
-from bidspan.reports.views import Outage, View, all_views, bars, critical_places
+from bidspan.reports.views import Outage, View, all_nodes, all_views, bars, critical_places
 from bidspan.result import Result
 from bidspan.scenarios.schedule import Placement
 
@@ -20,7 +20,8 @@ MOST_FAULTS = 100
 
 
 def report_html(result: Result) -> str:
-    data = {"nodes": result.nodes, "views": [_view_data(result, view) for view in all_views(result)]}
+    nodes = all_nodes(result)
+    data = {"nodes": nodes, "views": [_view_data(result, nodes, view) for view in all_views(result)]}
     # With no "<" left, no name can end the script element or open a comment in it.
     embedded = msgspec.json.encode(data).decode().replace("<", r"\u003c")
     return (
@@ -53,21 +54,21 @@ def table_html(header: Sequence[str], rows: Sequence[Sequence[str]], caption: st
     )
 
 
-def _view_data(result: Result, view: View) -> dict[str, Any]:
+def _view_data(result: Result, nodes: list[str], view: View) -> dict[str, Any]:
     return {
         "title": view.title,
         "end": view.end,
-        "jobs": {"name": [row.job for row in view.schedule], **_columns(result, view.schedule)},
-        "lost": {"name": [row.job for row in view.lost], **_columns(result, view.lost)},
-        "outages": _columns(result, view.outages),
+        "jobs": {"name": [row.job for row in view.schedule], **_columns(nodes, view.schedule)},
+        "lost": {"name": [row.job for row in view.lost], **_columns(nodes, view.lost)},
+        "outages": _columns(nodes, view.outages),
         "path": critical_places(result) if view.best else [],
         "edges": result.dependencies if view.best else None,
         "bound": result.lower_bound if view.best and not result.optimal else None,
     }
 
 
-def _columns(result: Result, rows: Sequence[Placement | Outage]) -> dict[str, list[float]]:
-    return {name: column.tolist() for name, column in bars(result, rows)._asdict().items()}
+def _columns(nodes: list[str], rows: Sequence[Placement | Outage]) -> dict[str, list[float]]:
+    return {name: column.tolist() for name, column in bars(nodes, rows)._asdict().items()}
 
 
 def _charts(result: Result) -> Iterator[tuple[str, str]]:

@@ -1,6 +1,7 @@
 """The schedules in a result that can be drawn: the best one, and those that faults left behind."""
 
 from collections.abc import Iterator, Sequence
+from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
@@ -30,7 +31,7 @@ class View(NamedTuple):
 
 
 class Bars(NamedTuple):
-    """Placements by column; a `lane` is a place in the result's nodes."""
+    """Placements by column; a `lane` is a place in a list of nodes."""
 
     lane: Integers
     start: Floats
@@ -40,8 +41,15 @@ class Bars(NamedTuple):
         return Bars(self.lane[chosen], self.start[chosen], self.finish[chosen])
 
 
-def bars(result: Result, rows: Sequence[Placement | Outage]) -> Bars:
-    lane = {node: place for place, node in enumerate(result.nodes)}
+def all_nodes(result: Result) -> list[str]:
+    """The nodes that took part at any time; `result.nodes` are those that were left at the end."""
+    platforms = sorted([result.nodes, *(period.nodes for period in result.periods)], key=len, reverse=True)
+    moved = [fault.node for fault in result.faults if fault.kind in ("leave", "join")]
+    return list(dict.fromkeys(chain(*platforms, moved)))
+
+
+def bars(nodes: list[str], rows: Sequence[Placement | Outage]) -> Bars:
+    lane = {node: place for place, node in enumerate(nodes)}
     return Bars(
         np.array([lane[row.node] for row in rows], np.int64),
         np.array([row.start for row in rows], np.float64),
@@ -56,8 +64,7 @@ def critical_places(result: Result) -> list[int]:
 
 
 def best_view(result: Result) -> View:
-    period = next((p for p in reversed(result.periods) if p.schedule == result.schedule), None)
-    outages = _absent(result, period.nodes, result.makespan) if period else []
+    outages = _absent(result, result.nodes, result.makespan)
     return View(f"Best schedule: {verdict(result)}", result.schedule, [], outages, result.makespan, best=True)
 
 
@@ -106,4 +113,4 @@ def _disruption_view(result: Result, disruption: Disruption) -> View:
 
 def _absent(result: Result, present: list[str], end: float) -> list[Outage]:
     there = set(present)
-    return [Outage(node, 0, end) for node in result.nodes if node not in there]
+    return [Outage(node, 0, end) for node in all_nodes(result) if node not in there]
