@@ -36,7 +36,7 @@ def cluster(folder: Path, workers: int, cpus: int) -> Iterator[dict[str, str]]:
 
     os.environ.pop("RAY_ADDRESS", None)
     os.environ.update(private_environment(folder))
-    machines = Cluster(shutdown_at_exit=True)  # With a reaper, which cleans up even after a SIGKILL.
+    machines = Cluster(shutdown_at_exit=True)  # Its reaper ends the machines even if this script is killed.
     try:
         machines.add_node(num_cpus=0 if workers else cpus, include_dashboard=False)
         for _ in range(workers):

@@ -5,7 +5,7 @@ import json
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from support import random_form, random_scenario, run_cli, scenario
+from support import random_form, random_scenario, run_cli, scenario, sketch
 
 import bidspan
 from bidspan import InputError
@@ -60,6 +60,11 @@ def test_awkward_names_survive(tmp_path_factory, names):
     else:
         with pytest.raises(InputError, match="a table cannot hold the name"):
             bidspan.write(original, out.with_suffix(".csv"))
+
+
+def test_a_job_that_looks_like_a_row_of_totals_survives(tmp_path):
+    original = sketch({"a": 1, "b": 2, "total": 3})
+    assert again(original, tmp_path / "out.csv").jobs == original.jobs
 
 
 def test_a_node_that_would_read_as_another_column_is_refused(tmp_path):

@@ -59,7 +59,7 @@ def test_the_order_of_rows_changes_nothing(read):
 def test_a_german_spreadsheet_export(read):
     scenario = read("\ufeffjob;after;M1\nSägen;;1,5\nKleben;Sa\u0308gen;2\n")
     assert set(scenario.jobs) == {"Sägen", "Kleben"}
-    assert (scenario.times.time.sum(), len(scenario.dependencies.source)) == (3.5, 1)
+    assert (bidspan.baseline(scenario).makespan, len(scenario.dependencies.source)) == (3.5, 1)
 
 
 @pytest.mark.parametrize(
@@ -91,6 +91,16 @@ def test_decimal_marks_are_settled_by_the_file_or_asked_about(read, mark, cells,
 def test_release_and_work_columns(read):
     scenario = read("Task,Duration,Release,Predecessors\na,4,,\nb,6,2,a\n", nodes="1,2")
     assert (scenario.all_times().time.tolist(), scenario.release.tolist()) == ([4, 2, 6, 3], [0, 2])
+
+
+def test_a_job_named_like_a_column_is_no_header(read):
+    assert read("job,N1\ndependencies,4\nname,2\n").jobs == ("dependencies", "name")
+
+
+def test_several_sources_and_sinks_get_no_dummies(read):
+    rows = [f"{job},{after},{t},{t},{t}" for job, after, t in zip("DBEAC", "CA---", "31231", strict=True)]
+    result = bidspan.baseline(read("\n".join(["job,after,N1,N2,N3", *rows])))
+    assert (result.makespan, len(result.schedule)) == (4, 5)
 
 
 def test_a_header_alone_has_no_jobs(read):

@@ -33,8 +33,10 @@ body: (statement | ";" | ",")*
           | name "=" name                       -> setting
 ?operand: name | name ":" name (":" name)?      -> port
         | ("subgraph"i name?)? "{" body "}"     -> subgraph
-attributes: ("[" (name "=" name | ";" | ",")* "]")*
+attributes: ("[" (name "=" name | ";" | ",")* "]" | ONE_NUMBER)*
 name: WORD | HTML | QUOTED ("+" QUOTED)*
+// The commonest list of attributes is one token, not six, since each token costs time.
+ONE_NUMBER: /\[\w+ ?= ?([\d.]+|"[\d.]+")\];?/
 GRAPH: "graph"i
 NODE: "node"i
 EDGE: "edge"i
@@ -65,10 +67,12 @@ class _Statements:
     def name(self, parts: list[str]) -> str:
         if parts[0][0] != '"':
             return str(parts[0])
-        return re.sub(r'\\(?:\r?\n|(["\\]))', r"\1", "".join(part[1:-1] for part in parts))
+        text = "".join([part[1:-1] for part in parts])
+        return re.sub(r'\\(?:\r?\n|(["\\]))', r"\1", text) if "\\" in text else text
 
     def attributes(self, parts: list[str]) -> Attributes:
-        return dict(zip(map(str.lower, parts[::2]), parts[1::2], strict=True))
+        words = [word for part in parts for word in _words(part)]
+        return dict(zip(map(str.lower, words[::2]), words[1::2], strict=True))
 
     def chain(self, parts: list[Any]) -> _Chain:
         return _Chain(parts[:-1], parts[-1])
@@ -89,6 +93,11 @@ class _Statements:
         return parts[-1]
 
     start = subgraph
+
+
+def _words(part: str) -> list[str]:
+    """A name is a plain string by now; only ONE_NUMBER is still one of Lark's tokens."""
+    return [part] if type(part) is str else re.findall(r"[\w.]+", part)
 
 
 @cache

@@ -45,7 +45,7 @@ def header_row(rows: Sequence[Sequence[str]]) -> tuple[int, int] | None:
     for number, row in enumerate(rows[:SEARCHED_ROWS]):
         titles = [fold(cell) for cell in row if cell.strip()]
         job, after = not set(JOB).isdisjoint(titles), not set(AFTER).isdisjoint(titles)
-        if len(titles) > 1 and (job or after):
+        if len(titles) > 1 and (job or (after and titles[0] not in AFTER)):
             found.append((0 if job and after else 1 if after else 2, number))
     return min(found, default=None)
 

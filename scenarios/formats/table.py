@@ -31,6 +31,8 @@ from bidspan.scenarios.formats.native import plain_numbers
 from bidspan.scenarios.limits import MAX_JOBS, MAX_SHEET_CELLS, check_size, require_at_most
 from bidspan.scenarios.model import Scenario
 
+_TOTALS = ("total", "totals", "sum", "grandtotal")
+
 
 class _Body(NamedTuple):
     """The rows below the header: their numbers in the file, and their cells, those of numbers joined."""
@@ -136,11 +138,7 @@ def _amounts(body: _Body, header: Header, usual_mark: str) -> Floats:
 
 def _ends_in_totals(body: _Body, times: Floats) -> bool:
     """A job may be called "total" too, but then it follows others, or its times are not their sums."""
-    if (
-        len(body.job) < 2
-        or body.after[-1]
-        or fold(body.job[-1]) not in ("total", "totals", "sum", "grandtotal")
-    ):
+    if len(body.job) < 3 or body.after[-1] or fold(body.job[-1]) not in _TOTALS:
         return False
     return bool(np.all(np.isnan(times[-1]) | np.isclose(np.nansum(times[:-1], axis=0), times[-1])))
 
@@ -227,6 +225,8 @@ def write_table(scenario: Scenario) -> bytes:
         after[target].append(jobs[source])
     known = set(jobs)
     columns: dict[str, list] = {JOB[0]: list(jobs), AFTER[0]: [_joined(names, known) for names in after]}
+    if jobs and fold(jobs[-1]) in _TOTALS and not after[-1]:
+        columns[AFTER[0]][-1] = ","  # A list of no names, which shows that the row is a job.
     if scenario.release.any():
         columns[RELEASE[0]] = plain_numbers(scenario.release)
     body = ([*first, *times] for *first, times in zip(*columns.values(), cells.tolist(), strict=True))
