@@ -27,12 +27,14 @@ if TYPE_CHECKING:
     from bidspan.studies.comparison import compare as compare
     from bidspan.studies.faults import study_faults as study_faults
     from bidspan.studies.scaling import study_scaling as study_scaling
+    from bidspan.weiss_figures import reproduce_weiss as reproduce_weiss
     from bidspan.writing import write as write
     from bidspan.xcs_rules import load_rules as load_rules
     from bidspan.xcs_rules import train_rules as train_rules
     from bidspan.xcs_rules import write_rules as write_rules
 
 _HOMES = {
+    "reproduce_weiss": "weiss_figures",
     "Progress": "progress",
     "ray_session": "coordinator.session",
     "load_result": "storage",

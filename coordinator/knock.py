@@ -1,4 +1,4 @@
-"""Ask a Ray head whether it will have us, and print why not. Runs as a process of its own, under a deadline."""
+"""Ask a Ray head whether it will have us; print where it listens, or why not. Runs as a process of its own."""
 
 import sys
 
@@ -10,7 +10,11 @@ from ray.exceptions import AuthenticationError
 if __name__ == "__main__":
     try:
         ensure_token_if_auth_enabled(create_token_if_missing=False)
-        GcsClient(address=canonicalize_bootstrap_address(sys.argv[1])).get_all_node_info(timeout=10)
+        address = canonicalize_bootstrap_address("auto") if sys.argv[1] == "auto" else sys.argv[1]
+        machines = GcsClient(address=address).get_all_node_info(timeout=10).values()
+        print(
+            "loopback" if all(m.node_manager_address in ("127.0.0.1", "::1") for m in machines) else "network"
+        )
     except AuthenticationError:
         print("the token is missing or wrong; set RAY_AUTH_TOKEN to the cluster's")
         sys.exit(1)

@@ -213,7 +213,7 @@ class Market:
                 self.crew.traffic.payment_messages += len(receipt.paid)
                 self.crew.traffic.payment_bytes += receipt.size
             unsettled = [host for host in self.hosts if receipts[host].notes is None]
-            messages = {host: Collect() for host in unsettled if letters[host] != receipts[host].letters}
+            messages = {host: Collect() for host in unsettled if letters[host] > receipts[host].letters}
             messages = messages or dict.fromkeys(unsettled, Collect())
             self._strike_and_notice()
             if messages and time.monotonic() > deadline:

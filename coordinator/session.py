@@ -2,31 +2,23 @@
 
 import logging
 import os
-import secrets
-import shutil
-import site
 import socket
 import subprocess
 import sys
-import tempfile
 import threading
 from collections.abc import Iterator, Mapping
-from contextlib import ExitStack, contextmanager, suppress
-from pathlib import Path
+from contextlib import ExitStack, contextmanager, nullcontext
 from unittest.mock import patch
 
-import psutil
 import ray
 from ray._private import ray_constants, worker
 from ray._raylet import AuthenticationTokenLoader
 
 from bidspan.coordinator.interrupts import handlers_kept
+from bidspan.coordinator.privacy import NO_UPLOAD, end_processes, private_environment, private_folder
 from bidspan.scenarios.errors import InputError, RunError
 
 JOIN_SECONDS = 20.0
-_LONGEST_FOLDER = 40  # Ray puts sockets below it, and a socket's path has at most 107 bytes.
-_PREFIX = "bidspan-ray-"
-_QUIET = {"RAY_ENABLE_UV_RUN_RUNTIME_ENV": "0"}
 _state = threading.Condition()
 _guests = 0
 
@@ -63,36 +55,15 @@ def _await_guests() -> None:
         _state.wait_for(lambda: not _guests)
 
 
-def private_environment(folder: Path) -> dict[str, str]:
-    """The variables under which a Ray head on this machine uses loopback only, and reports to nobody.
-
-    A head asks cloud metadata addresses which cloud it is on, unless its home holds a cluster configuration.
-    The user's packages and Numba's cache stay where the real home has them.
-    """
-    (folder / "ray_bootstrap_config.yaml").write_text("{}\n")
-    return _QUIET | {
-        "HOME": str(folder),
-        "PYTHONUSERBASE": site.getuserbase(),
-        "XDG_CACHE_HOME": os.environ.get("XDG_CACHE_HOME") or str(Path.home() / ".cache"),
-        "RAY_TMPDIR": str(folder),
-        "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",
-        "RAY_USAGE_STATS_ENABLED": "0",
-        "RAY_USAGE_STATS_REPORT_URL": "disabled",
-        "RAY_worker_niceness": "0",  # At Ray's 15, any other busy program starves the actors.
-        "RAY_AUTH_MODE": "token",
-        "RAY_AUTH_TOKEN": secrets.token_hex(32),
-    }
-
-
 @contextmanager
 def _embedded() -> Iterator[None]:
     with ExitStack() as stack:
-        folder = stack.enter_context(_private_folder())
-        stack.callback(_end_processes, folder)
+        folder = stack.enter_context(private_folder())
+        stack.callback(end_processes, folder)
         variables = private_environment(folder)
         home = variables.pop("HOME")
         stack.enter_context(_environment(variables))
-        stack.enter_context(patch.object(ray_constants, "ENABLE_RAY_CLUSTER", False))
+        stack.enter_context(_loopback_only())
         with _environment({"HOME": home}):
             stack.enter_context(_connected(address="local", include_dashboard=False, _temp_dir=str(folder)))
         yield
@@ -100,8 +71,21 @@ def _embedded() -> Iterator[None]:
 
 @contextmanager
 def _joined(address: str) -> Iterator[None]:
-    _knock(address)
-    with _environment(_QUIET), _connected(address=address):
+    with (
+        _loopback_only() if _knock(address) else nullcontext(),
+        _environment(NO_UPLOAD),
+        _connected(address=address),
+    ):
+        yield
+
+
+@contextmanager
+def _loopback_only() -> Iterator[None]:
+    """Stop Ray from replacing 127.0.0.1 by this machine's outside address."""
+    with (
+        _environment({"RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0"}),
+        patch.object(ray_constants, "ENABLE_RAY_CLUSTER", False),
+    ):
         yield
 
 
@@ -121,8 +105,10 @@ def _connected(**where: object) -> Iterator[None]:
         ray.shutdown()
 
 
-def _knock(address: str) -> None:
-    """Find a wrong address or token at once: `ray.init` would retry for minutes, or end the process."""
+def _knock(address: str) -> bool:
+    """Whether the cluster lives on loopback alone. Raises for a wrong address or token, on which `ray.init`
+    would retry for minutes, or end the process.
+    """
     host, _, port = address.rpartition(":")
     if address != "auto":
         if not (host and port.isdecimal() and int(port) < 65536) or "//" in host:
@@ -140,6 +126,7 @@ def _knock(address: str) -> None:
         raise RunError(
             f"cannot join the Ray cluster at {address}: {answer.stdout.strip() or 'it is no Ray head'}"
         )
+    return answer.stdout.strip() == "loopback"
 
 
 @contextmanager
@@ -152,36 +139,3 @@ def _environment(variables: Mapping[str, str]) -> Iterator[None]:
         for name, value in before.items():
             os.environ.pop(name, None)
             os.environ.update({} if value is None else {name: value})
-
-
-@contextmanager
-def _private_folder() -> Iterator[Path]:
-    """A folder for Ray's sockets and logs, locked while in use. Those of killed runs are swept away."""
-    import fcntl
-
-    parent = Path(tempfile.gettempdir())
-    if len(os.fsencode(parent)) + len(_PREFIX) + 9 > _LONGEST_FOLDER:
-        parent = Path("/tmp")
-    for lock_path in parent.glob(f"{_PREFIX}*/lock"):
-        with suppress(OSError), lock_path.open() as old_lock:
-            fcntl.flock(old_lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-            if old_lock.read() and lock_path.stat().st_uid == os.getuid():
-                shutil.rmtree(lock_path.parent)
-    with (
-        tempfile.TemporaryDirectory(prefix=_PREFIX, dir=parent, ignore_cleanup_errors=True) as folder,
-        (Path(folder) / "lock").open("w") as lock,
-    ):
-        fcntl.flock(lock, fcntl.LOCK_EX)
-        print(os.getpid(), file=lock, flush=True)  # An empty lock is one that is about to be taken.
-        yield Path(folder)
-
-
-def _end_processes(folder: Path) -> None:
-    """End what outlived `ray.shutdown`, such as a stopped actor. Only this Ray's processes have its home."""
-    stragglers = []
-    for process in psutil.process_iter():
-        with suppress(psutil.Error):
-            if process.pid != os.getpid() and process.environ().get("HOME") == str(folder):
-                process.kill()
-                stragglers.append(process)
-    psutil.wait_procs(stragglers, timeout=0.5)

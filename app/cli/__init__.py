@@ -10,6 +10,7 @@ from bidspan.cli.convert import convert
 from bidspan.cli.generate import generate
 from bidspan.cli.learn import learn
 from bidspan.cli.listing import list_builtins
+from bidspan.cli.reproduce import reproduce
 from bidspan.cli.rules import rules
 from bidspan.cli.solve import solve
 from bidspan.scenarios.errors import BidspanError, InputError
@@ -28,6 +29,7 @@ app.command()(report.report)
 app.command()(compare.compare)
 app.add_typer(study.study, name="study")
 app.add_typer(rules, name="rules")
+app.add_typer(reproduce, name="reproduce")
 app.command()(convert)
 app.command()(generate)
 app.command("list")(list_builtins)

@@ -1,0 +1,50 @@
+"""`bidspan reproduce`."""
+
+from typing import Annotated
+
+import typer
+
+from bidspan.cli import options
+from bidspan.cli.display import live_progress
+from bidspan.cli.reproduce_xcs import xcs
+
+reproduce = typer.Typer(
+    help="Show a paper's figures beside ours.", no_args_is_help=True, rich_markup_mode=None
+)
+_ROW = "{:<9} {:<8} {:<7} {:>6} {:>6} {:>5} {:>7} {:>5} {:>8} {:>10}"
+
+
+@reproduce.command()
+def weiss(
+    seeds: Annotated[int, typer.Option(min=1, max=100_000, help="Independent runs of each method.")] = 200,
+    as_json: options.Json = False,
+) -> None:
+    """The job assignment experiments: A1, A2 and random search on I1 and I3."""
+    import msgspec
+
+    from bidspan.weiss_figures import REMARKS, reproduce_weiss
+
+    with live_progress("Reproducing"):
+        figures = reproduce_weiss(seeds)
+    if as_json:
+        typer.echo(msgspec.json.encode({"figures": [row._asdict() for row in figures], "remarks": REMARKS}))
+        return
+    typer.echo(
+        f"Best makespan of 20 episodes: the paper's one run, and percentiles over our {seeds:,} seeds."
+    )
+    typer.echo(
+        "`as good` is the share of seeds that reach the paper's; `late mean` is over episodes 81-100.\n"
+    )
+    typer.echo(
+        _ROW.format(
+            "scenario", "choice", "scheme", "paper", "best", "10%", "median", "90%", "as good", "late mean"
+        )
+    )
+    for row in figures:
+        spread = (f"{value:g}" for value in (row.best, row.p10, row.median, row.p90))
+        as_good = "-" if row.as_good is None else f"{row.as_good:.0%}"
+        typer.echo(_ROW.format(*row[:3], row.published or "-", *spread, as_good, f"{row.late_mean:.0f}"))
+    typer.echo("\nWhere the paper is unclear or differs:\n" + "\n".join(f"- {remark}" for remark in REMARKS))
+
+
+reproduce.command()(xcs)

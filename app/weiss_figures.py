@@ -1,0 +1,79 @@
+"""Weiss's published figures beside the distribution that this implementation gives over seeds."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from bidspan.coordinator.budget import Budget
+from bidspan.coordinator.hosts import Hosts
+from bidspan.coordinator.local import LocalCarrier
+from bidspan.coordinator.membership import Membership
+from bidspan.coordinator.run import Run, Setup
+from bidspan.learning.choices import choose_scheme
+from bidspan.protocols.schemes import Scheme
+from bidspan.scenarios.arrays import Floats
+from bidspan.scenarios.formats import read
+from bidspan.scenarios.ticks import Ticks
+
+EPISODES, LATE = 20, slice(80, 100)
+PUBLISHED = {
+    "weiss-i1": {"a1": 140, "a2": 110, "random": 230},
+    "weiss-i3": {"a1": 130, "a2": 160, "random": 210},
+}
+REMARKS = (
+    "Equation 1 as printed favours the slowest idle node; the text says the fastest. Both are shown.",
+    "Table 2 (instance I2) is missing from our copy of the paper, so I2 is not reproduced.",
+    "I1's optimum is 100, as published. I3 as printed has the optimum 70, not the published 100.",
+    "The published results for I3 (A1 130, A2 160) contradict the next sentence, which has A2 ahead there.",
+    "The paper gives one run each, and does not say how equal estimates rank; here they rank at random.",
+    "It does not say how its random solutions were drawn; here, jobs in random order go to any idle node.",
+    "`none` is a control that the paper lacks: the same choice of node, and no learning.",
+)
+
+
+class Figure(NamedTuple):
+    """The best makespan of 20 episodes in one world, by percentile over the seeds.
+
+    `as_good` is the share of seeds that reach the `published` figure; `late_mean` is the mean makespan of
+    episodes 81 to 100, which shows what was learned.
+    """
+
+    scenario: str
+    choice: str
+    scheme: str
+    published: int | None
+    best: float
+    p10: float
+    median: float
+    p90: float
+    as_good: float | None
+    late_mean: float
+
+
+def reproduce_weiss(seeds: int = 200) -> list[Figure]:
+    methods = [(choice, scheme) for choice in ("faster", "printed") for scheme in ("none", "a1", "a2")]
+    return [
+        _figure(name, *method, seeds) for name in PUBLISHED for method in [*methods, ("uniform", "random")]
+    ]
+
+
+def _figure(name: str, choice: str, scheme: str, seeds: int) -> Figure:
+    makespans = _makespans(name, choose_scheme(scheme, {"choice": choice}), seeds)
+    best, published = makespans[:EPISODES].min(axis=0), PUBLISHED[name].get(scheme)
+    lowest, p10, median, p90 = np.percentile(best, [0, 10, 50, 90], method="nearest").tolist()
+    as_good = None if published is None else float(np.mean(best <= published))
+    return Figure(
+        name, choice, scheme, published, lowest, p10, median, p90, as_good, float(makespans[LATE].mean())
+    )
+
+
+def _makespans(name: str, scheme: Scheme, seeds: int) -> Floats:
+    """By episode and seed. Under these schemes worlds never meet, so each world is a run with its own seed."""
+    ticks = Ticks(read(name))
+    run = Run(Setup(ticks, scheme, seeds, 0, Membership(ticks.scenario.nodes, ())))
+    run.open_market(Hosts(LocalCarrier(), ticks, 1))
+    makespans = np.empty((LATE.stop, seeds))
+    for episode in makespans:
+        run.step(Budget())
+        episode[:] = ticks.to_units(run.standings.kept)
+    return makespans

@@ -1,0 +1,186 @@
+"""`learn` in-process: the critical scheme, membership, checkpoints, the trace and bad settings."""
+
+import json
+import statistics
+
+import pytest
+from support import random_scenario, sketch
+
+import bidspan
+from bidspan.coordinator import hosts
+from bidspan.protocols.faults import Fault, parse_fault
+
+SHOP = bidspan.generate("shop", jobs=100, nodes=8, seed=3)
+ENDLESS = {"stop_at_bound": False}
+
+
+def learn(problem, scheme="critical", **options):
+    return bidspan.learn(problem, scheme, runtime="local", **options)
+
+
+def outcome(result):
+    return result.schedule, result.curve, result.learning, result.periods, result.disruptions
+
+
+@pytest.mark.parametrize("seed", range(40))
+def test_the_first_episode_in_one_world_is_heft(seed):
+    problem = random_scenario(seed, jobs=30, nodes=1 + seed % 5)
+    assert (
+        learn(problem, episodes=1, worlds=1, seed=seed).schedule == bidspan.baseline(problem, "heft").schedule
+    )
+
+
+def test_without_updates_the_same_episodes_are_clearly_worse():
+    learned, frozen = (learn(SHOP, episodes=400, settings=ENDLESS | {"updates": on}) for on in (True, False))
+    late = [statistics.mean(point.mean for point in result.curve[-50:]) for result in (learned, frozen)]
+    assert late[0] < 0.96 * late[1] and learned.makespan < frozen.makespan
+
+
+def test_neither_threads_nor_packing_change_the_result(monkeypatch):
+    expected = outcome(learn(SHOP, episodes=45, settings=ENDLESS))
+    for threads in (1, 3):
+        monkeypatch.setattr(hosts, "cores", lambda threads=threads: threads)
+        assert outcome(learn(SHOP, episodes=45, settings=ENDLESS)) == expected
+    assert outcome(learn(SHOP, episodes=45, settings=ENDLESS, actors=3)) == expected
+
+
+def test_several_jobs_are_awarded_per_round(monkeypatch):
+    wide = learn(SHOP, episodes=2, actors=8)
+    monkeypatch.setattr("bidspan.coordinator.market.WIDEST_ROUND", 1)
+    narrow = learn(SHOP, episodes=2, actors=8)
+    assert outcome(wide) == outcome(narrow) and wide.traffic.rounds < 0.75 * narrow.traffic.rounds
+
+
+def test_the_run_stops_in_the_episode_that_meets_the_bound():
+    problem = sketch(
+        {f"J{j}": time for j, time in enumerate([31, 29, 23, 19, 17, 12, 10, 7, 45, 47])}, nodes=3
+    )
+    for seed in range(5):
+        result = learn(problem, episodes=5000, worlds=2, seed=seed)
+        assert result.stopped == "bound" and result.optimal
+        assert [point.best for point in result.curve].index(80) == len(result.curve) - 1
+        assert outcome(result) == outcome(learn(problem, episodes=5000, worlds=2, seed=seed, actors=2))
+
+
+@pytest.mark.parametrize("scheme", ["critical", "a2"])
+def test_a_leaving_nodes_running_job_is_auctioned_again_and_finished_work_stands(scheme):
+    problem = sketch({"A": [2, 50], "B": [4, 60], "C": [1, 1]}, "A>B B>C")
+    settings = {"choice": "greedy"} if scheme == "a2" else {}
+    result = learn(problem, scheme, episodes=3, worlds=1, faults=["leave:N1@2+3"], settings=settings)
+    (disruption,), placed = result.disruptions, bidspan.Placement
+    assert disruption.schedule == [
+        placed("A", "N1", 0, 2),
+        placed("B", "N2", 3, 63),
+        placed("C", "N2", 63, 64),
+    ]
+    assert disruption.lost == [placed("B", "N1", 2, 3)] and result.faults[0].lost == "B"
+    assert [(period.nodes, period.makespan) for period in result.periods] == [
+        (["N1", "N2"], 7),
+        (["N2"], 111),
+    ]
+    assert (result.makespan, result.nodes) == (111, ["N2"])
+
+
+def test_a_node_joins_and_another_slows_down():
+    problem = sketch(dict.fromkeys("ABCD", 2))
+    result = learn(problem, episodes=6, faults=["join:N2@3", "slow:N1@5x3"])
+    assert [period.makespan for period in result.periods] == [8, 4, 6]
+    assert result.slowdown == {"N1": 3} and bidspan.check(problem, result) == []
+    assert bidspan.check(problem, result.schedule) != []
+
+
+def test_a_change_in_the_last_episode_still_gives_a_schedule_for_the_final_nodes():
+    result = learn(sketch(dict.fromkeys("ABCD", 2)), episodes=2, faults=["leave:N1@2+1"])
+    assert {row.node for row in result.schedule} == {"N2"}
+
+
+@pytest.mark.parametrize(
+    ("faults", "job"),
+    [(["leave:N1@3"], "B"), (["leave:N2@2", "leave:N1@3+1"], "A")],
+    ids=["one job", "every node"],
+)
+def test_a_job_with_no_node_left_ends_the_run_with_the_best_so_far(faults, job):
+    with pytest.raises(bidspan.RunError, match=f"no node can run job '{job}'") as raised:
+        learn(sketch({"A": 1, "B": [2, None]}), episodes=9, faults=faults)
+    assert raised.value.result.stopped == "failed" and len(raised.value.result.schedule) == 2
+
+
+def test_random_failures_are_seeded_and_change_nothing():
+    first, second = (learn(SHOP, "a2", episodes=6, worlds=2, actors=3, failure_rate=2) for _ in range(2))
+    assert [fault.node for fault in first.faults] == [fault.node for fault in second.faults] and len(
+        first.faults
+    ) > 4
+    assert outcome(first) == outcome(learn(SHOP, "a2", episodes=6, worlds=2))
+
+
+def test_faults_from_a_file(tmp_path):
+    (path := tmp_path / "faults.txt").write_text(
+        "# the night shift\r\n\r\nCRASH:N1@2+pay\r\n slow:N2@3+1.5x2  # worn\r\n"
+    )
+    result = learn(bidspan.read("weiss-i1"), "a2", episodes=4, fault_file=path)
+    assert [(fault.kind, fault.episode) for fault in result.faults] == [("crash", 2), ("slow", 3)]
+    assert parse_fault("hang:a:b@c@7") == Fault("hang", "a:b@c", 7)
+
+
+@pytest.mark.parametrize(("scheme", "first"), [("a1", 10), ("a2", 10), ("critical", 10), ("critical", 20)])
+def test_a_saved_learner_goes_on_as_if_it_had_not_stopped(scheme, first, tmp_path):
+    options = {"worlds": 8, "faults": ["slow:N1@4+5x2", "slow:N2@25x2"]}
+    learn(SHOP, scheme, episodes=first, checkpoint=tmp_path, **options)
+    resumed = learn(SHOP, scheme, episodes=30, checkpoint=tmp_path, actors=2, **options)
+    assert outcome(resumed) == outcome(learn(SHOP, scheme, episodes=30, **options))
+    assert [fault.episode for fault in resumed.faults] == [4, 25]
+
+
+@pytest.mark.parametrize(
+    ("change", "cause"),
+    [
+        ({"seed": 1}, "another seed"),
+        ({"worlds": 3}, "another number of worlds"),
+        ({"settings": {"alpha": 2}}, "another setting"),
+        ({"problem": sketch({"A": 1})}, "another scenario"),
+        ({}, "damaged"),
+    ],
+)
+def test_a_foreign_or_damaged_checkpoint_is_refused_and_left_alone(change, cause, tmp_path):
+    options = {"problem": SHOP, "scheme": "a2", "episodes": 2, "worlds": 2, "checkpoint": tmp_path}
+    learn(**options)
+    (file,) = tmp_path.iterdir()
+    content = bytearray(file.read_bytes())
+    content[len(content) // 2] ^= not change
+    file.write_bytes(content)
+    with pytest.raises(bidspan.InputError, match=cause):
+        learn(**options | change)
+    assert file.read_bytes() == content
+
+
+def test_the_trace_shows_every_bid_and_payment(tmp_path):
+    problem = bidspan.read("topcuoglu")
+    result = learn(problem, episodes=1, worlds=1, trace=tmp_path / "trace.jsonl")
+    events = [json.loads(line) for line in (tmp_path / "trace.jsonl").read_text().splitlines()]
+    assert [event["event"] for event in events[:50]] == ["offer", "bid", "bid", "bid", "award"] * 10
+    awards = {(e["job"], e["node"], e["start"], e["finish"]) for e in events if e["event"] == "award"}
+    assert awards == {(row.job, row.node, row.start, row.finish) for row in result.schedule}
+    assert {e["to_job"]: e["amount"] for e in events[50:] if e["job"] == "J10"} == {"J7": 7, "J8": 7, "J9": 7}
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"scheme": "a3"}, "unknown scheme 'a3'"),
+        ({"settings": {"gamma": 1}}, "no setting 'gamma'"),
+        ({"scheme": "a1", "settings": {"alpha": "much"}}, "alpha needs a value like 1.0"),
+        ({"scheme": "a1", "settings": {"choice": "best"}}, "unknown choice"),
+        ({"episodes": 0}, "episodes must be at least 1"),
+        ({"time_limit": float("nan")}, "time limit"),
+        ({"worlds": 10**9}, "too many worlds"),
+        ({"faults": ["crash N1"]}, "is not KIND:NODE@EPISODE"),
+        ({"faults": ["crash:N7@1"]}, "the scenario's nodes are N1, N2, N3"),
+        ({"faults": ["slow:N1@2"]}, "needs a factor"),
+        ({"faults": ["leave:N1@2", "leave:N1@3"]}, "gone already"),
+        ({"faults": ["crash:N1@9"], "episodes": 3}, "would never happen"),
+        ({"address": "127.0.0.1:1"}, "leave out the local runtime"),
+    ],
+)
+def test_bad_settings_get_one_clear_error(options, message):
+    with pytest.raises(bidspan.InputError, match=message):
+        learn(bidspan.read("weiss-i1"), **options)

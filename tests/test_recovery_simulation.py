@@ -1,0 +1,107 @@
+"""Seeded fault schedules against the real protocol, in-process.
+
+BIDSPAN_FAULT_SCHEDULES sets how many; the default is the quick share.
+"""
+
+import os
+import random
+
+import pytest
+from support import random_scenario
+
+import bidspan
+from bidspan.coordinator import crew
+from bidspan.coordinator.carrier import Lost
+from bidspan.coordinator.local import LocalCarrier
+
+SCHEDULES = int(os.environ.get("BIDSPAN_FAULT_SCHEDULES", 120))
+
+
+class Unreliable(LocalCarrier):
+    """Loses agents at the given message numbers, before or after they act; delays, reorders and repeats letters.
+
+    Letters of a lost agent, and letters to it, stay in the post and reach its replacement.
+    """
+
+    def __init__(self, rng, failures):
+        super().__init__()
+        self.rng, self.failures, self.calls, self.under_way = rng, failures, 0, []
+
+    def call(self, index, message):
+        self.calls += 1
+        self.rng.shuffle(self.under_way)
+        for _ in range(self.rng.randint(0, len(self.under_way))):
+            super().post(*self.under_way.pop())
+        when = self.failures.get(self.calls)
+        reply = None if when == "before" else super().call(index, message)
+        if when:
+            reply = self.agents[index] = Lost(self.rng.choice(["crash", "hang"]))
+        return reply
+
+    def post(self, peer, letter):
+        self.under_way += [(peer, letter)] * self.rng.choice([1, 1, 1, 2, 3])
+
+
+def outcome(result):
+    return result.schedule, result.curve, result.learning, result.periods, result.disruptions
+
+
+def disturbed(monkeypatch, rng, failures, problem, **options):
+    carrier = Unreliable(rng, failures)
+    with monkeypatch.context() as patch:
+        patch.setattr(crew, "LocalCarrier", lambda _threads: carrier)
+        return bidspan.learn(problem, runtime="local", **options), carrier.calls
+
+
+@pytest.mark.parametrize("scheme", ["a2", "critical"])
+def test_a_crash_at_any_message_boundary_changes_nothing(monkeypatch, scheme):
+    problem = random_scenario(5, jobs=5, nodes=2)
+    options = {"scheme": scheme, "episodes": 2, "worlds": 2, "actors": 2}
+    options["settings"] = {"stop_at_bound": False} if scheme == "critical" else {}
+    expected, calls = disturbed(monkeypatch, random.Random(0), {}, problem, **options)
+    for call in range(1, calls + 1):
+        for when in ("before", "after"):
+            result, _ = disturbed(monkeypatch, random.Random(0), {call: when}, problem, **options)
+            assert len(result.faults) == 1 and not result.faults[0].injected
+            assert outcome(result) == outcome(expected)
+
+
+def platform_changes(rng, nodes, episodes):
+    def when(episode):
+        return f"{episode}+{rng.randint(1, 9)}" if rng.random() < 0.6 else episode
+
+    changes = [f"slow:{rng.choice(nodes)}@{when(rng.randint(1, episodes))}x{rng.choice([0.5, 1.5, 3])}"]
+    node, episode = rng.choice(nodes), rng.randint(2, episodes - 1)
+    return (
+        changes + [f"leave:{node}@{when(episode)}", f"join:{node}@{when(episode + 1)}"][: rng.randint(0, 2)]
+    )
+
+
+@pytest.mark.parametrize("seed", range(SCHEDULES))
+def test_a_random_fault_schedule(monkeypatch, seed):
+    rng = random.Random(seed)
+    problem = random_scenario(seed, jobs=rng.randint(1, 12), nodes=rng.randint(2, 5))
+    scheme, episodes = rng.choice(["a1", "a2", "a2", "critical", "critical"]), rng.choice([3, 4, 5, 23])
+    changes = platform_changes(rng, problem.nodes, episodes) if rng.random() < 0.5 else []
+    options = {"scheme": scheme, "episodes": episodes, "worlds": rng.choice([1, 3, 8]), "seed": seed}
+    options["settings"] = {"stop_at_bound": False} if scheme == "critical" else {}
+    strikes = [
+        f"crash:{rng.choice(problem.nodes)}@{rng.randint(1, episodes)}{rng.choice(['', '+3', '+pay'])}"
+    ]
+    failures = {
+        rng.randint(1, 40 * episodes): rng.choice(["before", "after"]) for _ in range(rng.randint(1, 7))
+    }
+
+    def finish(run):
+        try:
+            return run()
+        except bidspan.RunError as error:
+            assert "no node can run job" in str(error)
+            return error.result
+
+    expected = finish(lambda: bidspan.learn(problem, runtime="local", faults=changes, **options))
+    options |= {"faults": changes + strikes, "actors": rng.randint(2, len(problem.nodes))}
+    result = finish(lambda: disturbed(monkeypatch, rng, failures, problem, **options)[0])
+    assert outcome(result) == outcome(expected)
+    assert bidspan.check(problem, result) == []
+    assert {row.node for row in result.schedule} <= set(result.nodes)
