@@ -40,7 +40,7 @@ class Parameters(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_field
     nu: Annotated[float, msgspec.Meta(ge=0, le=20)] = 5.0
     theta_del: Count = 20
     theta_sub: Count = 20
-    p_explore: Share = 0.1
-    curiosity: Amount = 200.0
+    p_explore: Share = 0.05
+    curiosity: Amount = 300.0
     ga_subsumption: bool = True
     set_subsumption: bool = False

@@ -12,6 +12,9 @@ from bidspan.scenarios.compiled import kernel
 
 END = -1
 LONGEST_TRIAL = 50
+WOODS_1 = [".....", ".OOF.", ".OOO.", ".OOO.", "....."]
+"""Wilson's maze."""
+
 _COMPASS = ((-1, 0), (-1, 1), (0, 1), (1, 1), (1, 0), (1, -1), (0, -1), (-1, -1))
 _SIGHTS = {".": 0b00, "O": 0b10, "F": 0b11}
 
@@ -45,6 +48,14 @@ def maze(rows: list[str]) -> Puzzle:
             situation[state] |= _SIGHTS[sight] << 2 * action
             after[state, action] = END if sight == "F" else state if sight == "O" else free.index(cell)
     return Puzzle(2 * len(_COMPASS), situation, after, REWARD * (after == END))
+
+
+def fewest_steps(puzzle: Puzzle) -> float:
+    """The mean length of the shortest way to the end, over every starting state."""
+    steps = np.append(np.full(len(puzzle.after), np.inf), 0)  # The last entry is END's.
+    for _ in puzzle.after:
+        steps[:END] = 1 + steps[puzzle.after].min(axis=1)
+    return float(steps[:END].mean())
 
 
 def practise(xcs: Xcs, puzzle: Puzzle, trials: int) -> None:

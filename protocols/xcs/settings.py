@@ -18,12 +18,9 @@ PAPER_JOBS, PAPER_ACTIONS = 7, 14
 """As far as the paper went, its perception is the default."""
 
 _GENERAL: dict[str, Any] = {
-    "population": 1000,
-    "p_hash": 0.6,
-    "beta": 0.02,
+    "beta": 0.01,
     "theta_ga": 200.0,
-    "mu": 0.15,
-    "nu": 1.0,
+    "mu": 0.4,
     "phi": 0.0,
     "p_init": 500.0,
     "f_init": 0.01,
@@ -33,7 +30,7 @@ _GENERAL: dict[str, Any] = {
 }
 """Its payoffs are noisy: they call for slow learning, and against a strong push to generalise."""
 
-ACROSS_GRAPHS: Choices = {"beta": 0.003, "theta_ga": 1000.0, "p_explore": 0.0, "flow": 0.5}
+ACROSS_GRAPHS: Choices = {"beta": 0.003, "theta_ga": 3000.0, "p_explore": 0.0, "flow": 0.5}
 """The defaults that differ when one population is trained on many graphs."""
 
 _ONLY_FOR_PAPER, _ONLY_FOR_GENERAL = ("gamma", "curiosity", "urgency", "patience"), ("flow",)

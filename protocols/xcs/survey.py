@@ -30,7 +30,8 @@ ACTIONS = (
 BITS = (
     ("the job has slack", "the job has no slack"),
     ("the critical path outweighs the load", "the load outweighs the critical path"),
-    ("the load is under three times the critical path", "the load is over three times the critical path"),
+    ("the load is under twice the critical path", "the load is over twice the critical path"),
+    ("the load is under half the critical path", "the load is over half the critical path"),
     ("its output takes less time to send than it runs", "its output takes longer to send than it runs"),
     ("it waits for a node", "it waits for nothing but its data"),
     ("a faster node would save little", "a faster node would save over a quarter of its time"),
@@ -165,7 +166,8 @@ def _perceive(desk: Desk, job: int, done: int, rival: int, rival_done: int) -> i
     answers = (
         end >= max(outlook.projected, outlook.total),
         outlook.left > own.rank,
-        outlook.left > 3 * own.rank,
+        outlook.left > 2 * own.rank,
+        2 * outlook.left > own.rank,
         own.output > time,
         first.start <= done,
         4 * saving > time,
