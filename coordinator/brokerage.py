@@ -50,7 +50,7 @@ class Brokerage:
     def _epoch(self, seconds: float) -> None:
         end, workers = self._pace.now() + seconds, self._legs.workers
         self._audition(min(seconds * AUDITION, 200 * self._jobs * self._pace.cost(Annealing)))
-        child = min(40 * self._jobs, 4000 + 3 * self._jobs) * self._pace.cost(Annealing) * T.get("C", 1)
+        child = min(40 * self._jobs, 4000 + 3 * self._jobs) * self._pace.cost(Annealing) * T.get("C", 0.6)
         children = max(1.0, workers * seconds / child)
         turns = max(1, round(min(LARGEST_POOL, math.sqrt(children / T.get("G", 3))) / workers))
         if workers * turns < 2:

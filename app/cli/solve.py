@@ -8,6 +8,7 @@ from typer import Option
 import bidspan
 from bidspan.cli import options
 from bidspan.cli.display import deliver, live_progress
+from bidspan.scenarios.errors import RunError
 
 
 def solve(
@@ -41,20 +42,26 @@ def solve(
 ) -> None:
     """Find the best schedule within a time limit."""
     scenario = bidspan.read(source, form, nodes, bandwidth)
-    with live_progress("Solving") as progress:
-        result = bidspan.solve(
-            scenario,
-            time_limit=time_limit,
-            iterations=iterations,
-            workers=workers,
-            runtime=runtime,
-            address=address,
-            start=start,
-            at=at,
-            without=without or (),
-            prove=prove,
-            checkpoint=checkpoint,
-            seed=seed,
-            progress=progress,
-        )
+    options.require_folder(out)
+    try:
+        with live_progress("Solving") as progress:
+            result = bidspan.solve(
+                scenario,
+                time_limit=time_limit,
+                iterations=iterations,
+                workers=workers,
+                runtime=runtime,
+                address=address,
+                start=start,
+                at=at,
+                without=without or (),
+                prove=prove,
+                checkpoint=checkpoint,
+                seed=seed,
+                progress=progress,
+            )
+    except RunError as error:
+        if error.result is None:
+            raise
+        result = error.result
     deliver(scenario, result, as_json, out)

@@ -36,17 +36,20 @@ def blank_like(draft: Draft) -> Draft:
 
 
 def blend(first: Draft, second: Draft, key: int) -> Draft:
-    """A draft on the path between two others, yet to be timed.
+    """A draft between two others, yet to be timed. Whatever precedes a job in both still does.
 
-    Jobs are ordered by a weighted mean of their two starts, so whatever precedes a job in both still does.
+    It either begins as the first and ends as the second, or lies up to half of the way from the first to the
+    second: jobs go by a weighted mean of their starts, and take their nodes from either.
     """
     rng = np.random.default_rng(key)
-    weight = rng.uniform(0.3, 0.7)
-    moment = weight * first.start + (1 - weight) * second.start
-    if T.get("cut", 0) > rng.random():
-        node = np.where((moment < rng.uniform(0.2, 0.8) * moment.max()), first.node, second.node)
+    if rng.random() < 1 / 3:
+        from_first = first.start < rng.uniform(0.2, 0.8) * first.makespan
+        moment = np.where(from_first, first.start - first.makespan, second.start).astype(np.float64)
     else:
-        node = np.where(rng.random(len(moment)) < weight, first.node, second.node)
+        weight = rng.uniform(0.5, 0.9)
+        from_first = rng.random(len(first.node)) < weight
+        moment = weight * first.start + (1 - weight) * second.start
+    node = np.where(from_first, first.node, second.node)
     return first._replace(order=first.order[np.argsort(moment[first.order], kind="stable")], node=node)
 
 

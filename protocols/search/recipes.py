@@ -42,9 +42,9 @@ POLISH = Annealing(0.03, 0.002)
 def recipes_for(problem: Problem) -> list[Recipe]:
     """Those that differ on this problem. The first is the choice when there is no time to compare them."""
     options = problem.options
-    recipes: list[Recipe] = [POLISH, Annealing(0.3, 0.015), Tabu(6)]
+    recipes: list[Recipe] = [POLISH, Annealing(0.3, 0.03), Tabu(5)]
     if len(options.node) > problem.jobs:
-        recipes += [Annealing(0.12, 0.01), Annealing(0.4, 0.01, leeway=0.3), Tabu(6, rest=20)]
+        recipes += [Annealing(0.12, 0.025), Annealing(0.4, 0.01, leeway=0.3), Tabu(5, rest=20)]
     if np.any(
         np.maximum.reduceat(options.time, options.start[:-1])
         > np.minimum.reduceat(options.time, options.start[:-1])
@@ -52,8 +52,8 @@ def recipes_for(problem: Problem) -> list[Recipe]:
         recipes += [
             Annealing(0.25, 0.015, 0.3),
             Annealing(0.3, 0.015, 1.5, True),
-            Tabu(6, 0.5),
-            Tabu(6, 1.0, True),
+            Tabu(5, 0.5),
+            Tabu(5, 1.0, True),
         ]
     if problem.graph.successors.data.any():
         recipes += [Annealing(2.0, 0.03, 0.5, True)]

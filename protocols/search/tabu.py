@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bidspan.protocols.draws import below, derive
+from bidspan.protocols.draws import below, derive, uniform
 from bidspan.protocols.search.board import (
     Board,
     Records,
@@ -77,15 +77,11 @@ def tabu_search(
             return step
         length = _trace_path(board, last, memory.path, auction.key)
         _price_blocks(board, memory, length)
-        _price_nodes(board, options, memory, length, prices)
+        if len(options.node) > board.rings >> 1:
+            _price_nodes(board, options, memory, length, prices)
         if auction.price == NEVER:
             return step
-        _ban_return(
-            board.slots,
-            memory,
-            step + tenure + below(key, -2 - step, tenure + 1),
-            step + rest + below(key, -2 - step, rest + length),
-        )
+        _ban_return(board, memory, tenure, rest + length // 6)
         _move(board, auction.job, auction.anchor, auction.time, memory.path)
     return steps
 
@@ -203,10 +199,12 @@ def _price_inner_to_end(board: Board, memory: Memory, head: int, end: int) -> No
 
 @inlined
 def _price_nodes(board: Board, options: Options, memory: Memory, length: int, prices: Floats) -> None:
+    """Offer each job of the path to the best place on each of its other nodes."""
     slots = board.slots
     for entry in range(length):
         job = np.int64(memory.path[entry])
         slot, ready, tail = slots[job], slots[job].ready, slots[job ^ 1].ready
+        left_behind = slots[slot.before].finish + slots[slots[job ^ 1].before].finish
         for option in range(options.start[job >> 1], options.start[(job >> 1) + 1]):
             node, time = np.int64(options.node[option]), options.time[option]
             if node == slot.node:
@@ -220,8 +218,9 @@ def _price_nodes(board: Board, options: Options, memory: Memory, length: int, pr
             if anchor < board.rings and slots[anchor].finish >= slot.finish:
                 continue  # Jobs of length 0, of which this one might depend on the other.
             anchor, path = _best_anchor(slots, anchor, ready, tail)
-            banned = _is_banned(memory, job, job)
-            _offer(memory, job, anchor, time, path + time, path + time + extra, banned)
+            path = max(path + time, left_behind)
+            banned = _is_banned(memory, job, job) or _is_banned(memory, job, board.rings + node)
+            _offer(memory, job, anchor, time, path, path + extra, banned)
 
 
 @inlined
@@ -272,10 +271,14 @@ def _offer(memory: Memory, job: int, anchor: int, time: int, path: int, price: i
 
 
 @inlined
-def _ban_return(slots: Records, memory: Memory, until: int, rest_until: int) -> None:
-    job, anchor = memory.auction[0].job, memory.auction[0].anchor
+def _ban_return(board: Board, memory: Memory, tenure: int, rest: int) -> None:
+    """Ban the undoing of the step's move. A job that changes node is banned from changing again for a while."""
+    slots, auction = board.slots, memory.auction[0]
+    job, anchor, share = auction.job, auction.anchor, 1 + uniform(auction.key, auction.step)
+    until = auction.step + int(share * (tenure + 0.5))
     if slots[job].node != slots[anchor].node:
-        memory.bans[_ban(job, job)] = rest_until
+        memory.bans[_ban(job, job)] = auction.step + int(share * rest)
+        memory.bans[_ban(job, board.rings + np.int64(slots[job].node))] = until + 2
         return
     while anchor != job:
         memory.bans[_ban(job, anchor)] = memory.bans[_ban(anchor ^ 1, job ^ 1)] = until

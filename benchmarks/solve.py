@@ -1,0 +1,264 @@
+"""`solve` beside CP-SAT, on public instances and generated graphs.
+
+Usage: python benchmarks/solve.py DATA [SUITE ...] [--sample N | --all] [--families F ...] [--out DIR]
+
+DATA holds best-known.csv and the files that it names. The suites:
+
+shops    10 s each; the gap to the best known, for solve and for CP-SAT
+graphs   1 s each; how often solve reaches the known optimum
+dags     10 s each; the gain over HEFT, for solve and for CP-SAT
+large    60 s each; shops of 10,000 and 100,000 operations, solve alone
+scaling  moves per second, by workers and runtime
+
+A sample is spread evenly over a family's files, and holds none that the search was tuned on.
+"""
+
+import argparse
+import resource
+from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
+from statistics import fmean
+from typing import TypeVar
+
+import bidspan
+from bidspan.studies.cases import read_known
+from bidspan.studies.statistics import Row, finished, groups
+
+Item = TypeVar("Item")
+
+TUNED = {
+    "behnke": "behnke6 behnke11 behnke16 behnke31 behnke36 behnke51 behnke56",
+    "brandimarte": "mk06 mk10 mk13 mk15",
+    "dafjs": "dafjs09 dafjs13 dafjs21 dafjs23",
+    "dauzere": "01a 05a 07a 11a 13a 17a",
+    "hurink_edata": "la21 la26 la27 la29 la30 la38 la40",
+    "hurink_rdata": "la21 la22 la24 la25 la27 la37 la38 la39",
+    "hurink_vdata": "la27",
+    "taillard": "ta01 ta06 ta11 ta16 ta21 ta26 ta31 ta41 ta46 ta71",
+    "dagbench": "synthetic.random_xxlarge synthetic.random_large_dense classic.fft_32 ml.gpt2_tensor_sh12_prefill",
+    "dax": "CyberShake_100 CyberShake_1000 Montage_100 Montage_1000 Epigenomics_100",
+}
+"""The files on which settings were compared; so were graphs generated with seed 0, and the four large shops.
+
+The others were run to see where the search stood. As tuning favoured hard files, they are the easier ones.
+"""
+
+SHOPS = (
+    "brandimarte",
+    "hurink_edata",
+    "hurink_rdata",
+    "hurink_vdata",
+    "dauzere",
+    "behnke",
+    "dafjs",
+    "yfjs",
+    "taillard",
+)
+GRAPHS = ("sinnen", "stg", "seredynski")
+DAGS = ("generated", "dagbench", "wfcommons", "dax")
+LARGE = ("large_ta", "large_known_optima")
+GENERATED = (
+    ("layered", 100, 4, 1.0),
+    ("gauss", 150, 8, 5.0),
+    ("fft", 500, 8, 1.0),
+    ("cholesky", 1000, 16, 2.0),
+    ("layered", 2000, 16, 5.0),
+    ("layered", 10_000, 16, 1.0),
+)
+UNEQUAL_NODES = ("1,1,2,3", ",".join(["1,1.5,2,3"] * 4))
+BYTES_PER_SECOND = 12.5e6
+REFUSED = "Epigenomics_997"
+"""It has negative times."""
+SMALL = 200
+
+
+class Settings(argparse.Namespace):
+    data: Path
+    suites: list[str]
+    families: list[str]
+    sample: int
+    all: bool
+    workers: int
+    time_limit: float | None
+    out: Path | None
+    no_peer: bool
+
+    def chosen(self, families: Sequence[str]) -> list[str]:
+        return [family for family in families if not self.families or family in self.families]
+
+    def pick(self, family: str, files: Sequence[Path], factor: int = 1) -> list[Path]:
+        held_out = [file for file in files if file.stem not in TUNED.get(family, "").split()]
+        return list(files) if self.all else spread(held_out, factor * self.sample)
+
+    def known(self, family: str) -> list[Path]:
+        rows = read_known(self.data / "best-known.csv")
+        return list(dict.fromkeys(Path(row.file) for row in rows if row.family == family))
+
+    def run(
+        self, name: str, sources: Sequence[Path | bidspan.Scenario], methods: list[str], limit: float
+    ) -> list[dict[str, Row]]:
+        """Each scenario's runs by method."""
+        comparison = bidspan.compare(
+            sources,
+            [method for method in methods if method != "cpsat" or not self.no_peer],
+            seeds=1,
+            time_limit=limit if self.time_limit is None else self.time_limit,
+            workers=self.workers,
+            best_known=self.data / "best-known.csv",
+            out=self.out / name if self.out else None,
+        )
+        if failed := [run for run in comparison.rows() if run["error"]]:
+            print(f"| {name}: {len(failed)} runs failed, the first with: {failed[0]['error']} |")
+        by_scenario = groups(finished(comparison.rows()), "scenario").values()
+        cases = [{run["method"]: run for run in runs} for runs in by_scenario]
+        return [case for case in cases if "solve" in case]
+
+
+def spread(items: Sequence[Item], count: int) -> list[Item]:
+    count = min(count, len(items))
+    return [items[(2 * part + 1) * len(items) // (2 * count)] for part in range(count)]
+
+
+def shops(settings: Settings) -> Iterator[list[str]]:
+    yield [
+        "family",
+        "instances",
+        "solve: gap",
+        "CP-SAT: gap",
+        "solve ahead",
+        "solve behind",
+        "solve: seconds",
+    ]
+    everything = []
+    for family in settings.chosen(SHOPS):
+        cases = settings.run(family, settings.pick(family, settings.known(family)), ["solve", "cpsat"], 10)
+        everything += cases
+        yield [family, *duel(cases, lambda case, method: case[method]["gap"])]
+    yield ["all", *duel(everything, lambda case, method: case[method]["gap"])]
+
+
+def graphs(settings: Settings) -> Iterator[list[str]]:
+    yield ["family", "instances", "at the optimum", "mean gap", "seconds"]
+    for family in settings.chosen(GRAPHS):
+        cases = settings.run(family, settings.pick(family, settings.known(family), 10), ["solve"], 1)
+        runs = [case["solve"] for case in cases]
+        hits, gap = fmean(run["gap"] <= 0 for run in runs), fmean(run["gap"] for run in runs)
+        yield [
+            family,
+            str(len(runs)),
+            f"{hits:.1%}",
+            f"{gap:.3%}",
+            f"{fmean(run['seconds'] for run in runs):.2f}",
+        ]
+
+
+def dags(settings: Settings) -> Iterator[list[str]]:
+    yield [
+        "family",
+        "instances",
+        "solve: gain over HEFT",
+        "CP-SAT: gain",
+        "solve ahead",
+        "solve behind",
+        "solve: seconds",
+    ]
+    everything = []
+    for family in settings.chosen(DAGS):
+        scenarios = [
+            scenario for scenario in dags_of(family, settings) if not bidspan.baseline(scenario).optimal
+        ]
+        cases = settings.run(family, scenarios, ["heft", "solve", "cpsat"], 10) if scenarios else []
+        everything += cases
+        yield [family, *duel(cases, gain)]
+    yield [f"up to {SMALL} jobs", *duel([case for case in everything if case["heft"]["jobs"] <= SMALL], gain)]
+    yield [f"over {SMALL} jobs", *duel([case for case in everything if case["heft"]["jobs"] > SMALL], gain)]
+
+
+def dags_of(family: str, settings: Settings) -> list[bidspan.Scenario]:
+    if family == "generated":
+        shapes = GENERATED if settings.all else spread(GENERATED, settings.sample + 1)
+        return [bidspan.generate(shape, jobs, nodes, ccr=ccr, seed=1) for shape, jobs, nodes, ccr in shapes]
+    pattern = {"dagbench": "*.json", "wfcommons": "v1.5/*/*.json", "dax": "*.xml"}[family]
+    files = [file for file in (settings.data / "graphs" / family).glob(pattern) if file.stem != REFUSED]
+    files = settings.pick(family, sorted(files, key=lambda file: (file.stat().st_size, file.name)))
+    if family == "dagbench":
+        return [bidspan.read(file) for file in files]
+    return [
+        bidspan.read(file, nodes=nodes, bandwidth=BYTES_PER_SECOND)
+        for place, file in enumerate(files)
+        for nodes in (UNEQUAL_NODES if settings.all else [UNEQUAL_NODES[place % 2]])
+    ]
+
+
+def gain(case: dict[str, Row], method: str) -> float:
+    return 1 - case[method]["makespan"] / case["heft"]["makespan"]
+
+
+def duel(cases: list[dict[str, Row]], measure: Callable[[dict[str, Row], str], float]) -> list[str]:
+    """The number of cases, both methods' means, solve's wins and losses, and its mean time."""
+
+    def mean(values: list[float], form: str) -> str:
+        return format(fmean(values), form) if values else "-"
+
+    both = [case for case in cases if "cpsat" in case]
+    ratios = [case["solve"]["makespan"] / case["cpsat"]["makespan"] for case in both]
+    return [
+        str(len(cases)),
+        mean([measure(case, "solve") for case in cases], ".3%"),
+        mean([measure(case, "cpsat") for case in both], ".3%"),
+        str(sum(ratio < 1 - 1e-9 for ratio in ratios)),
+        str(sum(ratio > 1 + 1e-9 for ratio in ratios)),
+        mean([case["solve"]["seconds"] for case in cases], ".1f"),
+    ]
+
+
+def large(settings: Settings) -> Iterator[list[str]]:
+    yield ["shop", "operations", "HEFT: gap", "solve: gap", "seconds", "peak MB of the benchmark so far"]
+    for file in (file for family in settings.chosen(LARGE) for file in settings.known(family)):
+        for case in settings.run(file.stem, [file], ["heft", "solve"], 60):
+            run, peak = case["solve"], resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
+            gaps = [f"{case[method]['gap']:.2%}" for method in ("heft", "solve")]
+            yield [file.stem, f"{run['jobs']:,}", *gaps, f"{run['seconds']:.1f}", f"{peak:.0f}"]
+
+
+def scaling(settings: Settings) -> Iterator[list[str]]:
+    """An iteration is a sweep or six tabu steps. It is the steadier measure, as the mix of the two varies."""
+    yield ["workers", "runtime", "iterations/s", "relative"]
+    shop, rates = bidspan.generate("shop", 400, 15, flexibility=2, seed=1), []
+    for workers, runtime in ((1, "local"), (settings.workers, "local"), (settings.workers, "ray")):
+        result = bidspan.solve(shop, iterations=300_000, workers=workers, runtime=runtime)
+        rates.append(result.counts["iterations"] / result.seconds.run)
+        yield [str(workers), runtime, f"{rates[-1]:,.0f}", f"{rates[-1] / rates[0]:.2f}"]
+
+
+SUITES = {suite.__name__: suite for suite in (large, graphs, shops, dags, scaling)}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
+    parser.add_argument("data", type=Path)
+    parser.add_argument("suites", nargs="*", metavar="SUITE", help="default: all of them")
+    parser.add_argument(
+        "--families", nargs="+", default=[], choices=[*SHOPS, *GRAPHS, *DAGS, *LARGE], metavar="F"
+    )
+    parser.add_argument("--sample", type=int, default=2, help="files per family; ten times as many graphs")
+    parser.add_argument("--all", action="store_true", help="every file, tuned on or not; takes hours")
+    parser.add_argument("--workers", type=int, default=2)
+    parser.add_argument("--time-limit", type=float, help="instead of each suite's own")
+    parser.add_argument("--no-peer", action="store_true", help="leave CP-SAT out")
+    parser.add_argument("--out", type=Path, help="keep every run here, and go on from those already kept")
+    settings = parser.parse_args(namespace=Settings())
+    if unknown := set(settings.suites) - set(SUITES):
+        parser.error(f"unknown suite {unknown.pop()!r}; choose from {', '.join(SUITES)}")
+    for name in settings.suites or SUITES:
+        print(f"\n### {name}\n")
+        for number, cells in enumerate(SUITES[name](settings)):
+            print(
+                f"| {' | '.join(cells)} |" + ("" if number else "\n" + "|---" * len(cells) + "|"), flush=True
+            )
+
+
+if __name__ == "__main__":
+    main()
