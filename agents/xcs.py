@@ -52,7 +52,7 @@ class XcsAgent:
             habits = new_habits(settings.flow)
             self._run = partial(dispatch, self._xcs, self._board, new_desk(problem), habits)
         else:
-            terrain = new_terrain(problem, bound, settings.urgency, settings.patience)
+            terrain = new_terrain(problem, bound, settings.urgency, settings.step_limit)
             self._run = partial(migrate, self._xcs, self._board, terrain)
         self._run(FROZEN, np.zeros(0, EPISODE))  # Loads the kernel before any clock starts.
 

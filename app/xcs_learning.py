@@ -5,22 +5,24 @@ import time
 from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
+from threading import Event
+from typing import Any
 
 import msgspec
 
-from bidspan.agents.xcs import XcsAgent
+from bidspan.agents.xcs import Report, XcsAgent
 from bidspan.assembly import assemble
 from bidspan.coordinator.checkpoint import Checkpoints
-from bidspan.coordinator.crew import open_crew
+from bidspan.coordinator.crew import PATIENCE, Crew, open_crew
 from bidspan.coordinator.interrupts import interruptible
-from bidspan.coordinator.xcs import Course, aim, legs
+from bidspan.coordinator.xcs import Budget, Course, Strikes, aim, legs
 from bidspan.progress import Progress
 from bidspan.protocols.faults import Fault
 from bidspan.protocols.xcs.rules import BLANK, Rules, rules_in, snapshot_of
 from bidspan.protocols.xcs.settings import Choices, Settings, resolve
 from bidspan.result import CurvePoint, Result, Seconds, Stop
 from bidspan.scenarios.bounds import lower_bound
-from bidspan.scenarios.errors import InputError
+from bidspan.scenarios.errors import InputError, RunError
 from bidspan.scenarios.formats import read
 from bidspan.scenarios.limits import check_worlds, require_at_most
 from bidspan.scenarios.model import Scenario
@@ -44,6 +46,7 @@ def learn_xcs(
     address: str | None = None,
     actors: int | None = None,
     faults: Sequence[Fault] = (),
+    patience: float = PATIENCE,
     checkpoint: str | Path | None = None,
     seed: int = 0,
     progress: Callable[[Progress], None] | None = None,
@@ -63,57 +66,103 @@ def learn_xcs(
         raise InputError("frozen rules make one pass: give the rules, and neither episodes nor faults")
     if save_rules is not None:
         check_writable(save_rules)
-    ticks = Ticks(scenario)
-    problem, bound = ticks.problem, lower_bound(ticks.problem)
-    worlds = 1 if chosen.frozen else worlds or WORLDS
-    require_at_most(worlds, MOST_WORLDS, "XCS worlds")
-    check_worlds(len(problem.options.node), problem.jobs, worlds)
-    actors = min(worlds, actors or ACTORS)
-    strikes = aim(faults, scenario.nodes, actors)
+    study = _Study(scenario, chosen, seed, 1 if chosen.frozen else worlds or WORLDS, start, checkpoint)
     if chosen.frozen or (episodes is None and time_limit is None):
-        episodes = 0 if chosen.frozen else _default_episodes(problem, chosen)
-    course = Course([BLANK if start is None else snapshot_of(start.rules)] * worlds)
-    identity = {"scenario": scenario.fingerprint, "scheme": "xcs", "seed": seed, "number of worlds": worlds}
-    saves = Checkpoints(checkpoint, identity | msgspec.structs.asdict(chosen) | {"start": course.states[0]})
-    if saved := saves.load():
-        course.resume(saved)
+        episodes = 0 if chosen.frozen else _default_episodes(study.ticks.problem, chosen)
+    actors = min(len(study.course.states), actors or ACTORS)
+    budget = Budget(episodes, math.inf if time_limit is None else time_limit)
+    strikes = aim(faults, scenario.nodes, actors, budget)
     XcsAgent(Ticks(read("graph4")).problem, 0, chosen, seed)  # Compiles once, before the actors start.
 
-    builders = [partial(XcsAgent, problem, bound, chosen, seed)] * actors
-    with interruptible() as interrupt, open_crew(builders, runtime, address) as crew:
-        ready, seconds = time.perf_counter(), math.inf if time_limit is None else time_limit
-        for _ in legs(course, crew, episodes, ready + seconds, strikes):
-            saves.save(course.saved)
-            if progress and course.best:
-                share = max(course.done / (episodes or math.inf), (time.perf_counter() - ready) / seconds)
-                best, note = ticks.to_units(course.best.makespan), f"episode {course.done:,}"
-                progress(Progress(min(share, 1.0), best, ticks.bound(bound), note))
-            if interrupt.is_set():
-                break
-        saves.save(course.saved, final=True)
-        champion, trial = course.examine(crew)
-        ended, agents = time.perf_counter(), crew.agents()
-
+    builder = partial(XcsAgent, study.ticks.problem, study.bound, chosen, seed)
+    with interruptible() as interrupt, open_crew([builder] * actors, runtime, address, patience) as crew:
+        ready = time.perf_counter()
+        try:
+            stopped = study.conduct(crew, budget, strikes, interrupt, progress)
+            champion = study.course.examine(crew)
+        except RunError as error:
+            if study.course.best is not None:
+                seconds = Seconds(ready - began, time.perf_counter() - ready)
+                error.result = study.result(crew, None, seconds, stopped="failed", error=str(error))
+            raise
+        seconds = Seconds(ready - began, time.perf_counter() - ready)
+        result = study.result(crew, champion, seconds, stopped=stopped)
     if save_rules is not None:
-        write_rules(_rules(scenario, chosen, course.states[champion]), save_rules)
-    complete = episodes is not None and course.done >= episodes
-    stopped: Stop = "interrupted" if interrupt.is_set() else "done" if complete else "time"
-    counts = {"episodes": course.done, "worlds": worlds, "schedules": course.schedules + worlds}
-    return assemble(
-        ticks,
-        min(filter(None, [course.best, trial.plan]), key=lambda plan: plan.makespan),
-        bound,
-        method="xcs",
-        seed=seed,
-        stopped=stopped,
-        curve=_curve(course, ticks),
-        agents=agents,
-        faults=crew.faults,
-        traffic=crew.traffic,
-        counts=counts
-        | {"rules": int(trial.episodes["size"][0]), "steps_to_goal": int(trial.episodes["steps"][0])},
-        seconds=Seconds(ready - began, ended - ready),
-    )
+        write_rules(_rules(scenario, chosen, champion.state), save_rules)
+    return result
+
+
+class _Study:
+    """A course on one scenario, with its checkpoints."""
+
+    def __init__(
+        self,
+        scenario: Scenario,
+        settings: Settings,
+        seed: int,
+        worlds: int,
+        start: Rules | None,
+        folder: str | Path | None,
+    ) -> None:
+        require_at_most(worlds, MOST_WORLDS, "XCS worlds")
+        self.ticks, self.seed = Ticks(scenario), seed
+        check_worlds(len(self.ticks.problem.options.node), len(scenario.jobs), worlds)
+        self.bound = lower_bound(self.ticks.problem)
+        state = BLANK if start is None else snapshot_of(start.rules)
+        self.course = Course([state] * worlds)
+        identity = {
+            "scenario": scenario.fingerprint if folder else "",
+            "scheme": "xcs",
+            "seed": seed,
+            "number of worlds": worlds,
+            "set of rules to start from": state,
+        }
+        self._checkpoints = Checkpoints(folder, identity | msgspec.structs.asdict(settings))
+        if saved := self._checkpoints.load():
+            self.course.resume(saved)
+
+    def conduct(
+        self,
+        crew: Crew,
+        budget: Budget,
+        strikes: Strikes,
+        interrupt: Event,
+        progress: Callable[[Progress], None] | None,
+    ) -> Stop:
+        course, ticks = self.course, self.ticks
+        try:
+            for share in legs(course, crew, budget, strikes):
+                self._checkpoints.save(course.saved)
+                if progress and course.best:
+                    best = ticks.to_units(course.best.makespan)
+                    progress(Progress(share, best, ticks.bound(self.bound), f"episode {course.done:,}"))
+                if interrupt.is_set():
+                    return "interrupted"
+        finally:
+            self._checkpoints.save(course.saved, final=True)
+        return "done" if budget.episodes is not None and course.done >= budget.episodes else "time"
+
+    def result(self, crew: Crew, champion: Report | None, seconds: Seconds, **ending: Any) -> Result:
+        course, worlds = self.course, len(self.course.states)
+        counts = {"episodes": course.done, "worlds": worlds, "schedules": course.schedules}
+        if champion is not None:
+            counts["schedules"] += worlds
+            counts["rules"], counts["steps_to_goal"] = champion.episodes[["size", "steps"]][0].tolist()
+        plans = filter(None, [course.best, champion and champion.plan])
+        return assemble(
+            self.ticks,
+            min(plans, key=lambda plan: plan.makespan),
+            self.bound,
+            method="xcs",
+            seed=self.seed,
+            curve=_curve(course, self.ticks),
+            agents=crew.agents(),
+            faults=crew.faults,
+            traffic=crew.traffic,
+            counts=counts,
+            seconds=seconds,
+            **ending,
+        )
 
 
 def _settings(scenario: Scenario, choices: Choices, start: Rules | None) -> Settings:
@@ -134,7 +183,7 @@ def _default_episodes(problem: Problem, settings: Settings) -> int:
         inputs = len(problem.graph.predecessors.job) * (problem.nodes if len(problem.graph.pace) > 1 else 1)
         effort = 100 * problem.jobs + 20 * len(problem.options.node) + 10 * inputs
     else:
-        effort = (settings.patience + problem.jobs) * bits * actions
+        effort = (settings.step_limit + problem.jobs) * bits * actions
     return max(1, min(EPISODES, int(EFFORT / max(effort, 1))))
 
 
@@ -148,5 +197,5 @@ def _rules(scenario: Scenario, settings: Settings, state: bytes) -> Rules:
 def _curve(course: Course, ticks: Ticks) -> list[CurvePoint]:
     return [
         CurvePoint(min(row * course.stride, course.done), ticks.to_units(best), ticks.to_units(total / count))
-        for row, (best, count, total) in enumerate(course.curve[:, :3].tolist(), 1)
+        for row, (best, count, total) in enumerate(course.curve.tolist(), 1)
     ]

@@ -1,5 +1,6 @@
 """XCS rules as files, and the training of one population on many graphs."""
 
+import tempfile
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 
@@ -47,8 +48,10 @@ def write_rules(rules: Rules, path: str | Path) -> None:
 
 
 def check_writable(path: str | Path) -> None:
-    """Raise InputError if saving rules there would destroy something else, such as a scenario."""
+    """Find out before a long run that rules cannot be saved there, or would destroy something else."""
     file = Path(path)
+    file.parent.mkdir(parents=True, exist_ok=True)
+    tempfile.TemporaryFile(dir=file.parent).close()
     if file.is_dir() or (file.exists() and file.stat().st_size):
         try:
             load_rules(path)

@@ -191,7 +191,10 @@ def ours(puzzle: Puzzle, seed: int, batch: int) -> tuple[float, float]:
 
 
 def theirs(puzzle: Puzzle, seed: int) -> tuple[float, float]:
-    """The same settings, with a reward of 1. `fit` is its quickest way to run an explore trial."""
+    """The same settings on a reward of 1, but for mutation, whose rate xcsf adapts by itself.
+
+    `fit` runs an explore trial in one call, where its step interface takes six.
+    """
     import xcsf
 
     same = Parameters()

@@ -6,7 +6,7 @@ actors, nor the loss of one has any bearing on the result.
 
 import time
 from collections.abc import Iterator, Mapping, Sequence
-from typing import Any
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -20,21 +20,27 @@ LEG_SECONDS = 0.25
 MOST_POINTS = 10_000
 """A longer curve has an entry for every 2, 4, 8... episodes."""
 
-_SUMMED = ("policy", "steps", "size", "error")
+Strikes: TypeAlias = list[tuple[int, Fault]]
+"""Faults, each with the agent that it strikes."""
+
+
+class Budget(NamedTuple):
+    episodes: int | None
+    seconds: float
 
 
 class Course:
     """The worlds' states and best plans after `done` episodes, and the curve so far.
 
-    A row of `curve` covers `stride` episodes of all worlds: their best makespan, their number, and the sums
-    of the exploit trials' makespans, steps, population sizes and errors.
+    A row of `curve` covers `stride` episodes of all worlds: their best makespan, their number, and the sum
+    of their exploit trials' makespans.
     """
 
     def __init__(self, states: list[bytes]) -> None:
         self.states = states
         self.plans: list[Plan | None] = [None] * len(states)
         self.done, self.schedules, self.stride = 0, 0, 1
-        self.curve = np.zeros((0, 2 + len(_SUMMED)))
+        self.curve = np.zeros((0, 3))
 
     def saved(self) -> dict[str, Any]:
         return vars(self)
@@ -54,16 +60,15 @@ class Course:
         self.plans = [report.plan or plan for report, plan in zip(reports, self.plans, strict=True)]
         self._extend_curve(np.stack([report.episodes for report in reports]))
 
-    def examine(self, crew: Crew) -> tuple[int, Report]:
-        """The world whose frozen rules make the shortest schedule, and the report of that trial."""
+    def examine(self, crew: Crew) -> Report:
+        """Give every world a frozen trial, and return the report of the best."""
         lessons = [Lesson(w, state, NEVER, self.done, 1, frozen=True) for w, state in enumerate(self.states)]
-        reports = _teach(crew, lessons)
-        return min(enumerate(reports), key=lambda entry: entry[1].episodes[["policy", "steps"]].tolist())
+        return min(_teach(crew, lessons), key=lambda report: report.episodes[["policy", "steps"]].tolist())
 
     def _extend_curve(self, episodes: Any) -> None:
         worlds, count = episodes.shape
-        sums = [episodes[name].sum(axis=0, dtype=np.float64) for name in _SUMMED]
-        rows = np.column_stack([episodes["best"].min(axis=0), np.full(count, worlds), *sums])
+        total = episodes["policy"].sum(axis=0, dtype=np.float64)
+        rows = np.column_stack([episodes["best"].min(axis=0), np.full(count, worlds), total])
         firsts = np.concatenate([np.arange(len(self.curve)) * self.stride, self.done + np.arange(count)])
         self.done, self.schedules = self.done + count, self.schedules + int(episodes["schedules"].sum())
         while self.done > MOST_POINTS * self.stride:
@@ -80,7 +85,7 @@ def _teach(crew: Crew, lessons: list[Lesson]) -> list[Report]:
     return [replies[world % agents][world // agents] for world in range(len(lessons))]
 
 
-def aim(faults: Sequence[Fault], nodes: Sequence[str], agents: int) -> list[tuple[int, Fault]]:
+def aim(faults: Sequence[Fault], nodes: Sequence[str], agents: int, budget: Budget) -> Strikes:
     """The agent that each fault strikes. Agent k goes by its number, or by the name of the k-th node."""
     names = {name: agent for agent, name in enumerate(nodes[:agents])}
     names |= {f"{word}{agent + 1}": agent for agent in range(agents) for word in ("", "agent", "agent ")}
@@ -91,24 +96,26 @@ def aim(faults: Sequence[Fault], nodes: Sequence[str], agents: int) -> list[tupl
             raise InputError("an XCS agent can be struck only between episodes; leave out the part from +")
         if fault.node not in names:
             raise InputError(f"there is no XCS agent {fault.node!r}; give a number from 1 to {agents}")
+        if budget.episodes is not None and fault.episode > budget.episodes:
+            raise InputError(
+                f"a fault in episode {fault.episode} would never happen in {budget.episodes} episodes"
+            )
     return [(names[fault.node], fault) for fault in faults]
 
 
-def legs(
-    course: Course, crew: Crew, episodes: int | None, deadline: float, strikes: list[tuple[int, Fault]]
-) -> Iterator[None]:
-    """Advance the course up to `episodes` or the deadline, and yield after every leg."""
-    length = 1
-    while (episodes is None or course.done < episodes) and (began := time.perf_counter()) < deadline:
+def legs(course: Course, crew: Crew, budget: Budget, strikes: Strikes) -> Iterator[float]:
+    """Advance the course until the budget is spent, and yield the share that is after every leg."""
+    length, last = 1, NEVER if budget.episodes is None else budget.episodes
+    started = time.perf_counter()
+    while course.done < last and (began := time.perf_counter() - started) < budget.seconds:
         crew.episode = course.done + 1
         for agent, fault in strikes:
             if fault.episode == crew.episode:
                 (crew.kill if fault.kind == "crash" else crew.pause)(agent)
-        ends = [course.done + length, episodes or NEVER]
-        ends += [fault.episode - 1 for _, fault in strikes if fault.episode > crew.episode]
-        count = min(ends) - course.done
+        before_faults = [fault.episode - 1 for _, fault in strikes if fault.episode > crew.episode]
+        count = min(course.done + length, last, *before_faults) - course.done
         course.advance(crew, count)
-        ended = time.perf_counter()
-        fitting = count * min(LEG_SECONDS, (deadline - ended) / 2) / max(ended - began, 1e-6)
+        spent = time.perf_counter() - started
+        fitting = count * min(LEG_SECONDS, (budget.seconds - spent) / 2) / max(spent - began, 1e-6)
         length = max(1, int(min(4 * length, fitting)))
-        yield
+        yield min(1.0, max(course.done / last, spent / budget.seconds))

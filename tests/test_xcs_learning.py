@@ -10,6 +10,7 @@ from support import ROOT, random_scenario, scenario, sketch
 import bidspan
 from bidspan import InputError
 from bidspan.coordinator import xcs as coordinator
+from bidspan.coordinator.crew import Crew
 from bidspan.protocols.faults import parse_fault
 from bidspan.protocols.xcs.control import random_allocations
 from bidspan.scenarios.checker import violations
@@ -88,7 +89,7 @@ def test_small_cases_that_schedulers_get_wrong(perception):
 
 def test_conditions_longer_than_a_word_are_matched_and_saved(tmp_path):
     chain = sketch({f"J{j}": 1 for j in range(64)}, " ".join(f"J{j}>J{j + 1}" for j in range(63)), nodes=1)
-    settings = {"perception": "3n", "p_hash": 0, "patience": 0, "phi": 0}
+    settings = {"perception": "3n", "p_hash": 0, "step_limit": 0, "phi": 0}
     result = learn_xcs(chain, episodes=3, worlds=1, settings=settings, save_rules=tmp_path / "rules.json")
     rules = bidspan.load_rules(tmp_path / "rules.json").rules
     assert result.makespan == 64
@@ -128,6 +129,16 @@ def test_a_hung_agent_is_replaced():
     assert [(fault.kind, fault.episode) for fault in struck.faults] == [("hang", 1), ("crash", 40)]
 
 
+def test_a_run_that_cannot_go_on_keeps_its_best_schedule(monkeypatch):
+    def give_up(*_):
+        raise bidspan.RunError("lost")
+
+    with pytest.raises(bidspan.RunError) as caught:
+        learn_xcs(bidspan.read("tree7"), progress=lambda _: monkeypatch.setattr(Crew, "ask", give_up))
+    result = caught.value.result
+    assert (result.stopped, result.error, len(result.schedule)) == ("failed", "lost", 7)
+
+
 def test_no_time_at_all_still_gives_a_schedule():
     result = learn_xcs(bidspan.generate("layered", jobs=2000, nodes=16), time_limit=0)
     assert (result.stopped, result.counts["episodes"], len(result.schedule)) == ("time", 0, 2000)
@@ -153,6 +164,7 @@ def test_an_interrupt_ends_the_run_with_its_best_schedule():
         ({"faults": [parse_fault("leave:1@3")]}, "crash or hang"),
         ({"faults": [parse_fault("crash:3@3")]}, "from 1 to 2"),
         ({"faults": [parse_fault("crash:1@3+2")]}, "between episodes"),
+        ({"faults": [parse_fault("crash:1@9")], "episodes": 8}, "never happen"),
         ({"worlds": 10**6}, "too many XCS worlds"),
     ],
 )

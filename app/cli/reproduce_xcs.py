@@ -7,7 +7,7 @@ import typer
 from typer import Option
 
 from bidspan.cli.display import live_progress
-from bidspan.cli.options import Seed
+from bidspan.cli.options import Seed, require_folder
 
 
 def xcs(
@@ -17,6 +17,7 @@ def xcs(
     """Wasielewska and Seredyński's experiments on graph4 and tree7, beside their claims."""
     from bidspan.xcs_reproduction import reproduce_xcs, table, write_figures
 
+    require_folder(out)
     with live_progress("Reproducing") as progress:
         outcomes = reproduce_xcs(seed, progress)
     typer.echo(table(outcomes))

@@ -33,7 +33,7 @@ class Terrain(NamedTuple):
     sees the first jobs as successors. `time[a]` is the length of action a's job on its node, or -1.
     `tail[j]` is the least time from the finish of j to the end. `twin[n]` is the last node before n that
     is interchangeable with it, or -1. `waiting[j]` counts j's unallocated predecessors, and is -1 once j is
-    allocated. After `patience` steps, only legal actions are offered.
+    allocated. After `step_limit` steps, only legal actions are offered.
     """
 
     sights: Integers
@@ -44,10 +44,10 @@ class Terrain(NamedTuple):
     used: Flags
     bound: int
     urgency: float
-    patience: int
+    step_limit: int
 
 
-def new_terrain(problem: Problem, bound: int, urgency: float, patience: int) -> Terrain:
+def new_terrain(problem: Problem, bound: int, urgency: float, step_limit: int) -> Terrain:
     (graph, options, nodes), jobs = problem, problem.jobs
     time = np.full((nodes, jobs), -1, np.int64)
     time[options.node, rows(options.start)] = options.time
@@ -61,7 +61,7 @@ def new_terrain(problem: Problem, bound: int, urgency: float, patience: int) -> 
     packed = np.array([packed_bits("".join(sight)) for sight in sights])
     twin = _twins(time) if len(graph.pace) == 1 else np.full(nodes, -1)
     waiting, used = np.zeros(jobs, np.int64), np.zeros(nodes, np.bool_)
-    return Terrain(packed, time.ravel(), tail, twin, waiting, used, int(bound), float(urgency), patience)
+    return Terrain(packed, time.ravel(), tail, twin, waiting, used, int(bound), float(urgency), step_limit)
 
 
 def _twins(time: Integers) -> Integers:
@@ -101,7 +101,7 @@ def _trial(xcs: Xcs, board: Board, terrain: Terrain, mode: int) -> int:
         terrain.used[node] = False
     here, left, steps, projected = jobs, jobs, 0, terrain.bound
     while left:
-        _perceive(xcs, terrain, here, steps >= terrain.patience)
+        _perceive(xcs, terrain, here, steps >= terrain.step_limit)
         action = decide(xcs, mode)
         steps, worth = steps + 1, 1.0
         if _legal(terrain, action):

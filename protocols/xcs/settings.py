@@ -33,7 +33,7 @@ _GENERAL: dict[str, Any] = {
 ACROSS_GRAPHS: Choices = {"beta": 0.003, "theta_ga": 3000.0, "p_explore": 0.0, "flow": 0.5}
 """The defaults that differ when one population is trained on many graphs."""
 
-_ONLY_FOR_PAPER, _ONLY_FOR_GENERAL = ("gamma", "curiosity", "urgency", "patience"), ("flow",)
+_ONLY_FOR_PAPER, _ONLY_FOR_GENERAL = ("gamma", "curiosity", "urgency", "step_limit"), ("flow",)
 
 
 class Settings(Parameters, frozen=True, kw_only=True, forbid_unknown_fields=True):
@@ -43,7 +43,7 @@ class Settings(Parameters, frozen=True, kw_only=True, forbid_unknown_fields=True
     frozen: bool = False
     explore_for: Count = 2000
     urgency: Annotated[float, msgspec.Meta(ge=0, le=100)] = 4.0
-    patience: Annotated[int, msgspec.Meta(ge=0, le=100_000)] = 50
+    step_limit: Annotated[int, msgspec.Meta(ge=0, le=100_000)] = 50
     flow: Share = 0.0
 
     def shape(self, jobs: int, nodes: int) -> tuple[int, int]:
