@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from bidspan.protocols.search.annealing import anneal, new_scratch
+from bidspan.protocols.search.annealing import Climate, anneal, new_scratch
 from bidspan.protocols.search.board import copy_out, lay_out, new_board
 from bidspan.protocols.search.drafts import Draft, blank_like, blend
 from bidspan.protocols.search.tabu import new_memory, tabu_search
@@ -38,18 +38,10 @@ class Broker:
         fall = max(COLDEST, recipe.cold * self._typical_time) / hot
         (begin, end), sweeps = task.stretch, task.iterations | 1
         best = blank_like(task.draft)
+        cooled, cooling = fall**begin, fall ** ((end - begin) / sweeps)
+        climate = Climate(hot * cooled, recipe.leeway * cooled, cooling, self._prices(recipe))
         sweeps = anneal(
-            self._board,
-            self._options,
-            self._scratch,
-            best,
-            sweeps,
-            hot * fall**begin,
-            fall ** ((end - begin) / sweeps),
-            self._prices(recipe),
-            recipe.leeway * fall**begin,
-            self._brief.goal,
-            task.key,
+            self._board, self._options, self._scratch, best, climate, sweeps, self._brief.goal, task.key
         )
         return Outcome(best, self._on_board(best) if end < 1 else best, sweeps, sweeps * len(best.order))
 

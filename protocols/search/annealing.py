@@ -1,7 +1,7 @@
 """Annealing by sweeps, in which every job is re-auctioned at a cost that does not grow with the graph.
 
-A sweep passes the jobs in order of time. Behind it the heads are fresh, and ahead of it the tails of the sweep
-before still hold, so the longest path through a job is known exactly for any place near the front. The job
+A sweep passes the jobs in order of time. Behind it the heads are fresh, and ahead of it the last sweep's
+tails still hold, so the longest path through a job is known exactly for any place near the front. The job
 goes where that path is shortest, give or take the heat. The next sweep runs through the mirror image, and the
 heads just found are its tails. Jobs off the critical path gain slack by the same rule.
 """
@@ -11,6 +11,16 @@ from typing import NamedTuple
 import numpy as np
 
 from bidspan.protocols.draws import derive
+from bidspan.protocols.search.bids import (
+    BEHIND,
+    Bid,
+    bid_of,
+    draw_option,
+    place_ahead,
+    place_behind,
+    surcharge,
+    trade,
+)
 from bidspan.protocols.search.board import (
     Board,
     Records,
@@ -20,6 +30,7 @@ from bidspan.protocols.search.board import (
     link,
     put,
     ready_on,
+    rest_after,
     time_on,
     unlink,
 )
@@ -27,9 +38,6 @@ from bidspan.protocols.search.drafts import Draft
 from bidspan.scenarios.arrays import Floats, Indices
 from bidspan.scenarios.compiled import inlined, kernel
 from bidspan.scenarios.problem import NEVER, Options
-
-DEPTH = 4
-"""How many of a node's passed jobs a job may overtake."""
 
 _TOLERANCE = -np.log((np.arange(1024) + 0.5) / 1024)  # Quantiles of Exp(1), for the Metropolis rule.
 
@@ -41,18 +49,21 @@ class Scratch(NamedTuple):
     buckets: Indices
 
 
-class _Bid(NamedTuple):
-    """What a node offers a job: its time there, and its head and tail as far as the graph decides them."""
+class Climate(NamedTuple):
+    """A job's path may grow by `heat` ticks on average, and by the share `leeway` of its slack.
 
-    node: int
-    time: int
-    ready: int
-    tail: int
+    Both are multiplied by `cooling` after each sweep. A tick of the job's own time costs its node's price.
+    """
+
+    heat: float
+    leeway: float
+    cooling: float
+    prices: Floats
 
 
 def new_scratch(board: Board) -> Scratch:
     jobs = len(board.order) // 2
-    return Scratch(np.zeros((DEPTH + 1) * jobs, np.int32), np.zeros(jobs + 2, np.int32))
+    return Scratch(np.zeros((BEHIND + 1) * jobs, np.int32), np.zeros(jobs + 2, np.int32))
 
 
 @kernel
@@ -61,25 +72,20 @@ def anneal(
     options: Options,
     scratch: Scratch,
     best: Draft,
+    climate: Climate,
     sweeps: int,
-    heat: float,
-    cooling: float,
-    prices: Floats,
-    leeway: float,
     goal: int,
     key: int,
 ) -> int:
     """Sweep to and fro, keeping the best schedule in `best`, and return the number of sweeps made.
 
-    `sweeps` is odd, so that the last one runs forwards. `heat` is in ticks, and is multiplied by `cooling`
-    after each sweep. `thrift` is what a tick of a job's own time costs, over and above the path.
+    `sweeps` is odd, so that the last one runs forwards and leaves the heads fresh.
     """
-    shortest, makespan = NEVER, 0
+    heat, leeway, cooling, prices = climate
+    shortest, makespan = NEVER, np.int64(0)
     for sweep in range(sweeps):
-        mirror = sweep & 1
-        length = _sweep(
-            board, options, scratch.trail, mirror, heat, prices, leeway, makespan, derive(key, sweep)
-        )
+        mirror, climate = sweep & 1, Climate(heat, leeway, cooling, prices)
+        length = _sweep(board, options, scratch.trail, mirror, climate, makespan, derive(key, sweep))
         makespan = _turn(board, scratch, length, mirror)
         if not mirror and makespan < shortest:
             shortest = makespan
@@ -92,54 +98,63 @@ def anneal(
 
 @inlined
 def _sweep(
-    board: Board,
-    options: Options,
-    trail: Indices,
-    mirror: int,
-    heat: float,
-    prices: Floats,
-    leeway: float,
-    makespan: int,
-    key: int,
+    board: Board, options: Options, trail: Indices, mirror: int, climate: Climate, makespan: int, key: int
 ) -> int:
-    """Offer each job to one of its nodes. The cursors mark the front. Returns the length of the trail."""
-    slots, jobs, length = board.slots, len(board.order) >> 1, 0
+    """Auction and time each job. The cursors mark the front. Returns the length of the trail."""
+    slots, jobs, length = board.slots, len(board.order) >> 1, np.int64(0)
     for node in range(len(board.cursor)):
         board.cursor[node] = board.rings + 2 * node + mirror
     for place in range(mirror * jobs, (mirror + 1) * jobs):
-        job, draw = np.int64(board.order[place]), derive(key, place)
-        home = np.int64(slots[job].node)
-        slots[job].ready = ready_on(board, job, home)
+        job = last = np.int64(board.order[place])
+        slots[job].ready = ready_on(board, job, np.int64(slots[job].node))
         _seal_predecessors(board, job)
-
-        first, end = options.start[job >> 1], options.start[(job >> 1) + 1]
-        option = first + ((draw >> 32) * (end - first) >> 31)
-        bid = _bid(board, job, np.int64(options.node[option]), options.time[option])
-        front = np.int64(board.cursor[bid.node])
-        path = max(slots[slots[job].before].finish, slots[job].ready) + slots[job ^ 1].finish
-        anchor, change = _best_place(slots, job, front, bid)
-        change -= path
-        allowed = heat * _TOLERANCE[draw & 1023] + leeway * max(0, makespan - path)
-        allowed -= _surcharge(slots, job, bid, prices)
-
-        if bid.node != home and not slots[front].sealed:
-            time = time_on(options, front >> 1, home)
-            if time >= 0:
-                counter = _bid(board, front, home, time)
-                trade = _trade(slots, job, bid, front, counter, path) + _surcharge(
-                    slots, front, counter, prices
-                )
-                if trade < min(change, allowed):
-                    anchor, change = before(slots, front), -NEVER
-                    _award(slots, front, before(slots, job), counter)
-                    length = _advance(board, front, front, trail, length)
-                    front = anchor
-        last = job
-        if change < allowed:
-            _award(slots, job, anchor, bid)
-            last = job if anchor == front else front
-        length = _advance(board, job, last, trail, length)
+        while board.transfers and slots[after(slots, last)].deferred:
+            last = after(slots, last)
+            slots[last].deferred = False
+        if last == job:  # One that others wait for stays where it is.
+            last, traded = _auction(board, options, job, climate, makespan, derive(key, place))
+            if traded >= 0:
+                length = _advance(board, traded, traded, trail, length)
+        if last >= 0:
+            length = _advance(board, job, last, trail, length)
     return length
+
+
+@inlined
+def _auction(
+    board: Board, options: Options, job: int, climate: Climate, makespan: int, draw: int
+) -> tuple[int, int]:
+    """Offer a job to a node. Returns its node's new front, or -1 if it is deferred; and a job traded, or -1."""
+    slots, home = board.slots, np.int64(board.slots[job].node)
+    node, time = draw_option(board, options, job, draw)
+    bid, front = bid_of(board, job, node, time), np.int64(board.cursor[node])
+    path = max(slots[slots[job].before].finish, slots[job].ready) + slots[job ^ 1].finish
+    allowed = climate.heat * _TOLERANCE[draw & 1023] + climate.leeway * max(0, makespan - path)
+    allowed -= surcharge(slots, job, bid, climate.prices)
+
+    (anchor, shortest), ahead = place_behind(slots, job, front, bid), False
+    if board.transfers and node != home and bid.ready + time + bid.tail < min(shortest, path + allowed):
+        later, later_path = place_ahead(board, job, front, bid)
+        if later_path < shortest:
+            anchor, shortest, ahead = later, later_path, True
+    time_at_home = -1 if node == home or slots[front].sealed else time_on(options, front >> 1, home)
+    if time_at_home >= 0:
+        counter = bid_of(board, front, home, time_at_home)
+        change = trade(slots, job, bid, front, counter, path) + surcharge(
+            slots, front, counter, climate.prices
+        )
+        if change < min(shortest - path, allowed):
+            anchor = before(slots, front)
+            _award(slots, front, before(slots, job), counter)
+            _award(slots, job, anchor, bid)
+            return job, front
+    if shortest - path >= allowed:
+        return job, -1
+    _award(slots, job, anchor, bid)
+    if ahead:
+        _defer(slots, job, front)
+        return -1, -1
+    return (job if anchor == front else front), -1
 
 
 @inlined
@@ -154,54 +169,19 @@ def _seal_predecessors(board: Board, job: int) -> None:
 
 
 @inlined
-def _bid(board: Board, job: int, node: int, time: int) -> _Bid:
-    if board.transfers and node != board.slots[job].node:
-        return _Bid(node, time, ready_on(board, job, node), ready_on(board, job ^ 1, node))
-    return _Bid(node, time, board.slots[job].ready, board.slots[job ^ 1].ready)
-
-
-@inlined
-def _surcharge(slots: Records, job: int, bid: _Bid, prices: Floats) -> float:
-    return prices[bid.node] * bid.time - prices[slots[job].node] * slots[job].time
-
-
-@inlined
-def _path(bid: _Bid, free: int, rest: int) -> int:
-    """The longest path through a job on a node that is free from `free`, and has `rest` to do afterwards."""
-    return max(free, bid.ready) + bid.time + max(rest, bid.tail)
-
-
-@inlined
-def _best_place(slots: Records, job: int, front: int, bid: _Bid) -> tuple[int, int]:
-    """The slot near the front after which the job's path is shortest, and that path. Not where it is now."""
-    at_home = bid.node == slots[job].node
-    rest = slots[slots[(job if at_home else front) ^ 1].before].finish
-    best, shortest = front, NEVER if at_home else _path(bid, slots[front].finish, rest)
-    for _ in range(DEPTH):
-        if slots[front].sealed:
-            break
-        rest = slots[front].time + max(slots[front ^ 1].ready, rest)
-        front = before(slots, front)
-        path = _path(bid, slots[front].finish, rest)
-        if path < shortest:
-            best, shortest = front, path
-    return best, shortest
-
-
-@inlined
-def _trade(slots: Records, job: int, bid: _Bid, other: int, counter: _Bid, path: int) -> int:
-    """How the longer of two jobs' paths changes if they take each other's places."""
-    free, rest = slots[slots[other].before].finish, slots[slots[other ^ 1].before].finish
-    old = max(path, slots[other].finish + max(slots[other ^ 1].ready, rest))
-    new = _path(counter, slots[slots[job].before].finish, slots[slots[job ^ 1].before].finish)
-    return max(new, _path(bid, free, rest)) - old
-
-
-@inlined
-def _award(slots: Records, job: int, anchor: int, bid: _Bid) -> None:
+def _award(slots: Records, job: int, anchor: int, bid: Bid) -> None:
     unlink(slots, job)
     link(slots, job, anchor, bid.time)
     slots[job].ready, slots[job ^ 1].ready = bid.ready, bid.tail
+
+
+@inlined
+def _defer(slots: Records, job: int, front: int) -> None:
+    """A job placed ahead of the front is timed along with the one before it. Mend the tails up to there."""
+    slots[job].deferred, slots[job].place = True, slots[slots[job].before].place
+    while job != front:
+        slots[job ^ 1].finish = max(slots[job ^ 1].ready, rest_after(slots, job)) + slots[job].time
+        job = before(slots, job)
 
 
 @inlined

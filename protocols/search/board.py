@@ -29,7 +29,7 @@ SLOT = np.dtype(
         ("place", "u4"),  # Where the slot stands in a list of slots.
         ("fixed", "?"),  # Not a movable job.
         ("sealed", "?"),  # In a sweep: a successor has been passed.
-        ("pushed", "?"),  # In a tabu move: has to stay behind the moved job.
+        ("deferred", "?"),  # Has left its place in the order, and waits for a later one.
     ],
     align=True,
 )
@@ -129,6 +129,12 @@ def before(slots: Records, slot: int) -> int:
 @inlined
 def after(slots: Records, slot: int) -> int:
     return np.int64(slots[slot ^ 1].before) ^ 1
+
+
+@inlined
+def rest_after(slots: Records, slot: int) -> int:
+    """The longest path that starts with the next job on the node."""
+    return slots[slots[slot ^ 1].before].finish
 
 
 @inlined

@@ -56,7 +56,11 @@ def recipes_for(problem: Problem) -> list[Recipe]:
             Tabu(5, 1.0, True),
         ]
     if problem.graph.successors.data.any():
-        recipes += [Annealing(2.0, 0.03, 0.5, True)]
+        recipes += [
+            Annealing(1.5, 0.03, 0.5, True, 0.15),
+            Annealing(0.5, 0.03, 0.5, True, 0.3),
+            Tabu(10, rest=40),
+        ]
     large = problem.jobs > MOST_TABU_JOBS or len(options.node) > MOST_TABU_OPTIONS
     return [recipe for recipe in recipes if not (large and isinstance(recipe, Tabu))]
 

@@ -2,7 +2,7 @@
 
 A step prices, each in constant time from heads and tails, the moves within the path's blocks (N7: Zhang et
 al. 2007) and to the best place on each other node (Mastrolilli and Gambardella 2000), and makes the cheapest
-that is not tabu. A move may not restore the order of two jobs, or the node of a job, that was lately given up.
+that is not banned. The order of two jobs, or the node of a job, is banned for a while once it is given up.
 """
 
 from typing import NamedTuple
@@ -19,6 +19,7 @@ from bidspan.protocols.search.board import (
     link,
     put,
     ready_on,
+    rest_after,
     retime,
     unlink,
 )
@@ -62,7 +63,7 @@ def tabu_search(
     goal: int,
     key: int,
 ) -> int:
-    """Keep the best schedule in `best`, and return the number of steps made. `thrift` is as in `anneal`."""
+    """Keep the best schedule in `best`, and return the number of steps made. `prices` are as in `anneal`."""
     auction = memory.auction[0]
     auction.record = NEVER
     for ban in range(_BANS):
@@ -156,7 +157,7 @@ def _fence(board: Board, job: int) -> int:
 @inlined
 def _path_after(slots: Records, job: int, free: int, anchor: int) -> int:
     """The longest path through a job put after `anchor`, on its own node, if that finishes at `free`."""
-    rest = slots[slots[anchor ^ 1].before].finish
+    rest = rest_after(slots, anchor)
     return max(free, slots[job].ready) + slots[job].time + max(rest, slots[job ^ 1].ready)
 
 
@@ -204,7 +205,7 @@ def _price_nodes(board: Board, options: Options, memory: Memory, length: int, pr
     for entry in range(length):
         job = np.int64(memory.path[entry])
         slot, ready, tail = slots[job], slots[job].ready, slots[job ^ 1].ready
-        left_behind = slots[slot.before].finish + slots[slots[job ^ 1].before].finish
+        left_behind = slots[slot.before].finish + rest_after(slots, job)
         for option in range(options.start[job >> 1], options.start[(job >> 1) + 1]):
             node, time = np.int64(options.node[option]), options.time[option]
             if node == slot.node:
@@ -240,7 +241,7 @@ def _best_anchor(slots: Records, anchor: int, ready: int, tail: int) -> tuple[in
     """The anchor, from this one on, with the least head plus tail for a job. None of them closes a cycle."""
     best, shortest = anchor, NEVER
     while True:
-        rest = slots[slots[anchor ^ 1].before].finish
+        rest = rest_after(slots, anchor)
         path = max(ready, slots[anchor].finish) + max(tail, rest)
         if path < shortest:
             best, shortest = anchor, path
@@ -272,7 +273,7 @@ def _offer(memory: Memory, job: int, anchor: int, time: int, path: int, price: i
 
 @inlined
 def _ban_return(board: Board, memory: Memory, tenure: int, rest: int) -> None:
-    """Ban the undoing of the step's move. A job that changes node is banned from changing again for a while."""
+    """Ban the undoing of the step's move. A job that changes node may not change again for a while."""
     slots, auction = board.slots, memory.auction[0]
     job, anchor, share = auction.job, auction.anchor, 1 + uniform(auction.key, auction.step)
     until = auction.step + int(share * (tenure + 0.5))
@@ -307,15 +308,15 @@ def _push_past(board: Board, job: int, anchor: int, waiting: Indices) -> None:
     first, end = np.int64(slots[job].place), np.int64(slots[anchor].place) + 1
     for place in range(first, end):
         other = index = np.int64(board.order[place])
-        pushed = (other == job) | slots[slots[other].before].pushed
+        deferred = (other == job) | slots[slots[other].before].deferred
         while True:
-            pushed |= slots[board.edges[index].source].pushed
+            deferred |= slots[board.edges[index].source].deferred
             index = np.int64(board.edges[index].next)
             if index == 0:
                 break
-        slots[other].pushed, waiting[count] = pushed, other
+        slots[other].deferred, waiting[count] = deferred, other
         put(board, other, place - count)
-        count += pushed
+        count += deferred
     for entry in range(count):
-        slots[waiting[entry]].pushed = False
+        slots[waiting[entry]].deferred = False
         put(board, np.int64(waiting[entry]), end - count + entry)
