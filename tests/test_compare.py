@@ -112,7 +112,7 @@ def test_a_makespan_below_the_known_bound_is_an_error(table):
 
 def test_files_keep_names_as_text_and_record_the_machine(tmp_path):
     odd = [
-        bidspan.Scenario.from_dict({"name": name, "nodes": [{"id": "N"}], "jobs": []})
+        bidspan.Scenario.from_dict({"nodes": [{"id": "N"}], "jobs": []}, name)
         for name in ("=1+1", r"$\bad{$|<b>")
     ]
     comparison = bidspan.compare([*odd, sketch({"A": 1}), sketch({"A": 2})], ["heft:label=_$x"], out=tmp_path)

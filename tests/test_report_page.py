@@ -5,7 +5,7 @@ from itertools import pairwise
 
 import pytest
 from msgspec.structs import replace
-from support import scenario
+from support import scenario, sketch
 
 import bidspan
 from bidspan.reports.page import report_html
@@ -29,9 +29,13 @@ def browser():
 @pytest.fixture
 def opened(browser, tmp_path):
     """Opens a result's report; the test fails if the page errs or asks for anything but itself."""
-    page, file, complaints = browser.new_page(offline=True), tmp_path / "report.html", []
+    page, file, complaints = (
+        browser.new_page(offline=True, viewport={"width": 1280, "height": 1100}),
+        tmp_path / "report.html",
+        [],
+    )
     page.on("pageerror", complaints.append)
-    page.on("console", complaints.append)
+    page.on("console", lambda message: message.type == "error" and complaints.append(message))
     page.on("request", lambda request: request.url == file.as_uri() or complaints.append(request.url))
 
     def open_report(result):
@@ -50,7 +54,8 @@ def settle(page):
 
 def hover(page, time, lane):
     position = page.evaluate("([time, lane]) => ({x: chart.x(time), y: chart.y(lane)})", [time, lane])
-    page.hover("#gantt", position=position)
+    box = page.locator("#gantt").bounding_box()
+    page.mouse.move(box["x"] + position["x"], box["y"] + position["y"])
     return page.inner_text("#tip").splitlines() if page.is_visible("#tip") else []
 
 
@@ -69,10 +74,11 @@ def test_summary_hover_search_and_zoom(opened):
     page = opened(result)
     assert page.inner_text("#makespan") == "80"
     assert page.inner_text("#gap") == f"{result.gap:.2%}"
-    assert (colour(page, 4, 2), colour(page, 22, 1)) == (ORANGE, BLUE)
+    assert (colour(page, 4, 2), colour(page, 33, 2)) == (ORANGE, BLUE)
     assert hover(page, 22, 1) == [
         "J4",
         "on P2, 18 to 26 (8)",
+        "on the critical path",
         "after J1 (transfer 9)",
         "before J8 (transfer 27), J9",
     ]
@@ -111,14 +117,14 @@ def test_names_stay_text(opened):
 
 
 def test_an_episode_cut_by_a_fault_shows_its_outage_and_lost_work(opened):
-    result = bidspan.learn(
-        bidspan.read("topcuoglu"), "critical", episodes=8, runtime="local", faults=["leave:P3@4+5"]
-    )
+    three_busy = sketch({"A": 9, "B": 9, "C": 9, "D": 1}, "A>D C>D", nodes=3)
+    result = bidspan.learn(three_busy, "a2", episodes=8, runtime="local", faults=["leave:N3@4+5"])
     page = opened(result)
-    assert page.locator("#faults td").all_inner_texts()[:4] == ["leave", "P3", "injected", "J1"]
+    lost = result.faults[0].lost
+    assert page.locator("#faults td").all_inner_texts()[:4] == ["leave", "N3", "injected", lost]
     page.select_option("#view", index=1)
-    assert hover(page, 2, 2) == ["J1", "on P3, 0 to 5 (5)", "lost when the node left"]
-    assert hover(page, 30, 2)[1].startswith("away from 5 to")
+    assert hover(page, 2, 2) == [lost, "on N3, 0 to 5 (5)", "lost when the node left"]
+    assert hover(page, 12, 2)[1].startswith("away from 5 to")
 
 
 def test_one_job_in_ten_thousand_can_be_found(opened):

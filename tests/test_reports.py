@@ -65,8 +65,9 @@ def heft():
 
 @pytest.fixture(scope="module")
 def disrupted():
-    faults = ["leave:P3@4+5", "join:P3@8"]
-    return bidspan.learn(bidspan.read("topcuoglu"), "critical", episodes=12, runtime="local", faults=faults)
+    three_busy = sketch({"A": 9, "B": 9, "C": 9, "D": 1}, "A>D C>D", nodes=3)
+    faults = ["leave:N3@4+5", "join:N3@8"]
+    return bidspan.learn(three_busy, "a2", episodes=12, runtime="local", faults=faults)
 
 
 def test_names_stay_text_in_every_file(tmp_path):
@@ -132,8 +133,8 @@ def test_too_many_jobs_for_shapes_are_painted_in_the_same_places(heft, monkeypat
 
 def test_outages_and_lost_work_are_shown(disrupted):
     _, cut, *periods = all_views(disrupted)
-    assert cut.outages == [Outage("P3", 5, cut.end)]
-    assert [[outage.node for outage in view.outages] for view in periods] == [[], ["P3"], []]
+    assert cut.outages == [Outage("N3", 5, cut.end)]
+    assert [[outage.node for outage in view.outages] for view in periods] == [[], ["N3"], []]
     assert legend(drawn(lambda ax: disrupted.plot_gantt(ax, episode=4))[0]) == ["node away", "lost work"]
     with pytest.raises(bidspan.InputError, match="episode 13"):
         disrupted.plot_gantt(episode=13)
@@ -141,7 +142,7 @@ def test_outages_and_lost_work_are_shown(disrupted):
 
 def test_the_curve_marks_faults_and_its_record_restarts_with_them(disrupted):
     ax, _ = drawn(disrupted.plot_curve, (7, 4))
-    assert {"leave P3", "join P3", "lower bound"} <= set(legend(ax))
+    assert {"leave N3", "join N3", "lower bound"} <= set(legend(ax))
     record = next(line for line in ax.lines if line.get_label() == "best so far").get_ydata()
     assert [record[p.last_episode - 1] for p in disrupted.periods] == [p.makespan for p in disrupted.periods]
 
@@ -175,7 +176,7 @@ def test_the_terminal_chart():
     assert text_gantt(result, 33).splitlines() == [
         "N1 [cut=======][pack]............",
         "N2 ............[drill===========]",
-        "   0  = marks the critical path 5",
+        "   0 = marks the critical path  5",
     ]
 
 

@@ -12,11 +12,14 @@ import bidspan
 from bidspan.cli import study as commands
 from bidspan.studies import scaling
 from bidspan.studies.claims import judge_claims
-from bidspan.studies.cost_model import TERMS, CostModel, Size
+from bidspan.studies.cost_model import CostModel, Size
 from bidspan.studies.fault_plans import plan_faults
 from bidspan.studies.faults import recovery_episodes
 
-TRUE_COSTS = CostModel(dict(zip(TERMS, [4e-4, 3e-4, 2e-7, 5e-8, 1e-5], strict=True)))
+TRUE_COSTS = CostModel(
+    {"rounds": [5, 0.5], "messages": [5, 0.5, 2], "bytes": [10, 100, 80], "bids": [1]},
+    {"rounds": 4e-4, "messages": 3e-4, "bytes": 2e-9, "bids": 5e-8},
+)
 
 
 @pytest.fixture
@@ -26,7 +29,13 @@ def simulated_machine(monkeypatch, ray_session):
     def measure(scenario, keywords):
         size = Size(len(scenario.nodes), keywords["actors"], keywords["worlds"], len(scenario.jobs))
         seconds = TRUE_COSTS.seconds_per_episode(size, cores=2) * (2 if size.jobs == 128 else 1)
-        return dict.fromkeys(scaling._MEASURES, 1.0) | {"episodes_per_second": 1 / seconds, "cores": 2}
+        counts = {
+            f"{count}_per_episode": TRUE_COSTS._replace(prices={count: 1}).seconds_per_episode(size, cores=2)
+            for count in ("rounds", "messages", "bytes")
+        }
+        return (
+            dict.fromkeys(scaling._MEASURES, 1.0) | counts | {"episodes_per_second": 1 / seconds, "cores": 2}
+        )
 
     monkeypatch.setattr(scaling, "_measure_learning", measure)
     monkeypatch.setattr(scaling, "_measure_bare", lambda actors: {"round_seconds": 0.5, "cores": 2})
@@ -35,6 +44,7 @@ def simulated_machine(monkeypatch, ray_session):
 def test_the_fit_finds_the_true_prices_and_projections_say_what_they_are(simulated_machine, tmp_path):
     study = bidspan.study_scaling(jobs=[16, 32, 64], project=[4, 64], out=tmp_path)
     assert study.model.prices == pytest.approx(TRUE_COSTS.prices, rel=1e-4)
+    assert study.rows("model")[0]["per_episode"] == "5 + 0.5 jobs"
     (projection,) = study.rows("projections")
     expected = 1 / TRUE_COSTS.seconds_per_episode(Size(64, 64, 16, 32), cores=64)
     assert projection["projected_episodes_per_second"] == pytest.approx(expected, rel=1e-4)

@@ -38,7 +38,7 @@ def scaling(
     project: Annotated[str, Option(help="Numbers of actors to project the cost model to.")] = "16,64,256",
     scheme: Annotated[str, Option(help="The learning scheme.")] = "critical",
     shape: Annotated[str, Option(help="The shape of the generated scenarios.")] = "layered",
-    episodes: Episodes = 20,
+    episodes: Episodes = 30,
     seeds: Seeds = 1,
     address: Annotated[str | None, Option(help="Spread each run's actors over this Ray cluster.")] = None,
     as_json: Json = False,
@@ -70,7 +70,9 @@ def scaling(
 
 @study.command()
 def faults(
-    source: Annotated[str, Argument(metavar="[SCENARIO]", help="A file, or a built-in name.")] = "topcuoglu",
+    source: Annotated[
+        str | None, Argument(metavar="[SCENARIO]", help="By default 24 jobs on 5 nodes.")
+    ] = None,
     schemes: Annotated[str, Option(help="The learning schemes.")] = "a1,a2,critical",
     kinds: Annotated[str, Option(help="The kinds of fault.")] = "crash,hang,leave,join,slow",
     rates: Annotated[str, Option(help="Faults per episode.")] = "0.025,0.05",
@@ -78,9 +80,7 @@ def faults(
     worlds: Annotated[int, Option(min=1, help="Worlds per run.")] = 32,
     actors: Annotated[int, Option(min=1, help="Actors per run on Ray.")] = 2,
     seeds: Seeds = 10,
-    ray_seeds: Annotated[
-        int, Option(min=0, help="How many of the seeds also run on Ray, with real kills.")
-    ] = 2,
+    ray_seeds: Annotated[int, Option(min=0, help="Seeds per rate for the runs on Ray, with real kills.")] = 1,
     tolerance: Annotated[
         float, Option(min=0, help="The share of the makespan that counts as no damage.")
     ] = 0.05,
@@ -96,9 +96,11 @@ def faults(
     from bidspan.scenarios.formats import read
     from bidspan.studies.faults import study_faults
 
+    if source is None and (format or nodes or bandwidth):
+        raise InputError("--format, --nodes and --bandwidth apply to a scenario; name one")
     with live_progress("Studying faults") as progress:
         found = study_faults(
-            read(source, format, nodes, bandwidth),
+            read(source, format, nodes, bandwidth) if source else None,
             schemes=items([schemes]),
             kinds=items([kinds]),
             rates=_numbers(rates, float),

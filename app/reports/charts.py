@@ -1,6 +1,7 @@
 """Charts of how a result came about: its curve, its use of the nodes, its estimates and its payments."""
 
 from collections import defaultdict
+from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -10,11 +11,17 @@ from matplotlib.ticker import MaxNLocator, PercentFormatter
 from bidspan.reports import style
 from bidspan.reports.views import all_nodes, bars, critical_places
 from bidspan.result import Learning, Result
-from bidspan.scenarios.arrays import Floats
+from bidspan.scenarios.arrays import Flags, Floats, Integers
 from bidspan.scenarios.errors import InputError
 
 MOST_POINTS = 1500
-_FAULT_COLOURS = {"crash": style.RED, "hang": "#7f3c8d", "leave": "#d55e00", "join": "#009e73"}
+_FAULT_MARKS = {
+    "crash": ("X", style.RED),
+    "hang": ("s", "#7f3c8d"),
+    "leave": ("v", "#e08628"),
+    "join": ("^", "#009e73"),
+    "slow": ("D", "#4d4d4d"),
+}
 
 
 def plot_curve(result: Result, ax: Axes | None = None) -> Axes:
@@ -30,11 +37,16 @@ def plot_curve(result: Result, ax: Axes | None = None) -> Axes:
     dot = "o" if len(x) < 3 else ""
     if np.any(mean != best):
         ax.plot(x[shown], mean[shown], color="#9aa5b1", lw=1, marker=dot, label="mean")
-    record = _best_so_far(best, np.searchsorted(episode, [p.first_episode for p in result.periods]))
+    restarts = np.searchsorted(episode, [period.first_episode for period in result.periods])
+    record = _best_so_far(best, restarts, np.isin(episode, [cut.episode for cut in result.disruptions]))
     if np.any(record != best):
         ax.plot(x[shown], best[shown], color=style.PALE_BLUE, lw=1, marker=dot, label="best")
     ax.step(x, record, where="post", color=style.BLUE, lw=1.8, marker=dot, label="best so far")
-    ax.axhline(result.lower_bound, color=style.INK, ls=(0, (4, 3)), lw=0.9, label="lower bound")
+    looks: dict[str, Any] = {"color": style.INK, "ls": (0, (4, 3)), "lw": 0.9, "label": "lower bound"}
+    if len(result.periods) > 1:  # The bound is that of the last platform.
+        ax.hlines(result.lower_bound, result.periods[-1].first_episode - 0.5, x[-1] + 0.5, **looks)
+    else:
+        ax.axhline(result.lower_bound, **looks)
     ax.ticklabel_format(useOffset=False, scilimits=(-5, 9))
     _mark_faults(ax, result, dict(zip(episode.tolist(), x.tolist(), strict=True)) if timed else None)
     if not timed:
@@ -43,9 +55,13 @@ def plot_curve(result: Result, ax: Axes | None = None) -> Axes:
     return ax
 
 
-def _best_so_far(best: Floats, restarts: np.ndarray) -> Floats:
-    """A record holds only for the nodes that set it, so it starts afresh whenever they change."""
-    return np.concatenate([np.minimum.accumulate(part) for part in np.split(best, restarts)])
+def _best_so_far(best: Floats, restarts: Integers, mixed: Flags) -> Floats:
+    """A record holds only for the nodes that set it, so it starts afresh whenever they change.
+
+    An episode in which they changed midway is `mixed`, and sets none.
+    """
+    parts = np.split(np.where(mixed, np.nan, best), restarts)
+    return np.concatenate([np.fmin.accumulate(part) for part in parts])
 
 
 def _mark_faults(ax: Axes, result: Result, seconds_at: dict[int, float] | None) -> None:
@@ -56,9 +72,9 @@ def _mark_faults(ax: Axes, result: Result, seconds_at: dict[int, float] | None) 
         marks[fault.kind, text].append(x)
     full_height = ax.get_xaxis_transform()
     for (kind, text), at in marks.items():
-        colour = _FAULT_COLOURS.get(kind, "#a6761d")
+        shape, colour = _FAULT_MARKS.get(kind, ("o", style.RED))
         ax.vlines(at, 0, 1, transform=full_height, color=colour, lw=0.9, alpha=min(1, 0.1 + 4 / len(at)))
-        ax.plot(at, [1] * len(at), "v", transform=full_height, color=colour, ms=5, clip_on=False, label=text)
+        ax.plot(at, [0.98] * len(at), shape, transform=full_height, color=colour, ms=5, label=text)
 
 
 def plot_utilisation(result: Result, ax: Axes | None = None) -> Axes:

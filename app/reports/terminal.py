@@ -57,4 +57,4 @@ def _bar(name: str, columns: int, fill: str) -> str:
 def _axis(result: Result, columns: int) -> str:
     end, key = number(result.makespan), "= marks the critical path"
     between = columns - 1 - len(end)
-    return f"0{key if result.critical_path and between >= len(key) + 4 else '':^{between}}{end}"
+    return f"0{key if result.critical_path and between >= len(key) + 2 else '':^{between}}{end}"

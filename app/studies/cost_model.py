@@ -1,4 +1,7 @@
-"""What an episode costs on Ray, as a sum of a few terms with fitted prices."""
+"""What an episode costs on Ray: so many rounds, messages, bytes and bids, each at a fitted price.
+
+The counts are fitted to the sizes apart from the prices, because counts carry no timing noise.
+"""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -7,14 +10,13 @@ import numpy as np
 
 from bidspan.studies.statistics import Row
 
-TERMS = {
-    "round": "jobs",
-    "call": "jobs * actors",
-    "award": "jobs * worlds",
-    "bid": "jobs * worlds * nodes / min(actors, cores)",
-    "payment message": "jobs * (actors - 1) * min(actors, worlds)",
+GROWTH = {
+    "rounds": ("1", "jobs"),
+    "messages": ("actors", "jobs x actors", "pairs of actors"),
+    "bytes": ("jobs x actors", "jobs x worlds", "jobs x worlds x actors"),
+    "bids": ("jobs x worlds x nodes / busy cores",),
 }
-"""Each term, and how many of it an episode is taken to have."""
+"""Each count per episode, and the quantities of which it is taken to be a weighted sum."""
 
 
 class Size(NamedTuple):
@@ -29,28 +31,64 @@ class Size(NamedTuple):
 
 
 class CostModel(NamedTuple):
-    """The seconds that one of each of `TERMS` costs."""
+    """By count: the `weights` of its quantities, and the `prices` of one of it in seconds."""
 
+    weights: dict[str, list[float]]
     prices: dict[str, float]
 
     def seconds_per_episode(self, size: Size, cores: int) -> float:
-        return float(np.dot(list(self.prices.values()), _amounts(size, cores)))
+        return sum(
+            price * float(np.dot(self.weights[count], _quantities(count, size, cores)))
+            for count, price in self.prices.items()
+        )
+
+    def formula(self, count: str) -> str:
+        """How many of this count an episode has, in words."""
+        terms = [
+            (weight, name) for weight, name in zip(self.weights[count], GROWTH[count], strict=True) if weight
+        ]
+        return " + ".join(
+            name if weight == 1 else f"{weight:.3g} {name}".removesuffix(" 1") for weight, name in terms
+        )
 
 
 def fit(points: Sequence[Row], cores: int) -> CostModel | None:
-    """The non-negative prices with the least squared relative error; None with no more sizes than terms."""
+    """The model with the least squared relative errors; None with no more sizes than prices."""
+    measured = {Size.of(point): point for point in points}
+    if len(measured) <= len(GROWTH):
+        return None
+    weights, counts = {}, []
+    for count in GROWTH:
+        quantities = np.array([_quantities(count, size, cores) for size in measured])
+        if count == "bids":  # Nobody counts them, and every node bids for every job.
+            weights[count], values = [1.0], quantities[:, 0]
+        else:
+            values = np.array([point[f"{count}_per_episode"] for point in measured.values()])
+            weights[count] = _non_negative_fit(quantities, values)
+        counts.append(values)
+    seconds = np.array([1 / point["episodes_per_second"] for point in measured.values()])
+    return CostModel(weights, dict(zip(GROWTH, _non_negative_fit(np.array(counts).T, seconds), strict=True)))
+
+
+def _non_negative_fit(columns: np.ndarray, values: np.ndarray) -> list[float]:
     from scipy.optimize import nnls
 
-    measured = {Size.of(point): 1 / point["episodes_per_second"] for point in points}
-    if len(measured) <= len(TERMS):
-        return None
-    shares = np.array([_amounts(size, cores) for size in measured]) / np.array([*measured.values()])[:, None]
-    scale = np.maximum(shares.max(axis=0), 1)
-    prices = nnls(shares / scale, np.ones(len(shares)))[0] / scale
-    return CostModel(dict(zip(TERMS, prices.tolist(), strict=True)))
+    shares = columns / values[:, None]
+    scale = np.where(shares.any(axis=0), shares.max(axis=0), 1)
+    return (nnls(shares / scale, np.ones(len(values)))[0] / scale).tolist()
 
 
-def _amounts(size: Size, cores: int) -> list[float]:
+def _quantities(count: str, size: Size, cores: int) -> list[float]:
     nodes, actors, worlds, jobs = size
-    bids = jobs * worlds * nodes / min(actors, cores)
-    return [jobs, jobs * actors, jobs * worlds, bids, jobs * (actors - 1) * min(actors, worlds)]
+    amounts = {
+        "1": 1,
+        "jobs": jobs,
+        "actors": actors,
+        "jobs x actors": jobs * actors,
+        # Actors pay each other directly, but no more of them have to than there are awards.
+        "pairs of actors": min(actors * (actors - 1) / 2, jobs * worlds),
+        "jobs x worlds": jobs * worlds,
+        "jobs x worlds x actors": jobs * worlds * actors,
+        "jobs x worlds x nodes / busy cores": jobs * worlds * nodes / min(actors, cores),
+    }
+    return [amounts[name] for name in GROWTH[count]]

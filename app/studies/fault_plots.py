@@ -87,11 +87,9 @@ def _draw_curves(study: FaultStudy, ax: Axes, kind: str) -> None:
     window = fault_window(study.settings["episodes"])
     ax.axvspan(window[0] - 0.5, window[-1] + 0.5, color="#fbe3e0", lw=0, zorder=0, label="faults strike")
     for place, scheme in enumerate(study.settings["schemes"]):
-        for condition, dashes, width, text in (
-            ((kind, rate), "-", 1.5, ""),
-            (("none", None), ":", 1, ", no faults"),
-        ):
-            rows = curves.get((*condition, scheme), [])
-            x, y = [row["episode"] for row in rows], [row["makespan"] for row in rows]
-            ax.plot(x, y, dashes, color=style.colour(place), lw=width, label=style.label(scheme) + text)
+        rows, colour = curves.get((kind, rate, scheme), []), style.colour(place)
+        episodes = [row["episode"] for row in rows]
+        ax.plot(episodes, [row["makespan"] for row in rows], color=colour, lw=1.5, label=scheme)
+        ax.plot(episodes, [row["without_faults"] for row in rows], ":", color=colour, lw=1)
+    ax.plot([], [], ":", color=style.MUTED, lw=1, label="without faults")
     ax.xaxis.set_major_locator(MaxNLocator(4, integer=True))

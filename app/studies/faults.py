@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
-from itertools import product
+from itertools import cycle, islice, product
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -14,6 +14,7 @@ from bidspan.progress import Progress
 from bidspan.protocols.faults import KINDS
 from bidspan.scenarios.errors import InputError
 from bidspan.scenarios.formats import read
+from bidspan.scenarios.generators import generate
 from bidspan.scenarios.model import Scenario
 from bidspan.studies.claims import judge_claims
 from bidspan.studies.fault_plans import KILLS, Strike, control_plan, plan_faults
@@ -55,18 +56,9 @@ class FaultStudy(Study):
         return figures(self)
 
     def _sections(self) -> Iterator[Section]:
-        header = [
-            "kind",
-            "scheme",
-            "rate",
-            "faults",
-            "makespan lost",
-            "damage",
-            "episodes",
-            "seconds",
-            "runs",
-        ]
-        title = "Means with 95% intervals over seeds; episodes and seconds are those to recover"
+        header = ["kind", "scheme", "rate", "faults", "makespan", "lost", "damage"]
+        header += ["episodes", "seconds", "runs"]
+        title = f"Faults in {self.settings['scenario']}, with the episodes and seconds to recover"
         yield Section(title, header, [_condition_cells(row) for row in self.rows("conditions")], 2)
         title = f"Weiss's claims, where up to {self.settings['tolerance']:.0%} counts as no damage"
         claims = [list(row.values()) for row in self.rows("claims")]
@@ -84,7 +76,7 @@ class _Trial(NamedTuple):
 
 
 def study_faults(
-    scenario: Scenario | str | Path = "topcuoglu",
+    scenario: Scenario | str | Path | None = None,
     *,
     schemes: Sequence[str] = ("a1", "a2", "critical"),
     kinds: Sequence[str] = KINDS,
@@ -93,7 +85,7 @@ def study_faults(
     worlds: int = 32,
     actors: int = 2,
     seeds: int | Sequence[int] = 10,
-    ray_seeds: int = 2,
+    ray_seeds: int = 1,
     tolerance: float = 0.05,
     address: str | None = None,
     parallel: int | None = None,
@@ -102,14 +94,16 @@ def study_faults(
 ) -> FaultStudy:
     """Run each scheme under each kind and rate of fault, beside runs without, and judge Weiss's claims.
 
-    Crashes and hangs kill and stop real actors, for the first `ray_seeds` seeds. The other kinds need no
-    process to die and give the same result on either runtime, so they run in-process, for all seeds.
+    Crashes and hangs kill and stop real actors, with `ray_seeds` seeds at each rate. The other kinds need no
+    process to die and give the same result on either runtime, so they run in-process, with all seeds.
+    The default scenario is a generated one of 24 jobs on 5 nodes.
     """
-    scenario = scenario if isinstance(scenario, Scenario) else read(scenario)
+    if not isinstance(scenario, Scenario):
+        scenario = generate("layered", jobs=24, nodes=5) if scenario is None else read(scenario)
     schemes, kinds, rates = list(dict.fromkeys(schemes)), list(dict.fromkeys(kinds)), sorted(set(rates))
     _check(schemes, kinds, rates, episodes)
     seeds = seed_list(seeds)
-    trials = list(dict.fromkeys(_trials(scenario, kinds, rates, episodes, seeds, seeds[:ray_seeds])))
+    trials = list(dict.fromkeys(_trials(scenario, kinds, rates, episodes, seeds, max(ray_seeds, 0))))
     sizes = {"episodes": episodes, "worlds": worlds, "actors": min(actors, len(scenario.nodes))}
     tasks = [_task(scenario, scheme, trial, sizes) for trial in trials for scheme in schemes]
     batch = run_tasks(tasks, _MEASURES, Place(address, parallel), out, progress)
@@ -146,13 +140,16 @@ def _trials(
     rates: list[float],
     episodes: int,
     seeds: list[int],
-    on_ray: list[int],
+    ray_seeds: int,
 ) -> Iterator[_Trial]:
     """The quick in-process ones first, so that an interrupted study has the runs that others are held to."""
+    # Runs on Ray are few, so each rate takes the next seeds: a verdict then rests on more of them.
+    turns = cycle(seeds)
+    on_ray = {rate: list(islice(turns, min(ray_seeds, len(seeds)))) for rate in rates}
     plans = [
         _Trial(kind, rate, seed, "ray" if kind in KILLS else "local", tuple(strikes))
         for seed, kind, rate in product(seeds, kinds, rates)
-        if (kind not in KILLS or seed in on_ray)
+        if (kind not in KILLS or seed in on_ray[rate])
         and (strikes := plan_faults(scenario, kind, rate, episodes, seed))
     ]
     yield from (_Trial("none", None, seed, "local") for seed in seeds)
@@ -160,7 +157,7 @@ def _trials(
         if control := control_plan(trial.strikes):
             yield _Trial("control", None, trial.seed, "local", tuple(control))
     yield from (trial for trial in plans if trial.runtime == "local")
-    yield from (_Trial("none", None, seed, "ray") for seed in on_ray)
+    yield from (_Trial("none", None, seed, "ray") for seed in on_ray[rates[0]])
     yield from (trial for trial in plans if trial.runtime == "ray")
 
 
@@ -219,14 +216,15 @@ def recovery_episodes(curve: list[float], control: list[float], episode: int, to
 
 
 def _curves(runs: list[Row]) -> Iterator[Row]:
-    shown = [
-        run
-        for run in finished(runs)
-        if run["kind"] in KINDS or (run["kind"], run["runtime"]) == ("none", "local")
-    ]
-    for (kind, rate, scheme), rows in groups(shown, "kind", "rate", "scheme").items():
-        for episode, values in enumerate(zip(*(row["curve"] for row in rows), strict=False), 1):
-            yield {"kind": kind, "rate": rate, "scheme": scheme, "episode": episode, "makespan": mean(values)}
+    """Each condition's mean makespan by episode, beside that of the same seeds without faults."""
+    calm = {(run["scheme"], run["seed"]): run["curve"] for run in finished(runs) if run["kind"] == "none"}
+    scored = [run for run in runs if run["recovered"] is not None]
+    for (kind, rate, scheme), rows in groups(scored, "kind", "rate", "scheme").items():
+        struck = zip(*(row["curve"] for row in rows), strict=False)
+        spared = zip(*(calm[scheme, row["seed"]] for row in rows), strict=False)
+        for episode, (values, without) in enumerate(zip(struck, spared, strict=False), 1):
+            means = {"episode": episode, "makespan": mean(values), "without_faults": mean(without)}
+            yield {"kind": kind, "rate": rate, "scheme": scheme} | means
 
 
 def _conditions(runs: list[Row], conditions: list[tuple[str, float, str]]) -> Iterator[Row]:
@@ -253,6 +251,7 @@ def _condition_cells(row: Row) -> list[str]:
         row["scheme"],
         f"{row['rate']:g}",
         f"{row['faults']:.3g}",
+        cell(row["makespan"], ",.6g"),
         cell(row["makespan_lost"], "+.1%", row["makespan_lost_ci"]),
         cell(row["damage"], "+.1%", row["damage_ci"]),
         cell(row["recovery_episodes"], ".1f") + never,

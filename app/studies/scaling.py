@@ -15,7 +15,7 @@ from bidspan.protocols.records import Traffic
 from bidspan.scenarios.errors import InputError
 from bidspan.scenarios.generators import generate
 from bidspan.scenarios.model import Scenario
-from bidspan.studies.cost_model import TERMS, CostModel, Size, fit
+from bidspan.studies.cost_model import CostModel, Size, fit
 from bidspan.studies.harness import Place, Task, completed, run_tasks, seed_list
 from bidspan.studies.methods import full_length
 from bidspan.studies.statistics import Row, estimate, finished, groups, mean
@@ -76,9 +76,9 @@ class ScalingStudy(Study):
         title = f"Measured around {base}; rounds, messages and kB are per episode, bare is Ray's own ms/round"
         yield Section(title, header, [_point_cells(point) for point in self.rows("points")], 1)
         prices = [
-            [row["term"], row["amount"], cell(row["seconds"] * 1e6, ",.3f")] for row in self.rows("model")
+            [row["count"], row["per_episode"], cell(row["price"] * 1e6, ",.4g")] for row in self.rows("model")
         ]
-        yield Section("Cost model", ["term", "per episode", "microseconds each"], prices, 2)
+        yield Section("Cost model", ["count", "per episode", "microseconds each"], prices, 2)
         checks = [
             [
                 f"{r[r['sweep']]} {r['sweep']}",
@@ -107,7 +107,7 @@ def study_scaling(
     project: Sequence[int] = (16, 64, 256),
     scheme: str = "critical",
     shape: str = "layered",
-    episodes: int = 20,
+    episodes: int = 30,
     seeds: int | Sequence[int] = 1,
     address: str | None = None,
     out: str | Path | None = None,
@@ -126,7 +126,9 @@ def study_scaling(
     sweeps = {name: [_varied(base, name, value) for value in values] for name, values in lists.items()}
     sizes = list(dict.fromkeys(size for sweep in sweeps.values() for size in sweep))
     seeds = seed_list(seeds)
-    tasks = [_learning(size, scheme, shape, episodes, seed, address) for seed in seeds for size in sizes]
+    # The peak memory of this process never falls, so the runs that need least of it go first.
+    sizes.sort(key=lambda size: size.jobs * (size.worlds + size.nodes))
+    tasks = [_learning(size, scheme, shape, episodes, seed, address) for size in sizes for seed in seeds]
     tasks += [_bare(count, address) for count in sorted({size.actors for size in sizes})]
     batch = run_tasks(tasks, _MEASURES, Place(address, None, here=True), out, progress)
 
@@ -135,12 +137,11 @@ def study_scaling(
     model = fit(points, cores)
     for point in points:
         point["model_episodes_per_second"] = model and 1 / model.seconds_per_episode(Size.of(point), cores)
-    prices = model.prices if model else {}
     larger = [_varied(base, "actors", count) for count in project if count > lists["actors"][-1]]
     tables = {
         "runs": batch.rows,
         "points": points,
-        "model": [{"term": term, "amount": TERMS[term], "seconds": price} for term, price in prices.items()],
+        "model": _model_rows(model) if model else [],
         "checks": list(_checks(points, cores)),
         "projections": [_projection(model, size) for size in larger if model],
     }
@@ -227,6 +228,12 @@ def _checks(points: list[Row], cores: int) -> Iterator[Row]:
             predicted = 1 / model.seconds_per_episode(size, cores)
             outcome = {"predicted": predicted, "measured": measured, "error": predicted / measured - 1}
             yield {"sweep": sweep, **size._asdict(), **outcome}
+
+
+def _model_rows(model: CostModel) -> list[Row]:
+    return [
+        {"count": n, "per_episode": model.formula(n), "price": price} for n, price in model.prices.items()
+    ]
 
 
 def _projection(model: CostModel, size: Size) -> Row:

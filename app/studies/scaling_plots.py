@@ -20,6 +20,7 @@ _TITLES = {
     "startup_seconds": "start-up seconds",
     "peak_memory": "peak memory, bytes",
 }
+_FROM_ZERO = ("rounds_per_episode", "startup_seconds", "peak_memory")
 
 
 def figures(study: ScalingStudy) -> Iterator[tuple[str, bytes]]:
@@ -76,14 +77,18 @@ def _draw(study: ScalingStudy, ax: Axes, sweep: str, measure: str) -> None:
             projections = study.rows("projections")
             line(projections, f"projected_{measure}", "o:", style.colour(4), "projection, not measured")
             points += projections
-    ax.set(xscale="log", yscale="log")
+    ax.set(xscale="log", yscale="linear" if measure in _FROM_ZERO else "log")
     ax.set_xticks([point[sweep] for point in points], [str(point[sweep]) for point in points])
     _plain_ticks(ax)
 
 
 def _plain_ticks(ax: Axes) -> None:
     ax.xaxis.set_minor_locator(NullLocator())
-    ax.yaxis.set(major_locator=LogLocator(subs=(1, 2, 5)), minor_locator=NullLocator())
+    if ax.get_yscale() == "log":
+        ax.yaxis.set(major_locator=LogLocator(subs=(1, 2, 5)), minor_locator=NullLocator())
+    else:
+        ax.update_datalim([(1, 0)], updatex=False)
+        ax.autoscale_view()
     ax.yaxis.set_major_formatter(lambda y, _: EngFormatter(sep=" ")(y) if y >= 1000 else f"{y:g}")
 
 

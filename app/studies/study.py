@@ -86,7 +86,8 @@ def cell(value: float | None, form: str, ci: float | None = None) -> str:
     """A number for a summary, with its interval unless that is missing or nil."""
     if value is None:
         return "-"
-    return f"{value:{form}} ± {ci:{form.removeprefix('+')}}" if ci else f"{value:{form}}"
+    text = format(value, form.replace("+", "+z"))
+    return f"{text} ± {ci:{form.removeprefix('+')}}" if ci else text
 
 
 def runs_cell(row: Row) -> str:
@@ -101,7 +102,7 @@ def _markdown(section: Section) -> str:
         for place, text in enumerate(line):
             padding = " " * (widths[place] - cell_len(text))
             line[place] = text + padding if place < section.words else padding + text
-    return "\n".join([section.title, "", *(f"| {' | '.join(line)} |" for line in lines)])
+    return "\n".join([_escaped(section.title), "", *(f"| {' | '.join(line)} |" for line in lines)])
 
 
 def _escaped(text: str) -> str:
