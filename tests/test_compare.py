@@ -60,6 +60,14 @@ def test_a_bound_that_one_method_proves_counts_for_all():
     assert heft["bound_gap"] == pytest.approx(80 / 73 - 1)
 
 
+def test_a_scheme_of_ones_own_is_a_method():
+    class Idle(bidspan.Scheme):
+        pass
+
+    own, control = bidspan.compare("topcuoglu", [Idle(), "none"], 1, episodes=3).rows()
+    assert (own["method"], own["makespan"]) == ("Idle", control["makespan"])
+
+
 def test_settings_reach_the_function_or_the_scheme():
     method = parse_method("A2:worlds=8:alpha=0.5:episodes=3", {"time_limit": 1.0, "workers": 2})
     keywords = {"scheme": "a2", "worlds": 8, "episodes": 3, "settings": {"alpha": 0.5}}
@@ -71,6 +79,7 @@ def test_settings_reach_the_function_or_the_scheme():
     [
         ({"methods": ["best"]}, "unknown method 'best'"),
         ({"methods": ["heft:speed=3"]}, "no setting 'speed'"),
+        ({"methods": ["a1:speed=3"]}, "no setting 'speed'"),
         ({"methods": ["a1:fast"]}, "setting=value"),
         ({"methods": ["heft", "heft"]}, "only once"),
         ({"seeds": 0}, "at least one seed"),
@@ -179,7 +188,7 @@ def test_runs_spread_over_ray_and_one_that_kills_its_actor_loses_no_other(ray_se
 
 
 def test_the_command_reports_a_failed_run_and_keeps_the_rest():
-    done = run_cli("compare", "topcuoglu", "--methods", "heft,a1:nonsense=1", "--seeds", "2", "--json")
+    done = run_cli("compare", "topcuoglu", "--methods", "heft,a1:worlds=0", "--seeds", "2", "--json")
     assert done.returncode == 1
     assert [row["makespan"] for row in json.loads(done.stdout)["runs"]] == [80, None, None]
-    assert done.stderr.startswith("error in 2 runs:") and "nonsense" in done.stderr
+    assert done.stderr.startswith("error in 2 runs:") and "worlds" in done.stderr

@@ -203,9 +203,10 @@ def test_the_terminal_chart_loads_no_matplotlib():
 
 def test_the_report_command_draws_the_same_files_again(tmp_path, disrupted):
     write_outputs(disrupted, tmp_path / "run")
-    assert run_cli("report", tmp_path / "run" / "result.json", "--out", tmp_path / "again").returncode == 0
+    (tmp_path / "run" / "result.json").rename(tmp_path / "old.json")
+    assert run_cli("report", tmp_path / "old.json").returncode == 0
     for name in ("report.html", "gantt.png", "schedule.csv"):
-        assert (tmp_path / "again" / name).read_bytes() == (tmp_path / "run" / name).read_bytes()
+        assert (tmp_path / "old-report" / name).read_bytes() == (tmp_path / "run" / name).read_bytes()
 
 
 @pytest.mark.parametrize(

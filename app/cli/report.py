@@ -8,12 +8,16 @@ from typer import Argument, Option
 
 def report(
     result: Annotated[Path, Argument(help="A result.json, or the folder that holds one.")],
-    out: Annotated[Path | None, Option(help="The folder to write into; by default the result's own.")] = None,
+    out: Annotated[
+        Path | None, Option(help="The folder to write into; by default that of result.json.")
+    ] = None,
 ) -> None:
     """Write a result's report.html, gantt.png and schedule.csv again."""
     from bidspan.reports import write_report
     from bidspan.storage import load_result
 
-    folder = out or (result if result.is_dir() else result.parent)
+    # A result under another name may lie among the user's own files, so it gets a folder to itself.
+    own = result.parent if result.name == "result.json" else result.parent / f"{result.stem}-report"
+    folder = out or (result if result.is_dir() else own)
     write_report(load_result(result), folder)
     print(folder / "report.html")

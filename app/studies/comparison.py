@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from pathlib import Path
@@ -101,8 +102,8 @@ def compare(
 ) -> Comparison:
     """Run every method on every scenario with every seed; the list baselines, having no seed, run once.
 
-    A method is a name, "name:setting=value:..." or a pair of a name and a dict of settings. Each budget goes
-    to the methods that know it; with none, all get one second. `seeds` is a count or a list.
+    A method is a name, "name:setting=value:...", a `Scheme`, or a name or scheme with a dict of settings.
+    Each budget goes to the methods that know it; with none, all get one second. `seeds` is a count or a list.
     Runs take turns in this process, unless `parallel` or an `address` spreads them over Ray.
     With `out`, finished runs are kept there and not repeated.
 
@@ -212,5 +213,7 @@ def summarise(rows: list[Row]) -> Row:
 def _makespans(row: Row) -> list[str]:
     if row["makespan"] is None:
         return ["-", "-"]
-    interval = f" ± {number(float(format(row['makespan_ci'], '.2g')))}" if row["makespan_ci"] else ""
-    return [number(row["makespan"]) + interval, number(row["best"])]
+    if not row["makespan_ci"]:
+        return [number(row["makespan"]), number(row["best"])]
+    decimals = min(max(1 - math.floor(math.log10(row["makespan_ci"])), 0), 9)  # Two digits of the interval.
+    return [cell(row["makespan"], f",.{decimals}f", row["makespan_ci"]), number(row["best"])]

@@ -72,7 +72,9 @@ def plot_time(comparison: Comparison, ax: Axes | None) -> Axes:
     ax.set_xscale("log")
     low, high = np.log10(ax.get_xlim())
     ax.set_xlim(10 ** np.floor(low), 10 ** np.ceil(high))
-    ax.xaxis.set(major_formatter="{x:g}", minor_formatter=NullFormatter())
+    ax.xaxis.set(
+        major_formatter=lambda x, _: f"{x:f}".rstrip("0").rstrip("."), minor_formatter=NullFormatter()
+    )
     ax.axhline(0, color=style.MUTED, lw=0.8)
     ax.yaxis.set_major_formatter(PercentFormatter(1))
     style.key(ax, key)

@@ -8,16 +8,16 @@ import msgspec
 
 import bidspan
 from bidspan.baselines import LIST_BASELINES
+from bidspan.learning.choices import SCHEMES, choose_scheme
+from bidspan.protocols.schemes import Scheme
 from bidspan.result import Result
 from bidspan.scenarios.errors import InputError
 from bidspan.scenarios.model import Scenario
 
-MARKET_SCHEMES = ("critical", "a1", "a2", "none", "random")
-SCHEMES = (*MARKET_SCHEMES, "xcs")
-METHODS = (*SCHEMES, *LIST_BASELINES, "solve", "cpsat")
+METHODS = (*SCHEMES, "xcs", *LIST_BASELINES, "solve", "cpsat")
 _BUDGETS = ("time_limit", "episodes", "iterations")
 
-MethodSpec = str | tuple[str, Mapping[str, Any]]
+MethodSpec = str | Scheme | tuple[str | Scheme, Mapping[str, Any]]
 
 
 class Method(NamedTuple):
@@ -44,10 +44,24 @@ def parse_method(spec: MethodSpec, shared: Mapping[str, Any]) -> Method:
 
     A setting that is no keyword of the method's function goes into that function's `settings`.
     """
-    name, own = _split(spec) if isinstance(spec, str) else (spec[0], dict(spec[1]))
-    if name not in METHODS:
-        raise InputError(f"unknown method {name!r}; choose from {', '.join(METHODS)}")
-    label = str(own.pop("label", ":".join([name, *(f"{key}={_text(value)}" for key, value in own.items())])))
+    chosen, given = _split(spec) if isinstance(spec, str) else spec if isinstance(spec, tuple) else (spec, {})
+    if isinstance(chosen, Scheme):
+        name, shown = repr(chosen), chosen.name
+    elif chosen in METHODS:
+        name = shown = chosen
+    else:
+        raise InputError(f"unknown method {chosen!r}; choose from {', '.join(METHODS)}")
+    own = dict(given)
+    label = str(own.pop("label", ":".join([shown, *(f"{key}={_text(value)}" for key, value in own.items())])))
+    if name in LIST_BASELINES:
+        return Method(label, name, _keywords(name, own, {}) | {"method": name})
+    keywords = _keywords(name, own, shared)
+    if isinstance(chosen, Scheme) or name in SCHEMES:
+        choose_scheme(chosen, keywords.get("settings", {}))  # Refuses a bad setting before any run.
+    return Method(label, name, keywords if name in ("solve", "cpsat") else {"scheme": chosen} | keywords)
+
+
+def _keywords(name: str, own: dict[str, Any], shared: Mapping[str, Any]) -> dict[str, Any]:
     accepted = set(inspect.signature(_function(name)).parameters) - {"scenario", "seed", "scheme", "method"}
     keywords = {key: value for key, value in shared.items() if key in accepted and value is not None}
     if any(key in own for key in _BUDGETS):
@@ -59,15 +73,13 @@ def parse_method(spec: MethodSpec, shared: Mapping[str, Any]) -> Method:
         if "settings" not in accepted:
             raise InputError(f"the method {name} has no setting {next(iter(settings))!r}")
         keywords["settings"] = settings
-    if name in SCHEMES:
-        keywords = {"scheme": name} | keywords
-    return Method(label, name, keywords if name not in LIST_BASELINES else {"method": name})
+    return keywords
 
 
 def full_length(scheme: str) -> dict[str, Any]:
     """The keywords with which `learn` runs all its episodes, even after it has reached the lower bound."""
-    if scheme not in MARKET_SCHEMES:
-        raise InputError(f"unknown scheme {scheme!r}; choose from {', '.join(MARKET_SCHEMES)}")
+    if scheme not in SCHEMES:
+        raise InputError(f"unknown scheme {scheme!r}; choose from {', '.join(SCHEMES)}")
     return {"scheme": scheme} | ({"settings": {"stop_at_bound": False}} if scheme == "critical" else {})
 
 
@@ -76,7 +88,7 @@ def _function(name: str) -> Callable[..., Result]:
         from bidspan.cpsat import cpsat
 
         return cpsat
-    return getattr(bidspan, "learn" if name in SCHEMES else "solve" if name == "solve" else "baseline")
+    return getattr(bidspan, "baseline" if name in LIST_BASELINES else "solve" if name == "solve" else "learn")
 
 
 def _split(spec: str) -> tuple[str, dict[str, Any]]:
