@@ -32,8 +32,11 @@ from bidspan.xcs_rules import check_writable, load_rules, write_rules
 
 WORLDS, MOST_WORLDS, ACTORS = 2, 1024, 8
 EPISODES = 10_000
-EFFORT = 2e9
-"""With no budget given, larger scenarios get fewer episodes: as many as this much effort buys."""
+EFFORT = 1.2e9
+"""With no budget given, larger scenarios get fewer episodes: as many as this much effort buys.
+
+A unit of effort is a few nanoseconds.
+"""
 
 
 def learn_xcs(
@@ -66,10 +69,11 @@ def learn_xcs(
         raise InputError("frozen rules make one pass: give the rules, and neither episodes nor faults")
     if save_rules is not None:
         check_writable(save_rules)
-    study = _Study(scenario, chosen, seed, 1 if chosen.frozen else worlds or WORLDS, start, checkpoint)
+    worlds = 1 if chosen.frozen else worlds or WORLDS
+    study = _Study(scenario, chosen, seed, worlds, start, checkpoint)
     if chosen.frozen or (episodes is None and time_limit is None):
-        episodes = 0 if chosen.frozen else _default_episodes(study.ticks.problem, chosen)
-    actors = min(len(study.course.states), actors or ACTORS)
+        episodes = 0 if chosen.frozen else _default_episodes(study.ticks.problem, chosen, worlds)
+    actors = min(worlds, actors or ACTORS)
     budget = Budget(episodes, math.inf if time_limit is None else time_limit)
     strikes = aim(faults, scenario.nodes, actors, budget)
     XcsAgent(Ticks(read("graph4")).problem, 0, chosen, seed)  # Compiles once, before the actors start.
@@ -177,14 +181,14 @@ def _settings(scenario: Scenario, choices: Choices, start: Rules | None) -> Sett
     return resolve(choices, jobs, nodes, start.perception)
 
 
-def _default_episodes(problem: Problem, settings: Settings) -> int:
+def _default_episodes(problem: Problem, settings: Settings, worlds: int) -> int:
     bits, actions = settings.shape(problem.jobs, problem.nodes)
     if settings.perception == "general":
         inputs = len(problem.graph.predecessors.job) * (problem.nodes if len(problem.graph.pace) > 1 else 1)
         effort = 100 * problem.jobs + 20 * len(problem.options.node) + 10 * inputs
     else:
         effort = (settings.step_limit + problem.jobs) * bits * actions
-    return max(1, min(EPISODES, int(EFFORT / max(effort, 1))))
+    return max(1, min(EPISODES, int(EFFORT / max(worlds * effort, 1))))
 
 
 def _rules(scenario: Scenario, settings: Settings, state: bytes) -> Rules:

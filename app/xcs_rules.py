@@ -86,7 +86,9 @@ def train_rules(
 
     It starts empty, or from `rules`. To apply the outcome, give it to `learn` with the setting frozen=true.
     """
-    chosen = resolve({**ACROSS_GRAPHS, "perception": "general", **(settings or {})}, 0, 0, "general")
+    if (settings or {}).get("perception", "general") != "general":
+        raise InputError("only the general perception can be trained on many graphs")
+    chosen = resolve({**ACROSS_GRAPHS, **(settings or {})}, 0, 0, "general")
     if episodes < 1 or seed < 0:
         raise InputError("training needs at least 1 episode, and a seed of 0 or more")
     if chosen.frozen or chosen.explore_for < episodes:
