@@ -5,8 +5,8 @@ import numpy as np
 from bidspan.protocols.search.annealing import Climate, anneal, new_scratch
 from bidspan.protocols.search.board import copy_out, lay_out, new_board
 from bidspan.protocols.search.drafts import Draft, blank_like, blend
-from bidspan.protocols.search.tabu import new_memory, tabu_search
 from bidspan.protocols.search.recipes import Annealing, Recipe, Tabu
+from bidspan.protocols.search.tabu import new_memory, tabu_search
 from bidspan.protocols.search.tasks import STEPS_PER_ITERATION, Brief, Outcome, Task
 from bidspan.scenarios.arrays import Floats
 from bidspan.scenarios.formats import read

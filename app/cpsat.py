@@ -70,7 +70,7 @@ class Model:
         edges = problem.graph.successors
         for edge in zip(rows(edges.start).tolist(), edges.job.tolist(), edges.data.tolist(), strict=True):
             self._add_dependency(*edge)
-        for job in np.flatnonzero(np.diff(edges.start) == 0):
+        for job in np.flatnonzero(np.diff(edges.start) == 0).tolist():
             self._model.add(self._makespan >= self._intervals[job].end_expr())
         self._model.minimize(self._makespan)
 

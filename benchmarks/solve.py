@@ -35,7 +35,8 @@ TUNED = {
     "hurink_rdata": "la21 la22 la24 la25 la27 la37 la38 la39",
     "hurink_vdata": "la27",
     "taillard": "ta01 ta06 ta11 ta16 ta21 ta26 ta31 ta41 ta46 ta71",
-    "dagbench": "synthetic.random_xxlarge synthetic.random_large_dense classic.fft_32 ml.gpt2_tensor_sh12_prefill",
+    "dagbench": "synthetic.random_xxlarge synthetic.random_large_dense classic.fft_32"
+    " ml.gpt2_tensor_sh12_prefill",
     "dax": "CyberShake_100 CyberShake_1000 Montage_100 Montage_1000 Epigenomics_100",
 }
 """The files on which settings were compared; so were graphs generated with seed 0, and the four large shops.

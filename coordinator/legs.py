@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Sequence
+from typing import Literal
 
 import numpy as np
 
@@ -19,9 +20,9 @@ _ITERATIONS_PER_LEG = 60
 
 
 class Finished(Exception):
-    """The search is over; `reason` is the result's `stopped`."""
+    """The search is over."""
 
-    def __init__(self, reason: str) -> None:
+    def __init__(self, reason: Literal["bound", "time", "stalled", "interrupted"]) -> None:
         self.reason = reason
 
 
@@ -59,14 +60,7 @@ class Legs:
         turns, began = math.ceil(len(parents) / self.workers), self.pace.now()
         span, done, found = min(turns * seconds, self.pace.left()), 0.0, list[Draft]()
         while done < 1:
-            cost = self.pace.cost(type(recipe))
-            if self.pace.left() < (0.99 + self.pace.overhead) * cost * turns:
-                raise Finished("time")
-            leg = min(max(SHORTEST_LEG, _ITERATIONS_PER_LEG * cost), LONGEST_LEG)
-            until = (self.pace.now() + leg - began) / span
-            until = 1.0 if turns > 1 or until > 1 - leg / span / 2 else until
-            length = min(began + until * span - self.pace.now(), self.pace.left())
-            iterations = max(1, round(length / turns / cost) - self.pace.overhead)
+            until, iterations = self._next_leg(type(recipe), began, span, turns)
             keys = self.rng.integers(1 << 62, size=len(parents)).tolist()
             tasks = [
                 Task(*pair, recipe, (done, until), iterations, key)
@@ -78,13 +72,24 @@ class Legs:
             parents, done = [(outcome.last, None) for outcome in outcomes], until
         return found
 
+    def _next_leg(self, method: type, began: float, span: float, turns: int) -> tuple[float, int]:
+        """The share of a wave that is done after its next leg, and each task's iterations in that leg."""
+        cost, left, spent = self.pace.cost(method), self.pace.left(), self.pace.now() - began
+        if left < (0.99 + self.pace.overhead) * cost * turns:
+            raise Finished("time")
+        length = min(max(SHORTEST_LEG, _ITERATIONS_PER_LEG * cost), LONGEST_LEG)
+        last = turns > 1 or span - spent < 1.5 * length
+        iterations = round((span - spent if last else length) / turns / cost) - self.pace.overhead
+        return 1.0 if last else (spent + length) / span, max(1, iterations)
+
     def _leg(self, tasks: Sequence[Task], turns: int) -> list[Outcome]:
         self.count = self._crew.episode = self.count + 1
         began = self.pace.now()
         replies = dict(self._crew.share(tasks))
         outcomes = [replies[position] for position in range(len(tasks))]
-        self.pace.record(type(tasks[0].recipe), turns, tasks[0].iterations, began)
-        self.iterations += sum(outcome.iterations for outcome in outcomes)
+        made = sum(outcome.iterations for outcome in outcomes)
+        self.pace.record(type(tasks[0].recipe), began, turns, tasks[0].iterations, made / len(tasks))
+        self.iterations += made
         self.moves += sum(outcome.moves for outcome in outcomes)
         self.best = min([self.best, *(outcome.best for outcome in outcomes)], key=_makespan)
         self._after_leg(self, float(np.mean([outcome.best.makespan for outcome in outcomes])))

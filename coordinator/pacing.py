@@ -29,11 +29,11 @@ class Pace:
         return self.limit - self.now()
 
     def cost(self, method: type) -> float:
-        """The seconds that a broker takes for an iteration of this method: as last measured, or to be safe."""
+        """The seconds that a broker takes for an iteration of this method; until measured, a safe guess."""
         return self._costs.get(method, 4 * self._guess) if self.timed else self._guess
 
-    def record(self, method: type, tasks: int, iterations: int, began: float) -> None:
-        """Take note that, since `began`, each broker has done so many tasks of so many iterations."""
-        spent = tasks * (iterations + self.overhead)
-        self._iterations += spent
-        self._costs[method] = (self.now() - began) / spent
+    def record(self, method: type, began: float, tasks: int, asked: int, made: float) -> None:
+        """Take note of each broker's `tasks` since `began`. A task may make fewer iterations than `asked`."""
+        self._iterations += tasks * asked
+        if self.timed:
+            self._costs[method] = (self.now() - began) / (tasks * (made + self.overhead))

@@ -24,6 +24,7 @@ from bidspan.protocols.search.bids import (
 from bidspan.protocols.search.board import (
     Board,
     Records,
+    Slots,
     after,
     before,
     copy_out,
@@ -33,6 +34,7 @@ from bidspan.protocols.search.board import (
     rest_after,
     time_on,
     unlink,
+    wide,
 )
 from bidspan.protocols.search.drafts import Draft
 from bidspan.scenarios.arrays import Floats, Indices
@@ -45,7 +47,7 @@ _TOLERANCE = -np.log((np.arange(1024) + 0.5) / 1024)  # Quantiles of Exp(1), for
 class Scratch(NamedTuple):
     """`trail` lists the slots as a sweep times them, some more than once; the last entry counts."""
 
-    trail: Indices
+    trail: Slots
     buckets: Indices
 
 
@@ -63,7 +65,7 @@ class Climate(NamedTuple):
 
 def new_scratch(board: Board) -> Scratch:
     jobs = len(board.order) // 2
-    return Scratch(np.zeros((BEHIND + 1) * jobs, np.int32), np.zeros(jobs + 2, np.int32))
+    return Scratch(np.zeros((BEHIND + 1) * jobs, np.uint32), np.zeros(jobs + 2, np.int32))
 
 
 @kernel
@@ -82,7 +84,7 @@ def anneal(
     `sweeps` is odd, so that the last one runs forwards and leaves the heads fresh.
     """
     heat, leeway, cooling, prices = climate
-    shortest, makespan = NEVER, np.int64(0)
+    shortest, makespan = NEVER, wide(0)
     for sweep in range(sweeps):
         mirror, climate = sweep & 1, Climate(heat, leeway, cooling, prices)
         length = _sweep(board, options, scratch.trail, mirror, climate, makespan, derive(key, sweep))
@@ -98,15 +100,15 @@ def anneal(
 
 @inlined
 def _sweep(
-    board: Board, options: Options, trail: Indices, mirror: int, climate: Climate, makespan: int, key: int
+    board: Board, options: Options, trail: Slots, mirror: int, climate: Climate, makespan: int, key: int
 ) -> int:
     """Auction and time each job. The cursors mark the front. Returns the length of the trail."""
-    slots, jobs, length = board.slots, len(board.order) >> 1, np.int64(0)
+    slots, jobs, length = board.slots, len(board.order) >> 1, wide(0)
     for node in range(len(board.cursor)):
         board.cursor[node] = board.rings + 2 * node + mirror
     for place in range(mirror * jobs, (mirror + 1) * jobs):
-        job = last = np.int64(board.order[place])
-        slots[job].ready = ready_on(board, job, np.int64(slots[job].node))
+        job = last = wide(board.order[place])
+        slots[job].ready = ready_on(board, job, wide(slots[job].node))
         _seal_predecessors(board, job)
         while board.transfers and slots[after(slots, last)].deferred:
             last = after(slots, last)
@@ -124,10 +126,13 @@ def _sweep(
 def _auction(
     board: Board, options: Options, job: int, climate: Climate, makespan: int, draw: int
 ) -> tuple[int, int]:
-    """Offer a job to a node. Returns its node's new front, or -1 if it is deferred; and a job traded, or -1."""
-    slots, home = board.slots, np.int64(board.slots[job].node)
+    """Offer a job to a node.
+
+    Returns the new front of its node (-1 if it is deferred) and a job traded (or -1).
+    """
+    slots, home = board.slots, wide(board.slots[job].node)
     node, time = draw_option(board, options, job, draw)
-    bid, front = bid_of(board, job, node, time), np.int64(board.cursor[node])
+    bid, front = bid_of(board, job, node, time), wide(board.cursor[node])
     path = max(slots[slots[job].before].finish, slots[job].ready) + slots[job ^ 1].finish
     allowed = climate.heat * _TOLERANCE[draw & 1023] + climate.leeway * max(0, makespan - path)
     allowed -= surcharge(slots, job, bid, climate.prices)
@@ -163,7 +168,7 @@ def _seal_predecessors(board: Board, job: int) -> None:
     board.slots[job].sealed = False
     while True:
         board.slots[board.edges[job].source].sealed = True
-        job = np.int64(board.edges[job].next)
+        job = wide(board.edges[job].next)
         if job == 0:
             return
 
@@ -185,7 +190,7 @@ def _defer(slots: Records, job: int, front: int) -> None:
 
 
 @inlined
-def _advance(board: Board, job: int, last: int, trail: Indices, length: int) -> int:
+def _advance(board: Board, job: int, last: int, trail: Slots, length: int) -> int:
     """Time a node's queue from `job` to `last`, which becomes its front."""
     board.cursor[board.slots[job].node] = last
     while True:
@@ -208,7 +213,7 @@ def _turn(board: Board, scratch: Scratch, length: int, mirror: int) -> int:
     for bucket in range(len(buckets)):
         buckets[bucket] = 0
     for entry in range(length):
-        job = np.uint32(trail[entry])
+        job = wide(trail[entry])
         counts = slots[job].place == entry
         trail[jobs] = job
         buckets[np.uint32(slots[job].finish * scale) + 1] += counts
@@ -216,8 +221,8 @@ def _turn(board: Board, scratch: Scratch, length: int, mirror: int) -> int:
     for bucket in range(1, len(buckets)):
         buckets[bucket] += buckets[bucket - 1]
     for entry in range(jobs):
-        job = np.uint32(trail[entry])
-        bucket = np.uint32(slots[job].finish * scale)
-        put(board, np.int64(job), mirror * jobs + buckets[bucket])
-        buckets[bucket] += 1
+        job = wide(trail[entry])
+        own = np.uint32(slots[job].finish * scale)
+        put(board, job, mirror * jobs + buckets[own])
+        buckets[own] += 1
     return makespan

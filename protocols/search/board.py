@@ -5,7 +5,8 @@ is a tail, and a predecessor a successor, so every rule is written for one direc
 the jobs' slots come two for each node, which close its ring, and two that stand for no job.
 """
 
-from typing import NamedTuple, TypeAlias
+from collections.abc import Callable
+from typing import Any, NamedTuple, TypeAlias, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,6 +17,10 @@ from bidspan.scenarios.compiled import inlined, kernel
 from bidspan.scenarios.problem import Graph, Options, Plan, Problem, transfer
 
 Records: TypeAlias = NDArray[np.void]
+Slots: TypeAlias = NDArray[np.uint32]
+
+wide = cast(Callable[[Any], int], np.int64)
+"""Makes a number 64 bits wide. A helper is compiled anew for each width that it is given."""
 
 # Unsigned numbers spare the kernels the test for negative indices.
 SLOT = np.dtype(
@@ -46,8 +51,8 @@ class Board(NamedTuple):
     slots: Records
     edges: Records
     pace: Floats
-    order: NDArray[np.uint32]
-    cursor: NDArray[np.uint32]
+    order: Slots
+    cursor: Slots
     rings: int
     transfers: bool
 
@@ -103,8 +108,8 @@ def lay_out(board: Board, options: Options, draft: Draft) -> None:
     for ring in range(board.rings, len(slots) - 2):
         slots[ring].before = ring
     for place in range(len(draft.order)):
-        job = np.int64(draft.order[place])
-        node = np.int64(draft.node[job])
+        job = wide(draft.order[place])
+        node = wide(draft.node[job])
         link(slots, 2 * job, before(slots, board.rings + 2 * node), time_on(options, job, node))
         put(board, 2 * job, place)
     for mirror in range(2):
@@ -123,12 +128,12 @@ def copy_out(board: Board, draft: Draft) -> None:
 
 @inlined
 def before(slots: Records, slot: int) -> int:
-    return np.int64(slots[slot].before)
+    return wide(slots[slot].before)
 
 
 @inlined
 def after(slots: Records, slot: int) -> int:
-    return np.int64(slots[slot ^ 1].before) ^ 1
+    return wide(slots[slot ^ 1].before) ^ 1
 
 
 @inlined
@@ -169,9 +174,9 @@ def ready_on(board: Board, slot: int, node: int) -> int:
     while True:
         edge = board.edges[index]
         source = board.slots[edge.source]
-        delay = transfer(board.pace, edge.data, np.int64(source.node), node) if board.transfers else 0
+        delay = transfer(board.pace, edge.data, wide(source.node), node) if board.transfers else 0
         ready = max(ready, source.finish + delay)
-        index = np.int64(edge.next)
+        index = wide(edge.next)
         if index == 0:
             return ready
 
@@ -180,9 +185,9 @@ def ready_on(board: Board, slot: int, node: int) -> int:
 def retime(board: Board, first: int, end: int) -> None:
     """Start the slots in a stretch of the order as early as they can."""
     for place in range(first, end):
-        index = np.int64(board.order[place])
+        index = wide(board.order[place])
         slot = board.slots[index]
-        slot.ready = ready = ready_on(board, index, np.int64(slot.node))
+        slot.ready = ready = ready_on(board, index, wide(slot.node))
         slot.finish = max(ready, board.slots[slot.before].finish) + slot.time
 
 

@@ -53,9 +53,6 @@ def blend(first: Draft, second: Draft, key: int) -> Draft:
     return first._replace(order=first.order[np.argsort(moment[first.order], kind="stable")], node=node)
 
 
-T: dict = {}
-
-
 def distances(drafts: Sequence[Draft]) -> Integers:
     """For each pair of drafts, how many jobs follow another job on their node. Nodes' names do not count."""
     previous = np.full((len(drafts), len(drafts[0].node)), -1, np.int32)
@@ -65,15 +62,15 @@ def distances(drafts: Sequence[Draft]) -> Integers:
     return np.array([np.count_nonzero(previous != row, axis=1) for row in previous])
 
 
-def survivors(drafts: Sequence[Draft], size: int, spacing: float) -> list[int]:
-    """The positions of the `size` best drafts that lie more than `spacing` apart, the best first.
+def survivors(drafts: Sequence[Draft], size: int, spacing: float) -> list[Draft]:
+    """The `size` best drafts that lie more than `spacing` apart, the best first.
 
     Ties go to the earlier. If too few lie that far apart, the remotest fill up (Constantino and Segura 2022).
     """
-    ranked = np.argsort([draft.makespan for draft in drafts], kind="stable")
-    apart = distances([drafts[position] for position in ranked])
+    ranked = sorted(drafts, key=lambda draft: draft.makespan)[: 3 * size]
+    apart = distances(ranked)
     kept, nearest = [0], apart[0]
     while len(kept) < size and nearest.any():
         kept.append(int(np.argmax(nearest > spacing if nearest.max() > spacing else nearest)))
         nearest = np.minimum(nearest, apart[kept[-1]])
-    return ranked[kept].tolist()
+    return [ranked[place] for place in kept]

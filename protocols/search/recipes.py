@@ -36,37 +36,39 @@ class Tabu(NamedTuple):
 
 Recipe: TypeAlias = Annealing | Tabu
 
-POLISH = Annealing(0.03, 0.002)
+_FOR_ALL = (Annealing(0.03, 0.002), Annealing(0.3, 0.03), Tabu(5))
+_FOR_CHOICES = (Annealing(0.12, 0.025), Annealing(0.4, 0.01, leeway=0.3), Tabu(5, rest=20))
+_FOR_UNEQUAL_TIMES = (
+    Annealing(0.15, 0.005, 4.0, priced=True),
+    Annealing(0.3, 0.015, 1.5, priced=True),
+    Annealing(0.25, 0.015, 0.3),
+    Tabu(5, 0.5),
+    Tabu(5, 1.0, priced=True),
+)
+_FOR_TRANSFERS = (
+    Annealing(1.5, 0.03, 0.5, priced=True, leeway=0.15),
+    Annealing(0.5, 0.03, 0.5, priced=True, leeway=0.3),
+    Tabu(10, rest=40),
+)
 
 
 def recipes_for(problem: Problem) -> list[Recipe]:
     """Those that differ on this problem. The first is the choice when there is no time to compare them."""
-    options = problem.options
-    recipes: list[Recipe] = [POLISH, Annealing(0.3, 0.03), Tabu(5)]
-    if len(options.node) > problem.jobs:
-        recipes += [Annealing(0.12, 0.025), Annealing(0.4, 0.01, leeway=0.3), Tabu(5, rest=20)]
-    if np.any(
-        np.maximum.reduceat(options.time, options.start[:-1])
-        > np.minimum.reduceat(options.time, options.start[:-1])
-    ):
-        recipes += [
-            Annealing(0.25, 0.015, 0.3),
-            Annealing(0.3, 0.015, 1.5, True),
-            Tabu(5, 0.5),
-            Tabu(5, 1.0, True),
-        ]
-    if problem.graph.successors.data.any():
-        recipes += [
-            Annealing(1.5, 0.03, 0.5, True, 0.15),
-            Annealing(0.5, 0.03, 0.5, True, 0.3),
-            Tabu(10, rest=40),
-        ]
-    large = problem.jobs > MOST_TABU_JOBS or len(options.node) > MOST_TABU_OPTIONS
+    start, _, time = problem.options
+    choices = len(time) > problem.jobs
+    unequal = np.any(np.maximum.reduceat(time, start[:-1]) > np.minimum.reduceat(time, start[:-1]))
+    recipes: list[Recipe] = [
+        *(_FOR_UNEQUAL_TIMES if unequal else ()),
+        *_FOR_ALL,
+        *(_FOR_CHOICES if choices else ()),
+        *(_FOR_TRANSFERS if choices and problem.graph.successors.data.any() else ()),
+    ]
+    large = problem.jobs > MOST_TABU_JOBS or len(time) > MOST_TABU_OPTIONS
     return [recipe for recipe in recipes if not (large and isinstance(recipe, Tabu))]
 
 
 class Tally:
-    """Each recipe's rating, which rises as its drafts beat those of others. Ratings are logarithms of odds."""
+    """Each recipe's rating, the logarithm of its odds, which rises as its drafts beat those of others."""
 
     def __init__(self, recipes: Sequence[Recipe]) -> None:
         self._ratings = dict.fromkeys(recipes, 0.0)

@@ -22,6 +22,7 @@ from bidspan.protocols.search.board import (
     rest_after,
     retime,
     unlink,
+    wide,
 )
 from bidspan.protocols.search.drafts import Draft
 from bidspan.scenarios.arrays import Floats, Indices
@@ -109,16 +110,16 @@ def _trace_path(board: Board, job: int, path: Indices, key: int) -> int:
         length += 1
         slot = slots[job]
         start, index, job = slot.finish - slot.time, job, before(slots, job)
-        ties = np.int64(slots[job].finish == start)
+        ties = wide(slots[job].finish == start)
         while slot.ready == start:
             edge = board.edges[index]
             source = slots[edge.source]
-            delay = transfer(board.pace, edge.data, np.int64(source.node), np.int64(slot.node))
+            delay = transfer(board.pace, edge.data, wide(source.node), wide(slot.node))
             if source.finish + delay == start:
                 ties += 1
                 if ties == 1 or below(key, index, ties) == 0:
-                    job = np.int64(edge.source)
-            index = np.int64(edge.next)
+                    job = wide(edge.source)
+            index = wide(edge.next)
             if index == 0:
                 break
         if ties == 0:
@@ -134,7 +135,7 @@ def _price_blocks(board: Board, memory: Memory, length: int) -> None:
         if last + 1 < length and board.slots[path[last + 1]].before == path[last]:
             continue
         if last > first:
-            head, end = np.int64(path[first]), np.int64(path[last])
+            head, end = wide(path[first]), wide(path[last])
             for _ in range(2 if last > first + 1 else 1):
                 _price_first_inwards(board, memory, head, end)
                 _price_inner_to_end(board, memory, head, end)
@@ -149,7 +150,7 @@ def _fence(board: Board, job: int) -> int:
     while True:
         successor = board.slots[board.edges[index].source]
         fence = max(fence, successor.finish - successor.time * (successor.node != board.slots[job].node))
-        index = np.int64(board.edges[index].next)
+        index = wide(board.edges[index].next)
         if index == 0:
             return fence
 
@@ -203,11 +204,11 @@ def _price_nodes(board: Board, options: Options, memory: Memory, length: int, pr
     """Offer each job of the path to the best place on each of its other nodes."""
     slots = board.slots
     for entry in range(length):
-        job = np.int64(memory.path[entry])
+        job = wide(memory.path[entry])
         slot, ready, tail = slots[job], slots[job].ready, slots[job ^ 1].ready
         left_behind = slots[slot.before].finish + rest_after(slots, job)
         for option in range(options.start[job >> 1], options.start[(job >> 1) + 1]):
-            node, time = np.int64(options.node[option]), options.time[option]
+            node, time = wide(options.node[option]), options.time[option]
             if node == slot.node:
                 continue
             if board.transfers:
@@ -227,7 +228,7 @@ def _price_nodes(board: Board, options: Options, memory: Memory, length: int, pr
 @inlined
 def _seek(board: Board, node: int, moment: int) -> int:
     """The last slot of a node's mirrored queue that is done by `moment`."""
-    slots, cursor = board.slots, np.int64(board.cursor[node])
+    slots, cursor = board.slots, wide(board.cursor[node])
     while cursor < board.rings and slots[cursor].finish > moment:
         cursor = before(slots, cursor)
     while after(slots, cursor) < board.rings and slots[after(slots, cursor)].finish <= moment:
@@ -279,7 +280,7 @@ def _ban_return(board: Board, memory: Memory, tenure: int, rest: int) -> None:
     until = auction.step + int(share * (tenure + 0.5))
     if slots[job].node != slots[anchor].node:
         memory.bans[_ban(job, job)] = auction.step + int(share * rest)
-        memory.bans[_ban(job, board.rings + np.int64(slots[job].node))] = until + 2
+        memory.bans[_ban(job, board.rings + wide(slots[job].node))] = until + 2
         return
     while anchor != job:
         memory.bans[_ban(job, anchor)] = memory.bans[_ban(anchor ^ 1, job ^ 1)] = until
@@ -294,10 +295,10 @@ def _move(board: Board, job: int, anchor: int, time: int, waiting: Indices) -> N
     link(slots, job, anchor, time)
     if anchor >= board.rings or slots[anchor].place < slots[job].place:
         job, anchor = job ^ 1, before(slots, job ^ 1)
-    old_place = np.int64(slots[job].place)
+    old_place = wide(slots[job].place)
     if anchor < board.rings and slots[anchor].place > old_place:
         _push_past(board, job, anchor, waiting)
-    for first in (old_place, np.int64(slots[job ^ 1].place)):
+    for first in (old_place, wide(slots[job ^ 1].place)):
         retime(board, first, jobs if first < jobs else 2 * jobs)
 
 
@@ -305,13 +306,13 @@ def _move(board: Board, job: int, anchor: int, time: int, waiting: Indices) -> N
 def _push_past(board: Board, job: int, anchor: int, waiting: Indices) -> None:
     """Shift a job to just after `anchor` in the order, along with those in between that depend on it."""
     slots, count = board.slots, 0
-    first, end = np.int64(slots[job].place), np.int64(slots[anchor].place) + 1
+    first, end = wide(slots[job].place), wide(slots[anchor].place) + 1
     for place in range(first, end):
-        other = index = np.int64(board.order[place])
+        other = index = wide(board.order[place])
         deferred = (other == job) | slots[slots[other].before].deferred
         while True:
             deferred |= slots[board.edges[index].source].deferred
-            index = np.int64(board.edges[index].next)
+            index = wide(board.edges[index].next)
             if index == 0:
                 break
         slots[other].deferred, waiting[count] = deferred, other
@@ -319,4 +320,4 @@ def _push_past(board: Board, job: int, anchor: int, waiting: Indices) -> None:
         count += deferred
     for entry in range(count):
         slots[waiting[entry]].deferred = False
-        put(board, np.int64(waiting[entry]), end - count + entry)
+        put(board, wide(waiting[entry]), end - count + entry)

@@ -21,7 +21,7 @@ class Brief(NamedTuple):
 
 
 class Task(NamedTuple):
-    """Improve a draft, or its blend with a partner. `stretch` is the part of the recipe to do, within 0..1."""
+    """Improve a draft, or its blend with a partner. `stretch` is the part of the recipe to do, of 0..1."""
 
     draft: Draft
     partner: Draft | None
