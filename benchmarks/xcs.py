@@ -144,6 +144,7 @@ def unseen_sets(data: Path | None) -> Iterator[tuple[str, Iterable[Scenario]]]:
         ("8 unequal nodes", 8, 0.5),
         ("16 unequal nodes", 16, 1),
         ("4 equal nodes", 4, 0),
+        ("speeds 1, 1, 2, 4", "1,1,2,4", 0),
     ):
         yield (
             name,

@@ -55,6 +55,12 @@ def test_each_action_does_what_its_words_say():
     assert [nodes(join, action)["B"] for action in (0, 4)] == ["N2", "N1"]
 
 
+def test_a_node_that_is_faster_for_every_job_is_no_bargain():
+    graph = bidspan.generate("layered", jobs=200, nodes="1,1,4", heterogeneity=0)
+    first, frugal = (learn_xcs(graph, rules=always(action), settings=FROZEN) for action in (0, 2))
+    assert frugal.makespan == pytest.approx(first.makespan, rel=0.01)
+
+
 def test_saved_rules_repeat_the_policy_and_stay_as_they_are(tmp_path):
     tree, first, second = bidspan.read("tree7"), tmp_path / "first.json", tmp_path / "second.json"
     learn_xcs(tree, episodes=3000, save_rules=first)

@@ -20,8 +20,8 @@ from bidspan.scenarios.problem import Problem
 EARLIEST, THRIFTY, FRUGAL, HOME, PARTNER, RUNNER_UP, DEFER = map(constant, range(7))
 ACTIONS = (
     "run it where it finishes first",
-    "run it where its finish plus its time is least",
-    "run it where its finish plus five times its time is least",
+    "run it where its finish plus its expense is least",
+    "run it where its finish plus five times its expense is least",
     "run it where most of its data lies",
     "run it beside the other inputs of its main successor",
     "run it where it finishes second",
@@ -34,8 +34,8 @@ BITS = (
     ("the load is under half the critical path", "the load is over half the critical path"),
     ("its output takes less time to send than it runs", "its output takes longer to send than it runs"),
     ("it waits for a node", "it waits for nothing but its data"),
-    ("a faster node would save little", "a faster node would save over a quarter of its time"),
-    ("more patience would find a still faster node", "more patience would find no faster node"),
+    ("a better suited node would save little", "a better suited node would save a quarter of its expense"),
+    ("more patience would find a still better node", "more patience would find no better node"),
     ("the node with its data is busy for long", "the node with its data is nearly as early"),
     ("its successor's other inputs are costly to join", "its successor's other inputs are cheap to join"),
     ("one node is clearly the earliest", "a second node is nearly as early"),
@@ -69,6 +69,7 @@ class Desk(NamedTuple):
     a placed job is `projected` to end then, and `unit` is the mean job's time.
 
     `picks[a]` is where action a would run the job at hand, and `held[n]` how much of its data node n has.
+    A job's expense on node n is its time there at `price[n]`.
     `log[s]` is step s of the last pass: its situation (-1 with no choice), the node that each action stood
     for, the action taken and the job placed. One more entry holds a fork, and the cost of each action there.
     """
@@ -77,6 +78,7 @@ class Desk(NamedTuple):
     jobs: Any
     outlook: Any
     picks: Any
+    price: Floats
     held: Floats
     log: Any
 
@@ -93,7 +95,22 @@ def new_desk(problem: Problem) -> Desk:
     jobs["heir"][source[main]], jobs["output"][source[main]] = graph.successors.job[main], output[main]
     outlook["total"], outlook["unit"] = jobs["work"].sum(), max(1.0, jobs["mean"].sum() / max(1, len(jobs)))
     queue = ranked(graph, jobs["rank"])
-    return Desk(queue, jobs, outlook, np.zeros(DEFER, _PICK), np.zeros(nodes), np.zeros(len(jobs) + 1, _STEP))
+    return Desk(
+        queue,
+        jobs,
+        outlook,
+        np.zeros(DEFER, _PICK),
+        _prices(problem, jobs["mean"]),
+        np.zeros(nodes),
+        np.zeros(len(jobs) + 1, _STEP),
+    )
+
+
+def _prices(problem: Problem, mean: Floats) -> Floats:
+    """How fast each node is in general. Nothing is saved by taking up a node that is faster for all jobs."""
+    start, node, time = problem.options
+    usual, own = (np.bincount(node, weights, problem.nodes) for weights in (mean[rows(start)], time))
+    return usual / np.maximum(own, 1)
 
 
 @called
@@ -118,8 +135,8 @@ def survey(board: Board, desk: Desk, job: int) -> None:
         else:
             _consider(picks[RUNNER_UP], float(finish), node, start, finish)
         _consider(picks[EARLIEST], float(finish), node, start, finish)
-        _consider(picks[THRIFTY], float(finish + time), node, start, finish)
-        _consider(picks[FRUGAL], float(finish + 5 * time), node, start, finish)
+        _consider(picks[THRIFTY], finish + time * desk.price[node], node, start, finish)
+        _consider(picks[FRUGAL], finish + 5 * time * desk.price[node], node, start, finish)
         _consider(picks[HOME], -desk.held[node], node, start, finish)
         _consider(picks[PARTNER], finish - desk.jobs[job].output * (node == pull), node, start, finish)
     if picks[RUNNER_UP].score == np.inf:
@@ -161,7 +178,8 @@ def _perceive(desk: Desk, job: int, done: int, rival: int, rival_done: int) -> i
     """The situation of a surveyed job, bit by bit as in BITS."""
     own, outlook, first = desk.jobs[job], desk.outlook, desk.picks[EARLIEST]
     time, frugal = first.finish - first.start, desk.picks[FRUGAL]
-    saving = time - (frugal.finish - frugal.start)
+    expense = time * desk.price[first.node]
+    saving = expense - (frugal.finish - frugal.start) * desk.price[frugal.node]
     end = first.finish + own.rank - own.mean
     answers = (
         end >= max(outlook.projected, outlook.total),
@@ -170,7 +188,7 @@ def _perceive(desk: Desk, job: int, done: int, rival: int, rival_done: int) -> i
         2 * outlook.left > own.rank,
         own.output > time,
         first.start <= done,
-        4 * saving > time,
+        4 * saving > expense,
         desk.picks[THRIFTY].node == frugal.node,
         2 * (desk.picks[HOME].finish - first.finish) < time,
         2 * (desk.picks[PARTNER].finish - first.finish) < own.output,
