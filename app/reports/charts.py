@@ -14,7 +14,7 @@ from bidspan.result import Learning, Result
 from bidspan.scenarios.arrays import Flags, Floats, Integers
 from bidspan.scenarios.errors import InputError
 
-MOST_POINTS = 1500
+MOST_POINTS = 300
 _FAULT_MARKS = {
     "crash": ("X", style.RED),
     "hang": ("s", "#7f3c8d"),
@@ -33,14 +33,15 @@ def plot_curve(result: Result, ax: Axes | None = None) -> Axes:
     episode = np.array([point.episode for point in points], np.int64)
     x = np.array([point.seconds for point in points]) if timed else episode
     best, mean = np.array([point.best for point in points]), np.array([point.mean for point in points])
-    shown = np.unique(np.linspace(0, len(x) - 1, min(len(x), MOST_POINTS)).astype(int))
+    stride = max(1, -(-len(x) // MOST_POINTS))
+    per = f",\nby {stride:,} {step}s" if stride > 1 else ""
     dot = "o" if len(x) < 3 else ""
     if np.any(mean != best):
-        ax.plot(x[shown], mean[shown], color="#9aa5b1", lw=1, marker=dot, label="mean")
+        ax.plot(*_averaged(stride, x, mean), color="#9aa5b1", lw=1, marker=dot, label=f"mean{per}")
     restarts = np.searchsorted(episode, [period.first_episode for period in result.periods])
     record = _best_so_far(best, restarts, np.isin(episode, [cut.episode for cut in result.disruptions]))
     if np.any(record != best):
-        ax.plot(x[shown], best[shown], color=style.PALE_BLUE, lw=1, marker=dot, label="best")
+        ax.plot(*_averaged(stride, x, best), color=style.PALE_BLUE, lw=1, marker=dot, label=f"best{per}")
     ax.step(x, record, where="post", color=style.BLUE, lw=1.8, marker=dot, label="best so far")
     looks: dict[str, Any] = {"color": style.INK, "ls": (0, (4, 3)), "lw": 0.9, "label": "lower bound"}
     if len(result.periods) > 1:  # The bound is that of the last platform.
@@ -50,9 +51,15 @@ def plot_curve(result: Result, ax: Axes | None = None) -> Axes:
     ax.ticklabel_format(useOffset=False, scilimits=(-5, 9))
     _mark_faults(ax, result, dict(zip(episode.tolist(), x.tolist(), strict=True)) if timed else None)
     if not timed:
-        ax.xaxis.set_major_locator(MaxNLocator("auto", integer=True, min_n_ticks=1))
+        ax.xaxis.set_major_locator(MaxNLocator(6, steps=[1, 2, 5, 10], integer=True, min_n_ticks=1))
     style.key(ax)
     return ax
+
+
+def _averaged(stride: int, *series: np.ndarray) -> list[Floats]:
+    """The means of consecutive runs of values: the points of a long curve would merge into a block."""
+    run = np.arange(len(series[0])) // stride
+    return [np.bincount(run, values) / np.bincount(run) for values in series]
 
 
 def _best_so_far(best: Floats, restarts: Integers, mixed: Flags) -> Floats:
@@ -105,6 +112,12 @@ def plot_estimates(result: Result, ax: Axes | None = None) -> Axes:
     estimates = np.array(learning.estimates).reshape(len(learning.episodes), len(learning.jobs))
     if not estimates.size:
         return ax
+    sizes = np.abs(estimates[-1][estimates[-1] != 0])
+    if len(sizes) and sizes.max() / 10_000 > np.quantile(sizes, 0.25):
+        # Summed payments grow with the number of paths, past any one scale; their order is what counts.
+        estimates = 1 + np.argsort(np.argsort(-estimates, axis=1, kind="stable"), axis=1)
+        ax.set_ylabel(f"rank by estimate among {len(learning.jobs)} jobs")
+        ax.invert_yaxis()
     by_movement = np.argsort(-np.ptp(estimates, axis=0), kind="stable")
     named, others = np.sort(by_movement[:8]), by_movement[8:200]
     dot = "o" if len(estimates) == 1 else ""
@@ -119,7 +132,7 @@ def plot_estimates(result: Result, ax: Axes | None = None) -> Axes:
         rest = [np.column_stack([learning.episodes, estimates[:, job]]) for job in others]
         key[ax.add_collection(LineCollection(rest, color="#d3d9e0", lw=0.6, zorder=1))] = "moved less"
         ax.autoscale_view()
-    ax.xaxis.set_major_locator(MaxNLocator("auto", integer=True, min_n_ticks=1))
+    ax.xaxis.set_major_locator(MaxNLocator(6, steps=[1, 2, 5, 10], integer=True, min_n_ticks=1))
     style.key(ax, key)
     return ax
 

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from functools import cache
 from typing import Any, Literal
 
-from matplotlib import font_manager, rc_context
+from matplotlib import font_manager, style
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.layout_engine import ConstrainedLayoutEngine
@@ -41,12 +41,10 @@ def sheet(width: float, height: float) -> Iterator[Figure]:
     settings = {
         "font.family": _fonts(),
         "font.size": 9,
-        "text.usetex": False,
-        "text.parse_math": True,
         "svg.fonttype": "none",
         "svg.hashsalt": "bidspan",
     }
-    with rc_context(settings), warnings.catch_warnings():  # type: ignore[arg-type]
+    with style.context(["default", settings]), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
         yield Figure((width, height), layout=ConstrainedLayoutEngine(h_pad=0.1, w_pad=0.1))
 

@@ -77,7 +77,10 @@ def _draw_measure(study: FaultStudy, ax: Axes, measure: str) -> None:
     ax.axvline(0, color=style.MUTED, lw=0.8)
     style.name_rows(ax, [f"{kind}, rate {rate:g}" for kind, rate in conditions])
     ax.xaxis.set_major_locator(MaxNLocator(4, steps=[1, 2, 5, 10]))
-    if not measure.startswith("recovery"):
+    if measure.startswith("recovery"):
+        longest = max(ax.get_xlim()[1], 1)
+        ax.set_xlim(-0.05 * longest, longest)
+    else:
         ax.xaxis.set_major_formatter(PercentFormatter(1))
 
 

@@ -61,33 +61,15 @@ class ScalingStudy(Study):
 
     def _sections(self) -> Iterator[Section]:
         base = ", ".join(f"{value} {name}" for name, value in self.settings["base"].items())
-        header = [
-            "sweep",
-            "size",
-            "episodes/s",
-            "rounds",
-            "messages",
-            "kB",
-            "ms/round",
-            "bare",
-            "start-up s",
-            "MB",
-        ]
+        header = ["sweep", "size", "episodes/s", "rounds", "messages", "kB"]
+        header += ["ms/round", "bare", "start-up s", "MB"]
         title = f"Measured around {base}; rounds, messages and kB are per episode, bare is Ray's own ms/round"
         yield Section(title, header, [_point_cells(point) for point in self.rows("points")], 1)
         prices = [
             [row["count"], row["per_episode"], cell(row["price"] * 1e6, ",.4g")] for row in self.rows("model")
         ]
         yield Section("Cost model", ["count", "per episode", "microseconds each"], prices, 2)
-        checks = [
-            [
-                f"{r[r['sweep']]} {r['sweep']}",
-                f"{r['predicted']:.3g}",
-                f"{r['measured']:.3g}",
-                f"{r['error']:+.0%}",
-            ]
-            for r in self.rows("checks")
-        ]
+        checks = [_check_cells(check) for check in self.rows("checks")]
         title = "Check of the model: each size was left out of the fit that predicts its episodes/s"
         yield Section(title, ["left out", "predicted", "measured", "error"], checks, 1)
         projected = [
@@ -257,4 +239,14 @@ def _point_cells(point: Row) -> list[str]:
         scaled("bare_round_seconds", 1e-3, ".2f"),
         cell(point["startup_seconds"], ".1f"),
         scaled("peak_memory", 1e6, ",.0f"),
+    ]
+
+
+def _check_cells(check: Row) -> list[str]:
+    size = f"{check[check['sweep']]} {check['sweep']}"
+    return [
+        size,
+        cell(check["predicted"], ".3g"),
+        cell(check["measured"], ".3g"),
+        cell(check["error"], "+.0%"),
     ]
