@@ -10,8 +10,11 @@ import numpy as np
 
 from bidspan.scenarios.arrays import Floats, Indices, Integers
 from bidspan.scenarios.compiled import kernel
+from bidspan.scenarios.lookup import option_on
 from bidspan.scenarios.problem import NEVER, Edges, Options, Problem
 
+PATH_WORK = 2_000_000
+"""Up to this many pairs of an option and an edge of its job, heads and tails are found per node."""
 PRICING_WORK = 2_000_000
 """How many options the search for the nodes' prices may look at, beyond its first three passes."""
 
@@ -27,29 +30,38 @@ def lower_bound(problem: Problem) -> int:
     """The largest of the critical path, the load of each node, and the load of all nodes, in ticks."""
     if problem.jobs == 0:
         return 0
-    graph, options = problem.graph, problem.options
-    first = options.start[:-1]
+    options, first = problem.options, problem.options.start[:-1]
     jobs = _Jobs(
         np.minimum.reduceat(options.time, first),
         np.where(np.diff(options.start) == 1, options.node[first], np.int32(-1)),
     )
-    pace = _least_pace(graph.pace)
-    head, tail = graph.release.copy(), np.zeros(problem.jobs, np.int64)
-    _propagate(graph.order, graph.predecessors, pace, jobs, head)
-    _propagate(graph.order[::-1].copy(), graph.successors, pace, jobs, tail)
-
-    bound = int((head + jobs.shortest + tail).max())
+    head, tail, bound = _paths(problem, jobs)
     bound = max(bound, _pinned_load(jobs, head, tail, problem.nodes))
     bound = max(bound, _pinned_load(jobs, tail, head, problem.nodes))
-    bound = max(bound, _load_and_idling(jobs.shortest, head, tail, problem.nodes, bound))
-    if np.array_equal(np.maximum.reduceat(options.time, first), jobs.shortest) and (
-        len(options.time) in (problem.jobs, problem.jobs * problem.nodes)
-    ):
-        return bound  # All nodes are alike, or no job has a choice: prices would add nothing.
+    full = len(options.node) == problem.jobs * problem.nodes
+    usable = problem.nodes if full else int(np.count_nonzero(np.bincount(options.node)))
+    bound = max(bound, _load_and_idling(jobs.shortest, head, tail, usable, bound))
+    alike = full and np.array_equal(np.maximum.reduceat(options.time, first), jobs.shortest)
+    if alike or len(options.node) == problem.jobs:
+        return bound  # Prices would add nothing.
     least_head, least_tail = np.full(problem.nodes, bound), np.full(problem.nodes, bound)
     _least_per_node(options, head, least_head)
     _least_per_node(options, tail, least_tail)
     return max(bound, _priced_load(problem, np.minimum(least_head + least_tail, bound))[0])
+
+
+def _paths(problem: Problem, jobs: _Jobs) -> tuple[Integers, Integers, int]:
+    """Each job's head and tail, and the longest path. Where it pays and is cheap, they are found per node."""
+    graph, options, _ = problem
+    degree = np.diff(graph.predecessors.start) + np.diff(graph.successors.start)
+    if not graph.successors.data.any() or (degree + 1) @ np.diff(options.start) > PATH_WORK:
+        options = Options(np.arange(problem.jobs + 1), jobs.pinned, jobs.shortest)
+    head = graph.release.repeat(np.diff(options.start))
+    tail, pace, first = np.zeros_like(head), _least_pace(graph.pace), options.start[:-1]
+    _propagate(graph.order, graph.predecessors, pace, options, head, np.full(problem.jobs, NEVER))
+    _propagate(graph.order[::-1].copy(), graph.successors, pace, options, tail, np.full(problem.jobs, NEVER))
+    longest = int(np.minimum.reduceat(head + options.time + tail, first).max())
+    return np.minimum.reduceat(head, first), np.minimum.reduceat(tail, first), longest
 
 
 def _least_pace(pace: Floats) -> float:
@@ -59,28 +71,35 @@ def _least_pace(pace: Floats) -> float:
 
 
 @kernel
-def _propagate(order: Indices, before: Edges, pace: float, jobs: _Jobs, head: Integers) -> None:
-    """Raise each head past the jobs before it.
+def _propagate(
+    order: Indices, inputs: Edges, pace: float, options: Options, head: Integers, soonest: Integers
+) -> None:
+    """Raise each option's head past the job's inputs, and find each job's `soonest` finish.
 
-    Of the two whose data would arrive last, either one is on another node, or both share the job's.
+    An input is either made on the same node or sent. Of the two that would arrive last if sent, either one
+    is sent, or both are made there in turn. An option on node -1 may be on any node.
     """
     for job in order:
-        last = rival = last_arrival = rival_arrival = -1
-        for edge in range(before.start[job], before.start[job + 1]):
-            other = before.job[edge]
-            finish = head[other] + jobs.shortest[other]
-            arrival = finish + int(before.data[edge] * pace + 0.5)
-            apart = (
-                jobs.pinned[job] >= 0 and jobs.pinned[other] >= 0 and jobs.pinned[job] != jobs.pinned[other]
-            )
-            head[job] = max(head[job], arrival if apart else finish)
-            if arrival > last_arrival:
-                rival, rival_arrival, last, last_arrival = last, last_arrival, other, arrival
-            elif arrival > rival_arrival:
-                rival, rival_arrival = other, arrival
-        if rival >= 0:
-            in_turn = min(head[last], head[rival]) + jobs.shortest[last] + jobs.shortest[rival]
-            head[job] = max(head[job], min(rival_arrival, in_turn))
+        for option in range(options.start[job], options.start[job + 1]):
+            node = np.int64(options.node[option])
+            last = rival = last_arrival = rival_arrival = -1
+            for edge in range(inputs.start[job], inputs.start[job + 1]):
+                other = np.int64(inputs.job[edge])
+                local = options.start[other]
+                if node >= 0 and options.node[local] >= 0:
+                    local = option_on(options, int(other), int(node))
+                arrival = soonest[other] + int(inputs.data[edge] * pace + 0.5)
+                made = head[local] + options.time[local] if local >= 0 else NEVER
+                head[option] = max(head[option], min(arrival, made))
+                if arrival > last_arrival:
+                    rival, rival_arrival, last, last_arrival = last, last_arrival, local, arrival
+                elif arrival > rival_arrival:
+                    rival, rival_arrival = local, arrival
+            in_turn = NEVER
+            if last >= 0 and rival >= 0:
+                in_turn = min(head[last], head[rival]) + options.time[last] + options.time[rival]
+            head[option] = max(head[option], min(rival_arrival, in_turn))
+            soonest[job] = min(soonest[job], head[option] + options.time[option])
 
 
 def _pinned_load(jobs: _Jobs, head: Integers, tail: Integers, nodes: int) -> int:

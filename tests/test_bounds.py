@@ -3,6 +3,7 @@ import pytest
 from exhaustive import optimum, tiny_scenario
 from support import scenario, sketch
 
+from bidspan.scenarios import bounds
 from bidspan.scenarios.bounds import lower_bound
 from bidspan.scenarios.ticks import Ticks
 
@@ -12,8 +13,10 @@ def bound_of(problem):
     return ticks.bound(lower_bound(ticks.problem))
 
 
-def test_no_schedule_beats_the_bound_and_most_optima_meet_it():
-    pairs = np.array([(bound_of(tiny), optimum(tiny)) for tiny in map(tiny_scenario, range(600))])
+@pytest.mark.parametrize("path_work", [bounds.PATH_WORK, 0])
+def test_no_schedule_beats_the_bound_and_most_optima_meet_it(path_work, monkeypatch):
+    monkeypatch.setattr(bounds, "PATH_WORK", path_work)
+    pairs = np.array([(bound_of(tiny), optimum(tiny)) for tiny in map(tiny_scenario, range(400))])
     assert np.all(pairs[:, 0] <= pairs[:, 1])
     assert np.mean(pairs[:, 0] == pairs[:, 1]) > 0.6
 
@@ -40,6 +43,15 @@ def test_each_kind_of_bound(jobs, edges, bound):
 def test_the_load_allows_for_unequal_speeds():
     nodes = [{"id": "slow"}, {"id": "fast", "speed": 3}]
     assert bound_of(scenario({"nodes": nodes, "jobs": [{"id": f"J{j}", "time": 3} for j in range(8)]})) == 6
+
+
+def test_a_path_pays_for_a_slow_node_or_for_the_transfer():
+    def chain(data):
+        jobs = [{"id": "A", "time": {"N1": 1, "N2": 9}}, {"id": "B", "time": {"N1": 9, "N2": 1}}]
+        edges = [{"from": "A", "to": "B", "data": data}]
+        return scenario({"nodes": [{"id": "N1"}, {"id": "N2"}], "jobs": jobs, "dependencies": edges})
+
+    assert [bound_of(chain(data)) for data in (0, 3, 100)] == [2, 5, 10]
 
 
 def test_a_join_pays_a_transfer_or_runs_its_inputs_in_turn():

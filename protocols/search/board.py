@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 from bidspan.protocols.search.drafts import Draft, blank_like, draft_of
 from bidspan.scenarios.arrays import Flags, Floats, rows
 from bidspan.scenarios.compiled import inlined, kernel
+from bidspan.scenarios.lookup import option_on
 from bidspan.scenarios.problem import Graph, Options, Plan, Problem, transfer
 
 Records: TypeAlias = NDArray[np.void]
@@ -194,11 +195,5 @@ def retime(board: Board, first: int, end: int) -> None:
 @inlined
 def time_on(options: Options, job: int, node: int) -> int:
     """The job's time on the node, or -1 if it cannot run there."""
-    low, count = options.start[job], options.start[job + 1] - options.start[job]
-    if node < count and options.node[low + node] == node:
-        return options.time[low + node]
-    while count > 1:
-        half = count >> 1
-        low += half * (options.node[low + half] <= node)
-        count -= half
-    return options.time[low] if options.node[low] == node else -1
+    option = option_on(options, job, node)
+    return options.time[option] if option >= 0 else -1
