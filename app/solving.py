@@ -1,7 +1,6 @@
 """`solve`: the best schedule that the brokers find within a budget."""
 
 import math
-import threading
 import time
 from collections.abc import Callable, Sequence
 from functools import partial
@@ -25,14 +24,16 @@ from bidspan.protocols.search.board import retimed
 from bidspan.protocols.search.drafts import Draft, draft_of
 from bidspan.protocols.search.tasks import Brief
 from bidspan.replanning import Past, past_of, plan_of, remainder
-from bidspan.result import CurvePoint, Result, Seconds
+from bidspan.result import Result, Seconds, Stop
+from bidspan.scenarios.arrays import Flags
 from bidspan.scenarios.bounds import lower_bound, node_prices
 from bidspan.scenarios.errors import InputError, RunError
 from bidspan.scenarios.model import Scenario
-from bidspan.scenarios.problem import Plan
+from bidspan.scenarios.problem import Plan, Problem
 from bidspan.scenarios.schedule import Placement
 from bidspan.scenarios.ticks import Ticks
 from bidspan.storage import load_schedule
+from bidspan.watching import Watch
 
 TIME_LIMIT = 10.0
 MOST_WORKERS = 1024
@@ -67,48 +68,57 @@ def solve(
     runtime, workers = runtime_for(runtime, address, "local"), cores() if workers is None else workers
     _check_budget(time_limit, iterations, workers, seed)
     ticks, frozen, past = _pose(scenario, start, at, [without] if isinstance(without, str) else without)
-    checkpoints = Checkpoints(checkpoint, {"command": "solve"} | _identity(ticks, frozen, checkpoint))
     problem, bound = ticks.problem, lower_bound(ticks.problem)
     # Rounded ticks seldom meet the bound exactly; this near to it, the result counts as optimal.
     brief = Brief(problem, frozen, node_prices(problem), bound if ticks.exact else bound + int(bound * 5e-10))
+    checkpoints = _checkpoints(checkpoint, ticks.scenario, frozen)
     first = _best_start(ticks, brief, past, checkpoints.load())
-    model = Model(problem, frozen, first.makespan) if prove else None
+    model = Model(problem, frozen, first.makespan) if prove and first.makespan > brief.goal else None
     seconds = TIME_LIMIT if time_limit is None else time_limit
     load_kernels()  # Here, so that the actors find them compiled.
 
-    with (
-        open_crew([partial(ready_broker, brief)] * workers, runtime, address) as crew,
-        interruptible() as asked,
-    ):
+    builders = [partial(ready_broker, brief)] * workers
+    with open_crew(builders, runtime, address) as crew, interruptible() as interrupted:
         crew.names = [f"broker {number + 1}" for number in range(workers)]
         ready = time.perf_counter()
         pace = Pace(problem, seconds / 2 if prove else seconds, iterations)
-        watch = _Watch(ticks, brief, bound, checkpoints, asked, progress)
+        watch = Watch(ticks, bound, brief.goal, checkpoints, interrupted, progress)
         legs = Legs(crew, pace, first, np.random.default_rng(seed), watch.after_leg)
-        ending = watch.run(legs)
-        plan = legs.best.plan
-        if model is not None and ending["stopped"] in ("time", "done", "stalled"):
-            watch.report(0.5, plan.makespan, "CP-SAT")
-            left = seconds - (time.perf_counter() - ready if iterations is None else 0)
-            plan, bound = model.improve(plan, bound, left, workers, seed, asked)
-            ending = {"stopped": "interrupted" if asked.is_set() else "time"}
-        run, agents = time.perf_counter() - ready, crew.agents()
-    watch.save(draft_of(problem, plan, frozen) if prove else legs.best, final=True)
+        stopped, error = _search(problem, legs, watch)
+        best = legs.best
+        if model is not None and stopped in ("time", "done", "stalled"):
+            watch.report(0.5, best.makespan, "CP-SAT")
+            left = seconds - pace.now() if pace.timed else seconds
+            plan, bound = model.improve(best.plan, bound, left, workers, seed, interrupted)
+            best, stopped = draft_of(problem, plan, frozen), "interrupted" if interrupted.is_set() else "time"
+        spent, agents = Seconds(ready - began, time.perf_counter() - ready), crew.agents()
+    watch.save(best, final=True)
 
-    result = assemble(
-        ticks,
-        plan,
-        bound,
-        method="solve",
-        seed=seed,
-        curve=watch.curve,
-        agents=agents,
-        faults=crew.faults,
-        traffic=crew.traffic if runtime == "ray" else None,
-        counts={"workers": workers, "iterations": legs.iterations, "moves": legs.moves},
-        seconds=Seconds(ready - began, run),
-        **ending,
-    )
+    facts: dict[str, Any] = {
+        "method": "solve",
+        "seed": seed,
+        "stopped": stopped,
+        "error": error,
+        "seconds": spent,
+    }
+    facts |= {"curve": watch.curve, "agents": agents, "faults": crew.faults}
+    facts |= {"traffic": crew.traffic if runtime == "ray" else None}
+    facts |= {"counts": {"workers": workers, "iterations": legs.iterations, "moves": legs.moves}}
+    return _concluded(assemble(ticks, best.plan, bound, **facts))
+
+
+def _search(problem: Problem, legs: Legs, watch: Watch) -> tuple[Stop, str | None]:
+    """Search, and say why it ended."""
+    try:
+        watch.after_leg(legs, legs.best.makespan)
+        Brokerage(problem, legs).search()
+    except Finished as finished:
+        return "done" if finished.reason == "time" and not legs.pace.timed else finished.reason, None
+    except RunError as error:
+        return "failed", str(error)
+
+
+def _concluded(result: Result) -> Result:
     if result.error:
         failure = RunError(result.error)
         failure.result = result
@@ -136,7 +146,7 @@ def _pose(
     start: Result | Sequence[Placement] | str | Path | None,
     at: float | None,
     without: Sequence[str],
-) -> tuple[Ticks, np.ndarray, Past | None]:
+) -> tuple[Ticks, Flags, Past | None]:
     """The problem to solve, its frozen jobs, and the schedule to go on from."""
     frozen, replanning = np.zeros(len(scenario.jobs), np.bool_), at is not None or bool(without)
     if start is None:
@@ -151,10 +161,13 @@ def _pose(
     return Ticks(scenario), frozen, past
 
 
-def _identity(ticks: Ticks, frozen: np.ndarray, checkpoint: str | Path | None) -> dict[str, Any]:
-    if checkpoint is None:
-        return {}
-    return {"scenario": ticks.scenario.fingerprint, "past": np.packbits(frozen).tobytes()}
+def _checkpoints(folder: str | Path | None, scenario: Scenario, frozen: Flags) -> Checkpoints:
+    identity = (
+        {"command": "solve", "scenario": scenario.fingerprint, "past": frozen.tobytes()}
+        if folder is not None
+        else {}
+    )
+    return Checkpoints(folder, identity)
 
 
 def _best_start(ticks: Ticks, brief: Brief, past: Past | None, saved: dict[str, Any] | None) -> Draft:
@@ -169,58 +182,5 @@ def _best_start(ticks: Ticks, brief: Brief, past: Past | None, saved: dict[str, 
     if past is not None:
         starts.insert(0, retimed(problem, frozen, plan_of(ticks, past, listed)))
     if saved is not None:
-        starts.insert(0, Draft(*saved["best"]))
+        starts.insert(0, Draft(**saved["best"]))
     return min(starts, key=lambda draft: draft.makespan)
-
-
-class _Watch:
-    """Follows a search: keeps its curve and its checkpoint, reports its progress, and ends it early."""
-
-    def __init__(
-        self,
-        ticks: Ticks,
-        brief: Brief,
-        bound: int,
-        checkpoints: Checkpoints,
-        interrupted: threading.Event,
-        progress: Callable[[Progress], None] | None,
-    ) -> None:
-        self.curve: list[CurvePoint] = []
-        self._ticks, self._brief, self._bound = ticks, brief, bound
-        self._checkpoints, self._interrupted, self._progress = checkpoints, interrupted, progress
-
-    def run(self, legs: Legs) -> dict[str, Any]:
-        """Search, and return the result's fields that say how it ended."""
-        try:
-            self.after_leg(legs, legs.best.makespan)
-            Brokerage(self._brief.problem, legs).search()
-        except Finished as finished:
-            return {
-                "stopped": "done" if finished.reason == "time" and not legs.pace.timed else finished.reason
-            }
-        except RunError as error:
-            return {"stopped": "failed", "error": str(error)}
-
-    def after_leg(self, legs: Legs, mean: float) -> None:
-        units, best = self._ticks.to_units, legs.best.makespan
-        point = CurvePoint(
-            legs.count + 1, units(best), units(mean), legs.pace.now() if legs.pace.timed else None
-        )
-        if len(self.curve) > 1 and self.curve[-2].best == point.best and len(self.curve) > 500:
-            self.curve.pop()  # A long search keeps only its improvements and its latest leg.
-        self.curve.append(point)
-        self.save(legs.best)
-        self.report(legs.pace.now() / legs.pace.limit if legs.pace.limit else 1.0, best)
-        if best <= self._brief.goal or not len(legs.best.order):
-            raise Finished("bound")
-        if self._interrupted.is_set():
-            raise Finished("interrupted")
-
-    def save(self, best: Draft, *, final: bool = False) -> None:
-        self._checkpoints.save(lambda: {"best": list(best)}, final=final)
-
-    def report(self, share: float, best: int, note: str = "") -> None:
-        if self._progress is not None:
-            self._progress(
-                Progress(min(share, 1.0), self._ticks.to_units(best), self._ticks.bound(self._bound), note)
-            )

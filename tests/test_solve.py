@@ -6,13 +6,16 @@ import subprocess
 import time
 
 import msgspec
+import psutil
 import pytest
 from exhaustive import optimum, tiny_scenario
 from support import BIDSPAN, random_scenario, run_cli, scenario, sketch
 
 import bidspan
-from bidspan import InputError, generate, read, solve
+from bidspan import InputError, RunError, generate, read, solve
 from bidspan.baselines import LIST_BASELINES
+from bidspan.coordinator.carrier import Lost
+from bidspan.coordinator.local import LocalCarrier
 from bidspan.scenarios.checker import violations
 
 
@@ -118,10 +121,20 @@ def test_iterations_repeat_exactly_in_both_runtimes_and_after_a_kill(shop, ray_s
     assert solve(shop, iterations=20_000, workers=2, seed=4).schedule != local.schedule
 
 
+def test_a_broker_that_is_lost_again_and_again_ends_the_run_with_the_best_so_far(shop, monkeypatch):
+    def lose_all(progress):
+        if progress.share > 0.5:
+            monkeypatch.setattr(LocalCarrier, "call", lambda *_: Lost("crash"))
+
+    with pytest.raises(RunError, match="broker 1 was lost") as raised:
+        solve(shop, iterations=2000, workers=1, progress=lose_all)
+    result = raised.value.result
+    assert (result.stopped, result.makespan) == ("failed", result.curve[-1].best)
+    assert result.makespan < result.curve[0].best
+
+
 def _broker_processes():
     """The living actors that descend from this process, the youngest last."""
-    import psutil
-
     found = []
     for child in psutil.Process().children(recursive=True):
         with contextlib.suppress(psutil.Error):
