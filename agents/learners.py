@@ -5,21 +5,24 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from bidspan.agents.stall import Stall
+from bidspan.protocols.bids import take_stance
 from bidspan.protocols.course import Courses
-from bidspan.protocols.critical import Rules, explore, next_side, remember, take_stance
-from bidspan.protocols.messages import Terms, Verdict
+from bidspan.protocols.critical import Rules, next_side
+from bidspan.protocols.draws import EXPLORATION, derive
+from bidspan.protocols.exploration import explore, set_estimates
+from bidspan.protocols.memory import remember, rewind
+from bidspan.protocols.messages import Open, Terms, Verdict
 from bidspan.protocols.payments import LARGEST, Books, open_books, pay
 from bidspan.protocols.ranking import SortingRoom
 from bidspan.protocols.schemes import Runs, Scheme
-from bidspan.scenarios.arrays import Floats
+from bidspan.scenarios.arrays import Floats, Integers
 from bidspan.scenarios.compiled import inlined, kernel
 from bidspan.scenarios.errors import RunError
 
 
-class Mind(NamedTuple):
-    """A host's `notes` by field, world and job, valid where it is the holder; and its books."""
+class Office(NamedTuple):
+    """Where a host settles an episode."""
 
-    notes: Floats
     books: Books
     room: SortingRoom
 
@@ -27,14 +30,14 @@ class Mind(NamedTuple):
 class RuleLearner:
     """Applies a `Scheme` to the jobs that the host ran."""
 
-    def __init__(self, scheme: Scheme, stall: Stall, mind: Mind, terms: Terms) -> None:
-        self.scheme, self.stall, self.mind, self.tick = scheme, stall, mind, terms.tick
+    def __init__(self, scheme: Scheme, stall: Stall, office: Office, terms: Terms) -> None:
+        self.scheme, self.stall, self.office, self.tick = scheme, stall, office, terms.tick
 
-    def begin(self, episode: int) -> None:
-        self._episode = episode
+    def begin(self, message: Open) -> None:
+        self._episode = message.episode
 
     def price_shares(self, verdict: Verdict) -> None:
-        stall, notes = self.stall, self.mind.notes
+        stall, notes = self.stall, self.stall.memory.notes
         _hold_winnings(stall)
         self._cells = cells = held_cells(stall)
         runs, jobs = stall.runs.reshape(-1), notes.shape[2]
@@ -43,11 +46,11 @@ class RuleLearner:
         start, finish = runs["start"][cells] * self.tick, runs["finish"][cells] * self.tick
         self._runs = Runs(self._episode, own[0], start, finish, makespan, previous, own[1:])
         if self.scheme.payments:
-            self.mind.books.own.reshape(-1)[cells] = self._finite("share", self.scheme.share, self._runs)
+            self.office.books.own.reshape(-1)[cells] = self._finite("share", self.scheme.share, self._runs)
 
     def learn(self, _verdict: Verdict) -> None:
-        notes = self.mind.notes.reshape(len(self.mind.notes), -1)
-        received = self.mind.books.received.reshape(-1)[self._cells]
+        notes = self.stall.memory.notes.reshape(len(self.stall.memory.notes), -1)
+        received = self.office.books.received.reshape(-1)[self._cells]
         notes[0, self._cells] = self._finite("update", self.scheme.update, self._runs, received)
         notes[1:, self._cells] = self._runs.notes
 
@@ -60,22 +63,22 @@ class RuleLearner:
 
 
 class CriticalLearner:
-    def __init__(self, rules: Rules, stall: Stall, mind: Mind) -> None:
-        self.rules, self.stall, self.mind, self.tick = rules, stall, mind, 1.0
+    def __init__(self, rules: Rules, stall: Stall, office: Office, courses: Courses) -> None:
+        self.rules, self.stall, self.office, self.courses, self.tick = rules, stall, office, courses, 1.0
 
-    def begin(self, episode: int) -> None:
-        _take_stances(self.rules, self.stall.stance, episode)
+    def begin(self, message: Open) -> None:
+        _prepare_all(self.rules, self.stall, message.episode, message.kept)
 
     def price_shares(self, _verdict: Verdict) -> None:
-        _own_times(self.stall, self.mind.books)
+        _own_times(self.stall, self.office.books)
 
     def learn(self, verdict: Verdict) -> None:
-        _learn_all(self.rules, self.stall, self.mind, verdict)
+        _learn_all(self.rules, self.stall, self.office.books, self.courses, verdict)
 
 
 def held_cells(stall: Stall) -> Any:
     """An index into the flattened (world, job) table, for the jobs whose notes this host keeps."""
-    held = stall.holder.reshape(-1) >= 0
+    held = stall.memory.holder.reshape(-1) >= 0
     return slice(None) if held.all() else np.flatnonzero(held)
 
 
@@ -85,39 +88,51 @@ def own_time(stall: Stall, books: Books, world: int) -> None:
         books.own[world, job] = stall.runs[world, job].finish - stall.runs[world, job].start
 
 
-@kernel
-def learn_critical(rules: Rules, stall: Stall, mind: Mind, world: int, kept: bool, makespan: int) -> None:
-    """Remember the episode if it is kept, and set the next estimates. `makespan` is the last kept one."""
+@inlined
+def prepare(rules: Rules, stall: Stall, world: int, episode: int, kept: int) -> None:
+    """Get ready to bid. In their first episode two worlds bid plainly, as HEFT does."""
     stance = stall.stance[world]
+    take_stance(stance, rules.span, kept, rules.foresight, episode == 1 and world < 2)
+    rewind(stall.memory, world, stance.mirrored)
+
+
+@inlined
+def learn(
+    rules: Rules, stall: Stall, books: Books, courses: Courses, world: int, kept: bool, makespan: int
+) -> None:
+    """Remember the episode if it is kept, and set the next estimates. `makespan` is the last kept one."""
+    stance, memory = stall.stance[world], stall.memory
     if kept:
-        jobs = stall.won[world, : stance.wins]
-        remember(mind.notes, stall.holder, mind.books, world, stance.mirrored, stall.runs[world], jobs)
-    explore(rules, mind.notes, stall.holder, world, next_side(rules, stance.mirrored), stance.key, makespan)
+        side, jobs = stance.mirrored, stall.won[world, : stance.wins]
+        remember(memory, books, courses[side], world, side, stall.runs[world], jobs)
+    side, key = next_side(rules, stance.mirrored), derive(stance.key, EXPLORATION)
+    set_estimates(memory, world, side)
+    explore(memory, rules.contested, rules.span, rules.focus, world, side, key, makespan)
 
 
-@kernel
+@inlined
 def settle(
-    stall: Stall, mind: Mind, courses: Courses, world: int, opening: bool, longest: bool, tick: float
+    stall: Stall, office: Office, courses: Courses, world: int, opening: bool, longest: bool, tick: float
 ) -> int:
     """Make the payments that are due in one world, and count the jobs that still await some."""
     runs, jobs = stall.runs[world], stall.won[world, : stall.stance[world].wins]
     if opening:
-        open_books(mind.books, mind.room, world, runs, jobs, longest)
-    return pay(mind.books, courses[stall.stance[world].mirrored], world, runs, jobs, longest, tick)
+        open_books(office.books, office.room, world, runs, jobs, longest)
+    return pay(office.books, courses[stall.stance[world].mirrored], world, runs, jobs, longest, tick)
 
 
 @kernel
 def _hold_winnings(stall: Stall) -> None:
     for world in range(len(stall.stance)):
-        for job in range(stall.holder.shape[1]):
+        for job in range(stall.memory.holder.shape[1]):
             node = stall.runs[world, job].node
-            stall.holder[world, job] = node if stall.hosted[node] else -1
+            stall.memory.holder[world, job] = node if stall.hosted[node] else -1
 
 
 @kernel
-def _take_stances(rules: Rules, stance: Any, episode: int) -> None:
-    for world in range(len(stance)):
-        take_stance(rules, stance[world], episode, world)
+def _prepare_all(rules: Rules, stall: Stall, episode: int, kept: Integers) -> None:
+    for world in range(len(kept)):
+        prepare(rules, stall, world, episode, kept[world])
 
 
 @kernel
@@ -127,9 +142,8 @@ def _own_times(stall: Stall, books: Books) -> None:
 
 
 @kernel
-def _learn_all(rules: Rules, stall: Stall, mind: Mind, verdict: Verdict) -> None:
+def _learn_all(rules: Rules, stall: Stall, books: Books, courses: Courses, verdict: Verdict) -> None:
     for world in range(len(stall.stance)):
         kept = verdict.kept[world]
-        learn_critical(
-            rules, stall, mind, world, kept, (verdict.makespan if kept else verdict.previous)[world]
-        )
+        makespan = verdict.makespan[world] if kept else verdict.previous[world]
+        learn(rules, stall, books, courses, world, kept, makespan)

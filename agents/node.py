@@ -6,11 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from bidspan.agents.learners import CriticalLearner, Mind, RuleLearner, held_cells, settle
+from bidspan.agents.learners import CriticalLearner, Office, RuleLearner, held_cells, settle
 from bidspan.agents.stall import Stall, answer, begin_all, new_stall
-from bidspan.protocols.bids import Choice
 from bidspan.protocols.course import Courses
-from bidspan.protocols.critical import FAVOUR, Critical
+from bidspan.protocols.critical import Critical
 from bidspan.protocols.messages import (
     AWARD,
     BID,
@@ -55,16 +54,16 @@ class NodeAgent:
     def _equip(self, message: Equip) -> None:
         self.equipment = message
         scheme, terms, jobs = message.scheme, message.terms, len(message.contested)
-        notes = np.zeros((1 + scheme.notes, terms.worlds, jobs))
-        favour = notes[FAVOUR] if isinstance(scheme, Critical) else np.zeros((terms.worlds, jobs))
-        hosted, choice = message.host_of == message.host, Choice[scheme.choice.upper()].value
-        self.stall = new_stall(message.options, hosted, terms.worlds, favour, choice)
-        self.mind = Mind(notes, new_books(terms.worlds, jobs, len(hosted)), sorting_room(terms.worlds, jobs))
+        self.stall = new_stall(message)
+        self.office = Office(
+            new_books(terms.worlds, jobs, len(message.host_of)), sorting_room(terms.worlds, jobs)
+        )
         self.learner: CriticalLearner | RuleLearner
         if isinstance(scheme, Critical):
-            self.learner = CriticalLearner(scheme.rules(terms.span, message.contested), self.stall, self.mind)
+            rules = scheme.rules(terms.span, terms.worlds, message.contested)
+            self.learner = CriticalLearner(rules, self.stall, self.office, message.courses)
         else:
-            self.learner = RuleLearner(scheme, self.stall, self.mind, terms)
+            self.learner = RuleLearner(scheme, self.stall, self.office, terms)
         self._sent = np.zeros((terms.worlds, jobs), np.bool_)
         self._post = np.empty(terms.worlds * len(message.courses[0].inputs.job), PAYMENT)
         self._payees = np.empty(len(self._post), np.int32)
@@ -72,16 +71,16 @@ class NodeAgent:
     def _open(self, message: Open) -> None:
         self._epoch = message.epoch
         if message.memory is not None:
-            self.stall.holder.fill(-1)
+            self.stall.memory.holder.fill(-1)
             self._take(message.memory)
         elif message.model is not None:
-            adopt(self.mind.notes, self.stall.holder, message.model)
+            adopt(self.stall.memory.notes, self.stall.memory.holder, message.model)
         begin_all(self.stall, self.equipment.terms.key, message.episode, message.mirrored)
-        self.learner.begin(message.episode)
+        self.learner.begin(message)
 
     def _take(self, notes: Notes) -> None:
-        self.stall.holder.reshape(-1)[notes.cells] = notes.keeper
-        self.mind.notes.reshape(len(notes.values), -1)[:, notes.cells] = notes.values
+        self.stall.memory.holder.reshape(-1)[notes.cells] = notes.keeper
+        self.stall.memory.notes.reshape(len(notes.values), -1)[:, notes.cells] = notes.values
 
     def _bid(self, awards: bytes, offered: bytes) -> bytes:
         offers = np.frombuffer(offered, OFFER)
@@ -107,7 +106,13 @@ class NodeAgent:
         if not opening:
             self._read_inbox()
         unsettled = _settle_all(
-            self.stall, self.mind, equipment.courses, self._verdict.kept, opening, longest, self.learner.tick
+            self.stall,
+            self.office,
+            equipment.courses,
+            self._verdict.kept,
+            opening,
+            longest,
+            self.learner.tick,
         )
         trace = self._traced() if equipment.tracing else []
         letters = (
@@ -124,7 +129,7 @@ class NodeAgent:
             letter = self.inbox.popleft()
             if letter.epoch == self._epoch:
                 rows = np.frombuffer(letter.rows, PAYMENT)
-                self.mind.books.paid[rows["world"], rows["job"]] = rows["amount"]
+                self.office.books.paid[rows["world"], rows["job"]] = rows["amount"]
                 self._letters += 1
 
     def _letters_due(self) -> list[tuple[int, Payments]]:
@@ -132,7 +137,7 @@ class NodeAgent:
         equipment, kept = self.equipment, self._verdict.kept
         count = _address(
             self.stall,
-            self.mind,
+            self.office,
             equipment.courses,
             kept,
             equipment.host_of,
@@ -147,16 +152,18 @@ class NodeAgent:
     def _traced(self) -> list[tuple[int, float]]:
         """What this host's jobs in the first world have paid so far."""
         jobs = self.stall.won[0, : self.stall.stance[0]["wins"] if self._verdict.kept[0] else 0]
-        amounts = self.mind.books.paid[0, jobs]
+        amounts = self.office.books.paid[0, jobs]
         return list(zip(jobs[~np.isnan(amounts)].tolist(), amounts[~np.isnan(amounts)].tolist(), strict=True))
 
     def _learn(self) -> Notes:
         self.learner.learn(self._verdict)
-        return self.memory()
+        return self._memory()
 
-    def memory(self) -> Notes:
-        cells, notes = held_cells(self.stall), self.mind.notes
-        return Notes(cells, self.stall.holder.reshape(-1)[cells], notes.reshape(len(notes), -1)[:, cells])
+    def _memory(self) -> Notes:
+        cells, notes = held_cells(self.stall), self.stall.memory.notes
+        return Notes(
+            cells, self.stall.memory.holder.reshape(-1)[cells], notes.reshape(len(notes), -1)[:, cells]
+        )
 
 
 def rehearsed_agent(script: Sequence[Any]) -> NodeAgent:
@@ -175,19 +182,19 @@ def adopt(notes: Any, holder: Indices, model: Any) -> None:
 
 @kernel
 def _settle_all(
-    stall: Stall, mind: Mind, courses: Courses, kept: Flags, opening: bool, longest: bool, tick: float
+    stall: Stall, office: Office, courses: Courses, kept: Flags, opening: bool, longest: bool, tick: float
 ) -> int:
     unsettled = 0
     for world in range(len(kept)):
         if kept[world]:
-            unsettled += settle(stall, mind, courses, world, opening, longest, tick)
+            unsettled += settle(stall, office, courses, world, opening, longest, tick)
     return unsettled
 
 
 @kernel
 def _address(
     stall: Stall,
-    mind: Mind,
+    office: Office,
     courses: Courses,
     kept: Flags,
     host_of: Indices,
@@ -200,7 +207,7 @@ def _address(
     for world in range(len(kept)):
         inputs = courses[stall.stance[world].mirrored].inputs
         for job in stall.won[world, : stall.stance[world].wins if kept[world] else 0]:
-            if sent[world, job] or np.isnan(mind.books.paid[world, job]):
+            if sent[world, job] or np.isnan(office.books.paid[world, job]):
                 continue
             sent[world, job], first = True, count
             for edge in range(inputs.start[job], inputs.start[job + 1]):
@@ -210,6 +217,6 @@ def _address(
                     known |= payee == host_of[node]
                 if not known:
                     payees[count], row = host_of[node], post[count]
-                    row.world, row.job, row.amount = world, job, mind.books.paid[world, job]
+                    row.world, row.job, row.amount = world, job, office.books.paid[world, job]
                     count += 1
     return count

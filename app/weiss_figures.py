@@ -68,7 +68,7 @@ def _figure(name: str, choice: str, scheme: str, seeds: int) -> Figure:
 
 
 def _makespans(name: str, scheme: Scheme, seeds: int) -> Floats:
-    """By episode and seed. Under these schemes worlds never meet, so each world is a run with its own seed."""
+    """By episode and seed. Under these schemes worlds never meet, so each is a run with its own seed."""
     ticks = Ticks(read(name))
     run = Run(Setup(ticks, scheme, seeds, 0, Membership(ticks.scenario.nodes, ())))
     run.open_market(Hosts(LocalCarrier(), ticks, 1))

@@ -148,8 +148,8 @@ class RayCarrier:
         capacity = {node["NodeID"]: node["Resources"]["CPU"] for node in machines()}
         if (needed := len(self._actors.keys() | indices)) > (available := room()):
             raise RunError(
-                f"too little room: {needed} actors are needed, and the cluster's machines with processors have "
-                f"memory for {available} at {ACTOR_BYTES >> 20} MB each; ask for fewer"
+                f"too little room: {needed} actors are needed, and the machines that offer processors "
+                f"have memory for {available} at {ACTOR_BYTES >> 20} MB each; ask for fewer"
             )
         suspect = {self._machine.pop(index, None) for index in indices}
         load = Counter(self._machine.values())

@@ -6,10 +6,10 @@ import numpy as np
 from numba.cpython.unsafe.numbers import trailing_zeros
 
 from bidspan.protocols.course import Course
-from bidspan.protocols.draws import below, derive
+from bidspan.protocols.draws import SHUFFLE, below, derive
 from bidspan.protocols.ranking import SortingRoom, sort_highest_first, sorting_room
 from bidspan.protocols.timeline import APART, RUN
-from bidspan.scenarios.arrays import Flags, Floats, Integers
+from bidspan.scenarios.arrays import Flags, Floats, Integers, signed
 from bidspan.scenarios.compiled import inlined
 from bidspan.scenarios.problem import NEVER, Options
 
@@ -20,7 +20,6 @@ PROGRESS = np.dtype(
         "itemsize": 4 * APART,
     }
 )
-_SHUFFLE = -2  # Labels of draws below 0 are free: jobs take those from 0 up.
 
 
 class Capable(NamedTuple):
@@ -74,7 +73,7 @@ def post(board: Board, course: Course, world: int, estimate: Floats, key: int, s
     """Start an episode. Equal estimates rank at random if `shuffled`, else by job number."""
     ranked, progress = board.ranked[world], board.progress[world]
     progress.awarded = progress.makespan = progress.clock = progress.first_word = 0
-    shuffle = derive(key, _SHUFFLE)
+    shuffle = derive(key, SHUFFLE)
     for job in range(len(ranked)):
         place = below(shuffle, job, job + 1) if shuffled else job
         ranked[job], ranked[place] = ranked[place], job
@@ -103,7 +102,13 @@ def next_job(board: Board, world: int) -> int:
     if board.idle_only:
         return _next_executable(board, world)
     word = progress.first_word
-    return int(np.int64(board.ranked[world, 64 * word + np.int64(trailing_zeros(board.ready[world, word]))]))
+    return first_job(board, world, word, board.ready[world, word])
+
+
+@inlined
+def first_job(board: Board, world: int, word: int, bits: Any) -> int:
+    """The top-ranked job among these bits of a word of `ready`."""
+    return signed(board.ranked[world, 64 * word + signed(trailing_zeros(bits))])  # type: ignore[call-arg]
 
 
 @inlined
@@ -118,7 +123,7 @@ def _next_executable(board: Board, world: int) -> int:
     for word in range(progress.first_word, board.ranked.shape[1] // 64 + 1):
         bits = board.ready[world, word]
         while bits and moment > soonest:
-            job = np.int64(board.ranked[world, 64 * word + np.int64(trailing_zeros(bits))])
+            job = first_job(board, world, word, bits)
             bits &= bits - np.uint64(1)
             if board.due[world, job] < moment:
                 idle = NEVER
@@ -126,7 +131,7 @@ def _next_executable(board: Board, world: int) -> int:
                     idle = min(idle, free[capable.node[option]])
                 possible = max(idle, board.due[world, job], soonest)
                 if possible < moment:
-                    chosen, moment = int(job), possible
+                    chosen, moment = job, possible
         if moment == soonest:
             break
     progress.clock = moment
@@ -140,14 +145,14 @@ def award(board: Board, course: Course, world: int, job: int, node: int, start: 
     progress.awarded += 1
     progress.makespan = max(progress.makespan, finish + course.delivery[job])
     board.free[world, node] = max(board.free[world, node], finish)
-    _toggle(board, world, np.int64(board.rank[world, job]))
+    _toggle(board, world, signed(board.rank[world, job]))
     for edge in range(course.outputs.start[job], course.outputs.start[job + 1]):
         successor = course.outputs.job[edge]
         if board.idle_only:
             board.due[world, successor] = max(board.due[world, successor], finish)
         board.waiting[world, successor] -= 1
         if not board.waiting[world, successor]:
-            _toggle(board, world, np.int64(board.rank[world, successor]))
+            _toggle(board, world, signed(board.rank[world, successor]))
 
 
 @inlined

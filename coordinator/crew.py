@@ -89,7 +89,7 @@ class Crew:
             wanted = list(lost)
 
     def exchange(self, messages: Mapping[int, Any]) -> dict[int, Any]:
-        """One round trip. An agent that is lost is replaced by a blank one, and is missing from the replies."""
+        """One round trip. A lost agent is replaced by a blank one, and is missing from the replies."""
         self.traffic.rounds += 1
         self._asked_at = time.monotonic()
         self.carrier.send(messages)
@@ -99,7 +99,7 @@ class Crew:
         return {index: reply for index, reply in replies.items() if index not in lost}
 
     def ask(self, messages: Sequence[Any]) -> list[Any]:
-        """Agent i's reply to message i. A replacement is asked again, so the message must hold all the state."""
+        """Agent i's reply to message i. A replacement is asked again, so a message holds all the state."""
         replies: dict[int, Any] = {}
         while open_questions := {i: message for i, message in enumerate(messages) if i not in replies}:
             replies |= self.exchange(open_questions)
@@ -134,7 +134,7 @@ class Crew:
         self.strike(index, FaultRecord("hang", self.names[index], self.episode, True, 0.0))
 
     def strike(self, index: int, fault: FaultRecord) -> None:
-        """Inject a crash (SIGKILL) or a hang (SIGSTOP). It is noticed, like any other, at the next message."""
+        """Inject a crash (SIGKILL) or a hang (SIGSTOP). Like any other, it shows at the next message."""
         if index not in self.struck:
             self.struck[index] = fault
             self.carrier.strike(index, "crash" if fault.kind == "crash" else "hang")

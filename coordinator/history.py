@@ -81,7 +81,8 @@ class History:
 
     @classmethod
     def from_state(cls, state: dict[str, Any]) -> "History":
-        history = cls(**state | {"best": array("q", state["best"]), "mean": array("d", state["mean"])})
+        history = cls(**state)
+        history.best, history.mean = array("q", state["best"]), array("d", state["mean"])
         history.stretches = [
             Stretch(**s | {"plan": s["plan"] and Plan(*s["plan"])}) for s in state["stretches"]
         ]

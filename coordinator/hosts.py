@@ -1,6 +1,6 @@
 """The node agents of a run: how many there are, where they live, and which of them are in service."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from typing import Any
@@ -23,7 +23,7 @@ from bidspan.scenarios.ticks import Ticks
 class Hosts:
     """`count` hosts on a carrier. Each new one first plays through `rehearsal`, which loads its kernels.
 
-    One untraced host in this process gets a `sprinter` if there is a `pool` of threads for it.
+    With a `pool` of threads, which is for a single host in this process, they get a `sprinter`.
     """
 
     def __init__(
@@ -43,7 +43,7 @@ class Hosts:
         self.crew = Crew(carrier, [partial(rehearsed_agent, rehearsal)] * count, names)
         self.witness = Witness(self.crew, ticks.to_units(1), trace)
         self.sprinter = None
-        if pool and count == 1 and trace is None and isinstance(carrier, LocalCarrier):
+        if pool and isinstance(carrier, LocalCarrier):
             self.sprinter = Sprinter(carrier, pool, cores())
 
     def staff(self, present: Flags) -> Indices:
@@ -62,15 +62,3 @@ class Hosts:
     def records(self) -> list[AgentRecord]:
         processes = sorted(self.crew.processes.items())
         return [AgentRecord(self._nodes[self._host_of == host].tolist(), *place) for host, place in processes]
-
-
-class Recorder(LocalCarrier):
-    """Notes down the messages to the first host, as a rehearsal for others."""
-
-    def __init__(self) -> None:
-        super().__init__()
-        self.script: list[Any] = []
-
-    def send(self, messages: Mapping[int, Any]) -> None:
-        self.script += [messages[0]] if 0 in messages else []
-        super().send(messages)

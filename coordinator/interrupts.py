@@ -8,21 +8,26 @@ from contextlib import contextmanager
 _SIGNALS = (signal.SIGINT, signal.SIGTERM)
 
 
+class _Request(threading.Event):
+    def __call__(self, *_: object) -> None:
+        if self.is_set():
+            raise KeyboardInterrupt
+        self.set()
+
+
 @contextmanager
 def interruptible() -> Iterator[threading.Event]:
-    """Yield an event that the first signal sets. A second signal raises KeyboardInterrupt."""
-    asked = threading.Event()
+    """Yield an event that the first signal sets. A second signal raises KeyboardInterrupt.
 
-    def ask(*_: object) -> None:
-        if asked.is_set():
-            raise KeyboardInterrupt
-        asked.set()
-
+    Nested blocks share the event, so that a study stops along with the run inside it.
+    """
+    outer = signal.getsignal(signal.SIGINT)
+    ask = outer if isinstance(outer, _Request) else _Request()
     with handlers_kept():
         if threading.current_thread() is threading.main_thread():
             for number in _SIGNALS:
                 signal.signal(number, ask)
-        yield asked
+        yield ask
 
 
 @contextmanager

@@ -1,4 +1,4 @@
-"""Ask a Ray head whether it will have us; print where it listens, or why not. Runs as a process of its own."""
+"""Ask a Ray head whether it will have us; print where it listens, or why not. Runs as a subprocess."""
 
 import sys
 

@@ -20,6 +20,7 @@ from bidspan.coordinator.standings import Standings, judge
 from bidspan.coordinator.witness import Witness
 from bidspan.protocols.course import courses_of, unsigned
 from bidspan.protocols.critical import Critical
+from bidspan.protocols.memory import ESTIMATE, ONWARD
 from bidspan.protocols.messages import (
     AWARD,
     BID,
@@ -58,7 +59,9 @@ class Market:
         self.courses, options = courses_of(problem.graph), unsigned(problem.options)
         self.board = new_board(options, problem.nodes, terms.worlds, scheme.choice != "earliest")
         contested = np.diff(options.start) > 1
-        self.rules = scheme.rules(terms.span, contested) if isinstance(scheme, Critical) else None
+        self.rules = (
+            scheme.rules(terms.span, terms.worlds, contested) if isinstance(scheme, Critical) else None
+        )
         self._equipment = lambda host: Equip(
             host,
             host_of,
@@ -72,7 +75,7 @@ class Market:
         self._width = (
             1 if self.board.idle_only or witness.tracing else min(WIDEST_ROUND, int((host_of >= 0).sum()))
         )
-        self._offers, self._lowest = (np.empty(terms.worlds * self._width, row) for row in (OFFER, BID))
+        self._offers, self._lowest = (np.zeros(terms.worlds * self._width, row) for row in (OFFER, BID))
         self._log = np.empty(terms.worlds * problem.jobs, AWARD)
         self._blank = set(self.hosts)
         self.restore = True
@@ -88,7 +91,7 @@ class Market:
                 self._blank.remove(host)
 
     def auction(self, episode: int, standings: Standings, standing: Any = None, opens: int = 0) -> Any:
-        """Award every job, and return the awards. Those `standing` are upheld; the rest start from `opens`."""
+        """Award every job, and return the awards. Those `standing` hold; the rest start from `opens`."""
         self.post(episode, standings)
         shuffled = self.rules is None
         post_all(
@@ -140,7 +143,7 @@ class Market:
     def open(self) -> None:
         self.prepare()
         self._heard = dict.fromkeys(self.hosts, 0)
-        plain = Open(next(_EPOCHS), self._episode, self._mirrored, self.model, None)
+        plain = Open(next(_EPOCHS), self._episode, self._mirrored, self._standings.kept, self.model, None)
         restore = self.restore and self.rules is not None
         self._exchange(
             {
@@ -171,6 +174,9 @@ class Market:
         while self._logged < len(self._log):
             asked.fill(False)
             offers = self._offers[: make_offers(self.board, self._width, self._offers, self.host_of, asked)]
+            if self.rules is not None:
+                tags = self._standings.notes[[[ESTIMATE], [ONWARD]], offers["world"], offers["job"]]
+                offers["estimate"], offers["onward"] = tags
             offered = offers.tobytes()
             calls = self._with_news(np.flatnonzero(asked).tolist(), lambda awards: Call(awards, offered))  # noqa: B023
             bids = np.frombuffer(b"".join(self._exchange(calls).values()), BID)

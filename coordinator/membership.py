@@ -71,4 +71,4 @@ def own_options(options: Options, hosted: Flags) -> Options:
         return options
     mine = hosted[options.node]
     counts = np.bincount(rows(options.start)[mine], minlength=len(options.start) - 1)
-    return Options(offsets(counts).astype(np.uint32), options.node[mine], options.time[mine])  # type: ignore[arg-type]
+    return Options(offsets(counts).astype(np.uint32), options.node[mine], options.time[mine])

@@ -18,7 +18,7 @@ class Pace:
         self._guess = _SECONDS_PER_ITEM * (problem.jobs + len(problem.graph.successors.job) + 10)
         self.timed = iterations is None
         self.limit = seconds if iterations is None else iterations * self._guess
-        self.overhead = 2 if self.timed else 0
+        self.overhead = 1 if self.timed else 0
         self._started, self._iterations = time.perf_counter(), 0
         self._costs: dict[type, float] = {}
 

@@ -8,12 +8,11 @@ unless its own node has won since it was made.
 from typing import Any
 
 import numpy as np
-from numba.cpython.unsafe.numbers import trailing_zeros
 
-from bidspan.coordinator.board import Board, award, next_job, post
+from bidspan.coordinator.board import Board, award, first_job, next_job, post
 from bidspan.protocols.course import Courses
 from bidspan.protocols.draws import episode_key
-from bidspan.scenarios.arrays import Flags, Floats, Indices
+from bidspan.scenarios.arrays import Flags, Floats, Indices, signed
 from bidspan.scenarios.compiled import inlined, kernel
 
 
@@ -22,13 +21,13 @@ def post_all(
     board: Board, courses: Courses, estimates: Floats, key: int, episode: int, mirrored: Flags, shuffled: bool
 ) -> None:
     for world in range(len(mirrored)):
-        side = board.progress[world].mirrored = np.int64(mirrored[world])
+        side = board.progress[world].mirrored = signed(mirrored[world])
         post(board, courses[side], world, estimates[world], episode_key(key, episode, world), shuffled)
 
 
 @kernel
 def make_offers(board: Board, width: int, offers: Any, host_of: Indices, asked: Flags) -> int:
-    """Fill in up to `width` offers per unfinished world, mark the hosts that can bid, and count the offers."""
+    """Fill in up to `width` offers per unfinished world, count them, and mark the hosts that can bid."""
     count, jobs = 0, board.ranked.shape[1]
     for world in range(len(board.progress)):
         if board.progress[world].awarded < jobs:
@@ -49,7 +48,7 @@ def _top_ready(board: Board, world: int, offers: Any) -> int:
     for word in range(board.progress[world].first_word, board.ranked.shape[1] // 64 + 1):
         bits = board.ready[world, word]
         while bits and count < len(offers):
-            offers[count].job = board.ranked[world, 64 * word + np.int64(trailing_zeros(bits))]
+            offers[count].job = first_job(board, world, word, bits)
             bits &= bits - np.uint64(1)
             count += 1
         if count == len(offers):
@@ -69,7 +68,7 @@ def make_awards(board: Board, courses: Courses, offers: Any, bids: Any, lowest: 
     count = first_of_world = 0
     standing = True
     for number in range(len(offers)):
-        world, job, best = np.int64(offers[number].world), np.int64(offers[number].job), lowest[number]
+        world, job, best = signed(offers[number].world), signed(offers[number].job), lowest[number]
         if number == 0 or offers[number - 1].world != world:
             first_of_world, standing = count, True
         elif standing:
@@ -94,4 +93,4 @@ def make_awards(board: Board, courses: Courses, offers: Any, bids: Any, lowest: 
 def uphold(board: Board, courses: Courses, awards: Any) -> None:
     """Enter awards that stand from before. Each must come after those of its predecessors."""
     for row in awards:
-        award(board, courses[0], np.int64(row.world), np.int64(row.job), row.node, row.start, row.finish)
+        award(board, courses[0], signed(row.world), signed(row.job), row.node, row.start, row.finish)

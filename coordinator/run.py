@@ -1,4 +1,4 @@
-"""A learning run: episode after episode, through faults and changes of platform, until the budget is spent."""
+"""A learning run: episode after episode, through faults and changes of platform, within a budget."""
 
 import time
 from collections.abc import Callable, Sequence
@@ -17,9 +17,10 @@ from bidspan.coordinator.market import Market
 from bidspan.coordinator.membership import Membership, split_at
 from bidspan.coordinator.standings import Standings, opening_standings, reopen
 from bidspan.coordinator.witness import Abandoned
-from bidspan.protocols.critical import GENERATION, TAIL, Critical, models
+from bidspan.protocols.critical import GENERATION, Critical, models
 from bidspan.protocols.draws import seed_key
 from bidspan.protocols.faults import Fault, random_crashes
+from bidspan.protocols.memory import TAIL
 from bidspan.protocols.messages import Terms
 from bidspan.protocols.records import FaultRecord
 from bidspan.protocols.schemes import Scheme
@@ -154,7 +155,7 @@ class Run:
         standings, scheme = self.standings, self.scheme
         self.history.sample(standings, TAIL if isinstance(scheme, Critical) else 0)
         if isinstance(scheme, Critical) and scheme.selection and self.history.episodes % GENERATION == 0:
-            model = self.market.model = models(scheme, standings.kept)
+            model = self.market.model = models(standings.kept, self.history.episodes)
             adopt(standings.notes, standings.keeper, model)
             standings.kept[:], standings.mirrored[:] = standings.kept[model], standings.mirrored[model]
 

@@ -91,18 +91,20 @@ def _loopback_only() -> Iterator[None]:
 
 @contextmanager
 def _connected(**where: object) -> Iterator[None]:
-    # Ray reads these once, at its import, which may have come before the variables were set.
+    # Ray reads its token and its switches once, perhaps before the variables were set.
     AuthenticationTokenLoader.instance().reset_cache()
-    try:
-        with handlers_kept(), patch.object(ray_constants, "RAY_ENABLE_UV_RUN_RUNTIME_ENV", False):
-            try:
-                ray.init(logging_level=logging.CRITICAL, log_to_driver=False, **where)  # type: ignore[arg-type]
-            except Exception as error:
-                raise RunError(f"could not start on Ray: {str(error).strip().splitlines()[0]}") from error
-        with patch.object(worker, "_worker_logs_enabled", False):  # Else Ray announces each lost actor.
-            yield
-    finally:
-        ray.shutdown()
+    with ExitStack() as stack:
+        stack.enter_context(patch.object(ray_constants, "RAY_ENABLE_UV_RUN_RUNTIME_ENV", False))
+        stack.enter_context(
+            patch.object(worker, "_worker_logs_enabled", False)
+        )  # Else it tells of each loss.
+        stack.callback(ray.shutdown)
+        try:
+            with handlers_kept():
+                ray.init(logging_level=logging.CRITICAL, log_to_driver=False, **where)
+        except Exception as error:
+            raise RunError(f"could not start on Ray: {error!r}") from error
+        yield
 
 
 def _knock(address: str) -> bool:

@@ -6,16 +6,15 @@ left out. Worlds do not interact between selections, so each runs on its own, an
 
 from typing import Any, NamedTuple
 
-import numpy as np
-
-from bidspan.agents.learners import Mind, learn_critical, own_time, settle
+from bidspan.agents.learners import Office, learn, own_time, prepare, settle
 from bidspan.agents.stall import Stall, begin, bid, hear
 from bidspan.coordinator.board import Board, award, next_job, post
 from bidspan.coordinator.standings import Standings
 from bidspan.protocols.course import Course, Courses
-from bidspan.protocols.critical import ESTIMATE, Rules, keeps, next_side, take_stance
+from bidspan.protocols.critical import Rules, keeps, next_side
 from bidspan.protocols.draws import episode_key
-from bidspan.scenarios.arrays import Floats, Integers
+from bidspan.protocols.memory import ESTIMATE, ONWARD
+from bidspan.scenarios.arrays import Floats, Integers, signed
 from bidspan.scenarios.compiled import inlined, kernel
 
 
@@ -31,21 +30,21 @@ class Laps(NamedTuple):
 
 
 @kernel
-def auction(board: Board, stall: Stall, course: Course, world: int, estimate: Floats, shuffled: bool) -> None:
+def auction(board: Board, stall: Stall, course: Course, world: int, notes: Floats, shuffled: bool) -> None:
+    estimate, onward = notes[ESTIMATE, world], notes[min(ONWARD, len(notes) - 1), world]
     post(board, course, world, estimate, stall.stance[world].key, shuffled)
     for _ in range(len(estimate)):
         job = next_job(board, world)
-        _, node, start, finish = bid(stall, course, world, job, board.progress[world].clock)
+        tag = estimate[job], onward[job]
+        _, node, start, finish = bid(stall, course, world, job, board.progress[world].clock, tag)
         award(board, course, world, job, node, start, finish)
         hear(stall, world, job, node, start, finish)
 
 
 @kernel
-def auction_worlds(
-    first: int, end: int, board: Board, stall: Stall, courses: Courses, estimates: Floats
-) -> None:
+def auction_worlds(first: int, end: int, board: Board, stall: Stall, courses: Courses, notes: Floats) -> None:
     for world in range(first, end):
-        auction(board, stall, courses[0], world, estimates[world], len(estimates) > 0)
+        auction(board, stall, courses[0], world, notes, True)
 
 
 @kernel
@@ -54,7 +53,7 @@ def sprint_worlds(
     end: int,
     board: Board,
     stall: Stall,
-    mind: Mind,
+    office: Office,
     courses: Courses,
     rules: Rules,
     standings: Standings,
@@ -63,21 +62,20 @@ def sprint_worlds(
     laps: Laps,
 ) -> None:
     """Whole episodes of `critical`, from `episode` on."""
-    yes = end > first  # A literal True would compile each callee a second time.
     for world in range(first, end):
         for lap in range(laps.makespans.shape[1]):
-            draws, side = episode_key(key, episode + lap, world), int(np.int64(standings.mirrored[world]))
+            draws, side = episode_key(key, episode + lap, world), signed(standings.mirrored[world])
             begin(stall, world, draws, side)
-            take_stance(rules, stall.stance[world], episode + lap, world)
-            auction(board, stall, courses[side], world, mind.notes[ESTIMATE, world], not yes)
+            prepare(rules, stall, world, episode + lap, standings.kept[world])
+            auction(board, stall, courses[side], world, stall.memory.notes, False)
             makespan = laps.makespans[world, lap] = board.progress[world].makespan
             _keep_if_best(laps, world, side, makespan, board.runs[world])
-            kept = keeps(rules, draws, episode + lap, makespan, standings.kept[world])
+            kept = keeps(rules, draws, world, makespan, standings.kept[world])
             if kept:
                 standings.kept[world] = makespan
-                own_time(stall, mind.books, world)
-                settle(stall, mind, courses, world, yes, yes, 1.0)
-            learn_critical(rules, stall, mind, world, kept, standings.kept[world])
+                own_time(stall, office.books, world)
+                settle(stall, office, courses, world, True, True, 1.0)
+            learn(rules, stall, office.books, courses, world, kept, standings.kept[world])
             standings.mirrored[world] = next_side(rules, side)
 
 

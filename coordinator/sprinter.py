@@ -29,22 +29,26 @@ class Sprinter:
         """One episode's rounds. The market settles it as usual."""
         market.post(episode, standings)
         market.open()
-        self._share_out(auction_worlds, 1, market.board, self._host.stall, market.courses, standings.notes[0])
+        self._share_out(auction_worlds, 1, market.board, self._host.stall, market.courses, standings.notes)
 
     def episodes(self, market: Market, episode: int, count: int, standings: Standings, to_beat: int) -> Laps:
         """Several whole episodes of `critical`, within one generation."""
         market.prepare()
-        stall, mind, worlds = self._host.stall, self._host.mind, market.terms.worlds
+        stall, office, worlds = self._host.stall, self._host.office, market.terms.worlds
         laps = Laps(
             np.empty((worlds, count), np.int64),
             np.full(worlds, to_beat),
             np.empty(stall.runs.shape, RUN),
             np.zeros(worlds, np.int64),
         )
-        mind.notes[:], stall.holder[:] = standings.notes, standings.keeper
-        arguments = market.board, stall, mind, market.courses, market.rules, standings, market.terms.key
+        stall.memory.notes[:], stall.memory.holder[:] = standings.notes, standings.keeper
+        arguments = market.board, stall, office, market.courses, market.rules, standings, market.terms.key
         self._share_out(sprint_worlds, count, *arguments, episode, laps)
-        standings.notes[:], standings.keeper[:], market.restore = mind.notes, stall.holder, True
+        standings.notes[:], standings.keeper[:], market.restore = (
+            stall.memory.notes,
+            stall.memory.holder,
+            True,
+        )
         return laps
 
     def _share_out(self, loop: Callable[..., None], episodes: int, *arguments: Any) -> None:

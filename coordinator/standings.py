@@ -1,14 +1,15 @@
-"""All that the market carries from one episode to the next. Checkpoints store it, and recovery starts from it."""
+"""All that the market carries from one episode to the next: what checkpoints store and recovery needs."""
 
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from bidspan.protocols.critical import TAIL, Critical, Rules, keeps, next_side, opening_notes
+from bidspan.protocols.critical import Critical, Rules, keeps, next_side, opening_notes
 from bidspan.protocols.draws import episode_key
+from bidspan.protocols.memory import TAIL
 from bidspan.protocols.messages import Notes, Verdict
 from bidspan.protocols.schemes import Scheme
-from bidspan.scenarios.arrays import Flags, Floats, Indices, Integers
+from bidspan.scenarios.arrays import Flags, Floats, Indices, Integers, signed
 from bidspan.scenarios.compiled import kernel
 from bidspan.scenarios.problem import NEVER, Problem
 
@@ -16,8 +17,8 @@ from bidspan.scenarios.problem import NEVER, Problem
 class Standings(NamedTuple):
     """The `notes` that the nodes returned, by field, world and job, and the node that is `keeper` of each.
 
-    The coordinator reads only their first field, the estimate. Per world it also knows the makespan of the
-    episode last `kept`, and whether the next one is `mirrored`.
+    The coordinator reads only the fields that go out with offers. Per world it also knows the makespan of
+    the episode last `kept`, and whether the next one is `mirrored`.
     """
 
     notes: Floats
@@ -41,8 +42,8 @@ def opening_standings(scheme: Scheme, problem: Problem, worlds: int, seed: int) 
     """Weiss starts from zeros. For `critical`, any first episode is good enough to keep."""
     keeper = np.full((worlds, problem.jobs), -1, np.int32)
     if isinstance(scheme, Critical):
-        notes, mirrored = opening_notes(problem, worlds, seed)
-        return Standings(notes, keeper, np.full(worlds, NEVER), mirrored & scheme.mirror)
+        mirrored = (np.arange(worlds) % 2 == 1) & scheme.mirror
+        return Standings(opening_notes(problem, mirrored, seed), keeper, np.full(worlds, NEVER), mirrored)
     notes = np.zeros((1 + scheme.notes, worlds, problem.jobs))
     return Standings(notes, keeper, np.zeros(worlds, np.int64), np.zeros(worlds, np.bool_))
 
@@ -60,5 +61,5 @@ def judge(rules: Rules, key: int, episode: int, verdict: Verdict, mirrored: Flag
     """Fill in which worlds keep the episode, and turn `mirrored` to the side of the next one."""
     for world in range(len(mirrored)):
         draws = episode_key(key, episode, world)
-        verdict.kept[world] = keeps(rules, draws, episode, verdict.makespan[world], verdict.previous[world])
-        mirrored[world] = next_side(rules, int(np.int64(mirrored[world])))
+        verdict.kept[world] = keeps(rules, draws, world, verdict.makespan[world], verdict.previous[world])
+        mirrored[world] = next_side(rules, signed(mirrored[world]))

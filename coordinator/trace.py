@@ -1,5 +1,6 @@
 """The first world's offers, bids, awards and payments, as JSON Lines."""
 
+from itertools import pairwise
 from typing import Any, BinaryIO
 
 import msgspec
@@ -37,7 +38,7 @@ class Trace:
     def payments(self, runs: Any, amounts: list[tuple[int, float]]) -> None:
         inputs = self._graph.successors if self.mirrored else self._graph.predecessors
         order = runs.argsort(order=("node", "start", "finish"), kind="stable").tolist()
-        before = {b: a for a, b in zip(order, order[1:], strict=False) if runs[a]["node"] == runs[b]["node"]}
+        before = {b: a for a, b in pairwise(order) if runs[a]["node"] == runs[b]["node"]}
         for job, amount in amounts:
             payees = set(inputs.job[inputs.start[job] : inputs.start[job + 1]].tolist())
             if self._scheme.payments == "longest" and job in before:

@@ -1,4 +1,4 @@
-"""What happens at the market's message boundaries besides the protocol: injected faults, the trace, a stop."""
+"""What happens between the market's messages besides the protocol: injected faults, the trace, a stop."""
 
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any

@@ -2,8 +2,12 @@
 
 import math
 from enum import IntEnum
+from typing import Any
 
+from bidspan.protocols.draws import STANCE, derive, uniform
+from bidspan.protocols.memory import AFTER, SHUNNED, Memory, commitments
 from bidspan.scenarios.compiled import inlined
+from bidspan.scenarios.problem import NEVER
 
 
 class Choice(IntEnum):
@@ -21,6 +25,8 @@ class Choice(IntEnum):
 
 FASTER, PRINTED, GREEDY, UNIFORM, EARLIEST = map(int, Choice)
 _INSTANT = 1e-9  # Stands in for a time of 0, so that such bids too are decided by their draws.
+_THRIFT, _LOYALTY, _CAUTION = 2.0, 0.3, 50.0
+_RELUCTANCE = 1e6  # In typical job times: more than any other part of a price.
 
 
 @inlined
@@ -35,3 +41,38 @@ def idle_price(choice: int, time: int, draw: float) -> float:
     if choice == PRINTED:
         return -math.log(draw) / (time + _INSTANT)
     return time + draw / 2 if choice == GREEDY else draw
+
+
+@inlined
+def take_stance(stance: Any, span: float, kept: int, foresight: bool, plain: bool) -> None:
+    """Draw how a world's nodes price look-ahead bids in this episode. A `plain` price is just the finish.
+
+    `kept` is the makespan to beat, NEVER if there is none yet; `span` is a typical job's time.
+    """
+    key = derive(stance.key, STANCE)
+    stance.thrift = 0.0 if plain else _THRIFT * uniform(key, 0)
+    stance.loyalty = _LOYALTY * span * math.exp(4 * uniform(key, 1) - 2)
+    stance.remembers, stance.reluctance = kept < NEVER, _RELUCTANCE * span
+    stance.deadline = kept - 1 if foresight else NEVER
+
+
+@inlined
+def holder_markup(stance: Any, memory: Memory, world: int, job: int) -> float:
+    """The node that held a job asks less for it, unless it explores what happens if it does not get it."""
+    return stance.reluctance if memory.notes[SHUNNED, world, job] else -stance.loyalty
+
+
+@inlined
+def overrun_price(
+    stance: Any, memory: Memory, world: int, job: int, node: int, finish: int, tag: Any
+) -> float:
+    """What a node adds if the job, or its own later jobs behind it, would keep the world from a new best.
+
+    While some node adds nothing, jobs drift to quicker nodes at no risk; where none can, the least harm wins.
+    `tag` is the offer's estimate and onward path.
+    """
+    side, (estimate, onward) = stance.mirrored, tag
+    if memory.holder[world, job] == node:
+        onward = memory.notes[AFTER + side, world, job]
+    rest = max(onward, commitments(memory, world, side, node, job, estimate))
+    return _CAUTION * max(0.0, finish + rest - stance.deadline)

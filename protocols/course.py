@@ -35,7 +35,7 @@ def courses_of(graph: Graph) -> Courses:
 
 def unsigned(options: Options) -> Options:
     """The same options with unsigned indices, which spare the kernels a test for negative ones."""
-    return Options(options.start.astype(np.uint32), options.node.view(np.uint32), options.time)  # type: ignore[arg-type]
+    return Options(options.start.astype(np.uint32), options.node.view(np.uint32), options.time)
 
 
 def unmirrored(plan: Plan, makespan: int) -> Plan:

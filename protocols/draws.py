@@ -4,6 +4,9 @@ import numpy as np
 
 from bidspan.scenarios.compiled import inlined
 
+SHUFFLE, STANCE, VERDICT, EXPLORATION = -2, -3, -4, -5
+"""Labels under an episode's key. Jobs take those from 0 up."""
+
 
 def seed_key(seed: int) -> int:
     """The key from which all of a run's keys derive."""

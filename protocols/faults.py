@@ -61,7 +61,7 @@ def random_crashes(seed: int, rate: float, episode: int, nodes: Sequence[str], h
     crashes = []
     for _ in range(random.poisson(rate)):
         node, paying, time = (
-            nodes[random.integers(len(nodes))],
+            nodes[int(random.integers(len(nodes)))],
             random.random() < 0.2,
             random.uniform(0, horizon),
         )

@@ -18,7 +18,15 @@ if TYPE_CHECKING:
     from bidspan.protocols.schemes import Scheme
     from bidspan.scenarios.problem import Options
 
-OFFER = np.dtype([("world", np.uint32), ("job", np.uint32), ("opens", np.int64)])
+OFFER = np.dtype(
+    [
+        ("world", np.uint32),
+        ("job", np.uint32),
+        ("opens", np.int64),
+        ("estimate", np.float64),
+        ("onward", np.float64),
+    ]
+)
 BID = np.dtype(
     [
         ("offer", np.uint32),
@@ -71,12 +79,14 @@ class Equip(NamedTuple):
 class Open(NamedTuple):
     """Begins an episode, or begins it again with blank timelines. Each `Open` has a new `epoch`.
 
+    `kept` is each world's makespan to beat.
     World w first adopts the memory of world `model[w]`; `memory`, if given, replaces the host's.
     """
 
     epoch: int
     episode: int
     mirrored: Flags
+    kept: Integers
     model: Integers | None
     memory: Notes | None
 

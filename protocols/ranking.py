@@ -42,9 +42,9 @@ def sort_highest_first(jobs: Any, key: Floats, spare: Any, buckets: Any) -> None
         _merge_sort(jobs, key, spare)
         return
     for i in range(len(jobs)):
-        bucket = np.uint32((high - key[spare[i]]) * scale)
-        jobs[buckets[bucket]] = spare[i]
-        buckets[bucket] += 1
+        home = np.uint32((high - key[spare[i]]) * scale)
+        jobs[buckets[home]] = spare[i]
+        buckets[home] += 1
     _insertion_sort(jobs, key)
 
 

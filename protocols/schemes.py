@@ -44,6 +44,9 @@ class Scheme:
     payments: ClassVar[Literal["sum", "longest"] | None] = None
     """What a job receives: the sum of its successors' payments, or the longest path after it."""
 
+    def __init_subclass__(cls) -> None:
+        cls.name = vars(cls).get("name", cls.__name__)
+
     def share(self, runs: Runs) -> Floats:
         """What each job adds to the amount that it received, before it pays its predecessors."""
         return np.zeros_like(runs.estimate)

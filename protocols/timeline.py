@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from bidspan.scenarios.arrays import Floats, Integers, offsets
+from bidspan.scenarios.arrays import Floats, Integers, offsets, signed
 from bidspan.scenarios.compiled import inlined
 from bidspan.scenarios.problem import NEVER, Edges, Options, Plan, transfer
 
@@ -64,7 +64,7 @@ def earliest_start(lines: Timelines, world: int, node: int, ready: int, time: in
 @inlined
 def occupy(lines: Timelines, world: int, node: int, start: int, finish: int) -> None:
     """Book a stretch that `earliest_start` has offered."""
-    gaps, last = lines.gaps[world], np.int64(lines.last[world, node])
+    gaps, last = lines.gaps[world], signed(lines.last[world, node])
     gap = _first_reaching(lines, world, node, finish)
     begin, end = gaps[gap].begin, gaps[gap].end
     room_before, room_after = start - begin >= lines.shortest[node], end - finish >= lines.shortest[node]
@@ -86,11 +86,11 @@ def occupy(lines: Timelines, world: int, node: int, start: int, finish: int) -> 
 @inlined
 def _first_reaching(lines: Timelines, world: int, node: int, moment: int) -> int:
     """The first gap that lasts until the moment. It is nearly always among the last few."""
-    low, high = np.int64(lines.first[node]), np.int64(lines.last[world, node])
+    low, high = signed(lines.first[node]), signed(lines.last[world, node])
     nearby = max(low, high - _NEARBY)
     while high > nearby:
         if lines.gaps[world, high - 1].end < moment:
-            return int(high)
+            return high
         high -= 1
     while low < high:
         middle = (low + high) >> 1
@@ -98,7 +98,7 @@ def _first_reaching(lines: Timelines, world: int, node: int, moment: int) -> int
             low = middle + 1
         else:
             high = middle
-    return int(high)
+    return high
 
 
 @inlined

@@ -1,6 +1,7 @@
 """Names for the arrays in use, and the row-offset layout that sparse tables share."""
 
-from typing import TypeAlias
+from collections.abc import Callable
+from typing import Any, TypeAlias, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,6 +10,9 @@ Indices: TypeAlias = NDArray[np.int32]
 Integers: TypeAlias = NDArray[np.int64]
 Floats: TypeAlias = NDArray[np.float64]
 Flags: TypeAlias = NDArray[np.bool_]
+
+signed = cast(Callable[[Any], int], np.int64)
+"""For kernels, where `int` keeps an unsigned type that would turn to float among signed ones."""
 
 
 def offsets(counts: NDArray[np.integer]) -> Integers:

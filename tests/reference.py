@@ -56,7 +56,7 @@ class Reference:
                 done = all(other in runs and runs[other][2] <= now for other in self.before[job])
                 idle = [node for node in self.time[job] if free[node] <= now]
                 if job not in runs and done and idle and self.release[job] <= now:
-                    node = min(idle, key=lambda node: self._price(episode, job, node))  # noqa: B023
+                    node = min(idle, key=lambda node: self._price(episode, job, node))
                     start = max(
                         [now] + [self._arrival(runs[p], data, node) for p, data in self.before[job].items()]
                     )

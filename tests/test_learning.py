@@ -53,7 +53,7 @@ def test_several_jobs_are_awarded_per_round(monkeypatch):
 
 def test_the_run_stops_in_the_episode_that_meets_the_bound():
     problem = sketch(
-        {f"J{j}": time for j, time in enumerate([31, 29, 23, 19, 17, 12, 10, 7, 45, 47])}, nodes=3
+        {f"J{j}": time for j, time in enumerate([31, 29, 23, 18, 17, 13, 10, 7, 45, 47])}, nodes=3
     )
     for seed in range(5):
         result = learn(problem, episodes=5000, worlds=2, seed=seed)

@@ -100,7 +100,8 @@ CLUSTER = """
         return psutil.Process(pid).ppid()
 
     def actors():
-        return [p.pid for p in psutil.Process().children(recursive=True) if p.name().startswith("ray::Bidspan")]
+        family = psutil.Process().children(recursive=True)
+        return [p.pid for p in family if p.name().startswith("ray::Bidspan")]
 
     def refusal(**options):
         try:
@@ -119,7 +120,8 @@ CLUSTER = """
         workers = [cluster.add_node(num_cpus=1, object_store_memory=80 << 20) for _ in range(2)]
         with patch.dict(os.environ, RAY_AUTH_TOKEN="wrong"):
             assert "token" in refusal()
-        result = bidspan.learn(problem, "a2", episodes=5, address=cluster.address, progress=lose_a_machine, patience=3)
+        options = {"address": cluster.address, "progress": lose_a_machine, "patience": 3}
+        result = bidspan.learn(problem, "a2", episodes=5, **options)
         local = bidspan.learn(problem, "a2", episodes=5, runtime="local")
         assert (result.schedule, result.curve) == (local.schedule, local.curve)
         assert result.faults and not any(fault.injected for fault in result.faults)

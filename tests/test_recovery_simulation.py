@@ -18,7 +18,7 @@ SCHEDULES = int(os.environ.get("BIDSPAN_FAULT_SCHEDULES", 120))
 
 
 class Unreliable(LocalCarrier):
-    """Loses agents at the given message numbers, before or after they act; delays, reorders and repeats letters.
+    """Loses agents at the given messages, before or after they act; delays, reorders and repeats letters.
 
     Letters of a lost agent, and letters to it, stay in the post and reach its replacement.
     """

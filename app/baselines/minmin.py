@@ -10,7 +10,7 @@ import numpy as np
 
 from bidspan.baselines.heaps import Heaps, new_heaps, pop, push, top
 from bidspan.protocols.timeline import RUN, as_plan, inputs_ready, usual_ready
-from bidspan.scenarios.arrays import Indices, Integers, rows
+from bidspan.scenarios.arrays import Indices, Integers, rows, signed
 from bidspan.scenarios.compiled import inlined, kernel
 from bidspan.scenarios.problem import Graph, Options, Plan, Problem
 
@@ -51,10 +51,10 @@ def _place_all(graph: Graph, options: Options, queues: _Queues, runs: Any) -> No
         runs[job].node, runs[job].start, runs[job].finish = node, finish - options.time[option], finish
         queues.free[node], queues.waiting[job] = finish, -1
         for edge in range(graph.successors.start[job], graph.successors.start[job + 1]):
-            successor = np.int64(graph.successors.job[edge])
+            successor = signed(graph.successors.job[edge])
             queues.waiting[successor] -= 1
             if not queues.waiting[successor]:
-                _enqueue(graph, options, queues, runs, int(successor))
+                _enqueue(graph, options, queues, runs, successor)
 
 
 @inlined
@@ -62,10 +62,10 @@ def _enqueue(graph: Graph, options: Options, queues: _Queues, runs: Any, job: in
     inputs, pace, release = graph.predecessors, graph.pace, graph.release[job]
     usual, spared = usual_ready(inputs, pace, runs, job, release)
     for option in range(options.start[job], options.start[job + 1]):
-        node, ready = np.int64(options.node[option]), usual
+        node, ready = signed(options.node[option]), usual
         if node == spared or len(pace) > 1:
-            ready = inputs_ready(inputs, pace, runs, job, int(node), release)
-        push(queues.under_way, int(node), float(ready + options.time[option]), option)
+            ready = inputs_ready(inputs, pace, runs, job, node, release)
+        push(queues.under_way, node, float(ready + options.time[option]), option)
 
 
 @inlined

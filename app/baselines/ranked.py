@@ -19,7 +19,7 @@ from bidspan.protocols.timeline import (
     occupy,
     usual_ready,
 )
-from bidspan.scenarios.arrays import Flags, Floats, Integers, rows
+from bidspan.scenarios.arrays import Flags, Floats, Integers, rows, signed
 from bidspan.scenarios.compiled import inlined, kernel
 from bidspan.scenarios.problem import Graph, Options, Plan, Problem
 
@@ -47,7 +47,7 @@ def cpop(problem: Problem) -> Plan:
 
 
 def peft(problem: Problem) -> Plan:
-    """By mean optimistic cost, each job goes where its finish plus the optimistic cost of the rest is least."""
+    """By mean optimistic cost, each job goes where its finish plus the optimistic rest is least."""
     start = problem.options.start
     cost = np.zeros(len(problem.options.node))
     _optimistic_costs(problem.graph, problem.options, mean_pace(problem), cost, np.zeros(problem.jobs))
@@ -56,7 +56,7 @@ def peft(problem: Problem) -> Plan:
 
 def _critical_path(graph: Graph, priority: Floats) -> Flags:
     on_path = np.zeros(len(priority), np.bool_)
-    candidates = np.flatnonzero(np.diff(graph.predecessors.start) == 0)
+    candidates = np.flatnonzero(np.diff(graph.predecessors.start) == 0).astype(np.int32)
     while len(candidates):
         heights = priority[candidates]
         job = candidates[np.argmax(heights >= heights.max() * (1 - 1e-9))]
@@ -86,7 +86,7 @@ def _optimistic_costs(graph: Graph, options: Options, pace: float, cost: Floats,
 
 
 def _list_schedule(problem: Problem, priority: Floats, surcharge: Floats) -> Plan:
-    """Take the ready job of highest priority; an option costs its finish plus its surcharge, if there are any."""
+    """Take ready jobs by priority; an option costs its finish, plus its surcharge if there are any."""
     graph, options, nodes = problem
     runs, waiting = np.zeros(problem.jobs, RUN), np.diff(graph.predecessors.start)
     ready = new_heaps(np.array([problem.jobs]))
@@ -115,10 +115,10 @@ def _place_all(
         _choose_node(graph, options, surcharge, lines, only, runs, job)
         occupy(lines, only, runs[job].node, runs[job].start, runs[job].finish)
         for edge in range(graph.successors.start[job], graph.successors.start[job + 1]):
-            successor = np.int64(graph.successors.job[edge])
+            successor = signed(graph.successors.job[edge])
             waiting[successor] -= 1
             if not waiting[successor]:
-                push(ready, only, -priority[successor], int(successor))
+                push(ready, only, -priority[successor], successor)
 
 
 @inlined
@@ -128,13 +128,13 @@ def _choose_node(
     inputs, pace, release, lowest = graph.predecessors, graph.pace, graph.release[job], np.inf
     usual, spared = usual_ready(inputs, pace, runs, job, release)
     for option in range(options.start[job], options.start[job + 1]):
-        node, time = np.int64(options.node[option]), options.time[option]
+        node, time = signed(options.node[option]), options.time[option]
         ready = usual
         if node == spared or len(pace) > 1:
-            ready = inputs_ready(inputs, pace, runs, job, int(node), release)
+            ready = inputs_ready(inputs, pace, runs, job, node, release)
         extra = surcharge[option] if len(surcharge) else 0.0
         if ready + time + extra < lowest:
-            start = earliest_start(lines, world, int(node), ready, time)
+            start = earliest_start(lines, world, node, ready, time)
             if start + time + extra < lowest:
                 lowest = start + time + extra
                 runs[job].node, runs[job].start, runs[job].finish = node, start, start + time

@@ -1,30 +1,20 @@
 """`learn`: run the node agents on a scenario."""
 
-import dataclasses
 import time
 from collections.abc import Callable, Iterable, Mapping
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
-from bidspan.coordinator.budget import Budget
-from bidspan.coordinator.carrier import own_peak_memory
-from bidspan.coordinator.checkpoint import Checkpoints
-from bidspan.coordinator.crew import PATIENCE, cores, open_carrier, runtime_for
-from bidspan.coordinator.hosts import Hosts
-from bidspan.coordinator.interrupts import interruptible
+from bidspan.coordinator.crew import PATIENCE, runtime_for
 from bidspan.coordinator.membership import Membership
-from bidspan.coordinator.rehearsal import rehearse
-from bidspan.coordinator.run import Run, Setup
-from bidspan.coordinator.trace import Trace
+from bidspan.coordinator.run import Setup
 from bidspan.learning import choices
-from bidspan.learning.outcome import result_of
+from bidspan.learning.conductor import Conductor, Venue
 from bidspan.progress import Progress
 from bidspan.protocols.faults import Fault
 from bidspan.protocols.schemes import Scheme
-from bidspan.result import Result, Seconds
-from bidspan.scenarios.errors import InputError, RunError
+from bidspan.result import Result
+from bidspan.scenarios.errors import InputError
 from bidspan.scenarios.model import Scenario
 from bidspan.scenarios.ticks import Ticks
 
@@ -75,10 +65,23 @@ def learn(
 
         if trace or failure_rate:
             raise InputError("a trace and a failure rate are for the bidding schemes, not for xcs")
-        budget = {"episodes": episodes, "time_limit": time_limit, "worlds": worlds, "checkpoint": checkpoint}
-        place = {"runtime": runtime, "address": address, "actors": actors, "faults": announced}
-        own = {"settings": settings, "rules": rules, "save_rules": save_rules}
-        return learn_xcs(scenario, seed=seed, progress=progress, **budget | place | own)
+        return learn_xcs(
+            scenario,
+            episodes=episodes,
+            time_limit=time_limit,
+            worlds=worlds,
+            runtime=runtime,
+            address=address,
+            actors=actors,
+            faults=announced,
+            patience=patience,
+            checkpoint=checkpoint,
+            seed=seed,
+            progress=progress,
+            settings=settings,
+            rules=rules,
+            save_rules=save_rules,
+        )
     if rules is not None or save_rules is not None:
         raise InputError("only the xcs scheme has rules to load or save")
     if (
@@ -93,96 +96,5 @@ def learn(
     worlds = choices.choose_worlds(worlds, chosen, ticks.problem)
     setup = Setup(ticks, chosen, worlds, seed, membership, announced, failure_rate)
     limits = choices.choose_budget(episodes, time_limit, chosen, len(scenario.jobs), announced, runtime)
-    return _Session(setup, limits, checkpoint, progress, began).conduct(
-        runtime, address, actors, patience, trace
-    )
-
-
-class _Session:
-    """A run, with its processes, checkpoints and progress reports around it."""
-
-    def __init__(
-        self,
-        setup: Setup,
-        budget: Budget,
-        checkpoint: str | Path | None,
-        progress: Callable[[Progress], None] | None,
-        began: float,
-    ) -> None:
-        self.setup, self.budget, self.progress, self.began = setup, budget, progress, began
-        self.checkpoints = Checkpoints(checkpoint, _identity(setup) if checkpoint else {})
-        self.run = Run(setup, self.checkpoints.load())
-
-    def conduct(
-        self, runtime: str, address: str | None, actors: int | None, patience: float, trace: str | Path | None
-    ) -> Result:
-        setup, run, error = self.setup, self.run, None
-        with interruptible() as interrupt, ExitStack() as stack:
-            tracer = (
-                None
-                if trace is None
-                else Trace(stack.enter_context(Path(trace).open("wb")), setup.ticks, setup.scheme)
-            )
-            sprinting = runtime == "local" and (actors or 1) == 1 and trace is None
-            script = rehearse(
-                setup.scheme,
-                sprint=sprinting,
-                messages=not sprinting or bool(setup.faults or setup.failure_rate),
-            )
-            carrier = stack.enter_context(open_carrier(runtime, address, threads=0, patience=patience))
-            count = choices.choose_actors(actors, len(setup.ticks.scenario.nodes), runtime, trace is not None)
-            pool = stack.enter_context(ThreadPoolExecutor(cores(), "bidspan"))
-            hosts = Hosts(
-                carrier,
-                setup.ticks,
-                count,
-                rehearsal=script if runtime == "ray" else (),
-                trace=tracer,
-                pool=pool,
-            )
-            run.open_market(hosts)
-            startup = time.perf_counter() - self.began
-            try:
-                ending: str = run.play(self.budget, interrupt.is_set, self._between_episodes)
-                self.checkpoints.save(run.state, final=True)
-                run.ensure_a_plan()
-            except RunError as failure:
-                ending, error = "failed", failure
-            counts = {
-                "episodes": run.history.episodes,
-                "worlds": setup.worlds,
-                "actors": len(hosts.crew.processes),
-            }
-            result = result_of(
-                run,
-                stopped=ending,
-                error=error and str(error),
-                agents=hosts.records(),
-                traffic=carrier.traffic,
-                counts=counts | {"peak_memory": own_peak_memory() + carrier.peak_memory()},
-                seconds=Seconds(startup, run.history.seconds),
-            )
-        if error:
-            error.result = result
-            raise error
-        assert result is not None
-        return result
-
-    def _between_episodes(self) -> None:
-        run, history = self.run, self.run.history
-        self.checkpoints.save(run.state)
-        if self.progress and history.present.plan is not None:
-            best, bound = run.ticks.to_units(history.present.makespan), run.ticks.bound(run.bound)
-            share = self.budget.share(history.episodes, history.seconds)
-            self.progress(Progress(share, best, bound, f"episode {history.episodes:,}"))
-
-
-def _identity(setup: Setup) -> dict[str, Any]:
-    return {
-        "scenario": setup.ticks.scenario.fingerprint,
-        "scheme": setup.scheme.name,
-        "setting": dataclasses.asdict(setup.scheme),
-        "number of worlds": setup.worlds,
-        "seed": setup.seed,
-        "plan of leaves, joins and slowdowns": setup.membership.changes,
-    }
+    venue = Venue(runtime, address, actors, patience, trace)
+    return Conductor(setup, limits, checkpoint, progress).conduct(venue, began)

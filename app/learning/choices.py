@@ -65,16 +65,15 @@ def read_faults(faults: Iterable[str | Fault] | str, file: str | Path | None) ->
 
 def require_range(name: str, value: float | None, least: float, most: float = 1e15) -> None:
     if value is not None and not least <= value <= most:
-        raise InputError(
-            f"{name} must be {f'at least {least}' if value < least else f'a number up to {most:g}'}, not {value}"
-        )
+        wanted = f"at least {least}" if value < least else f"a number up to {most:g}"
+        raise InputError(f"{name} must be {wanted}, not {value}")
 
 
 def choose_worlds(worlds: int | None, scheme: Scheme, problem: Problem) -> int:
     """The default is the same on both runtimes, so that they give the same result."""
     options = len(problem.options.node)
     if worlds is None:
-        most = 16 if isinstance(scheme, Critical) else 256
+        most = 8 if isinstance(scheme, Critical) else 256
         worlds = max(2, min(most, 500_000 // max(problem.jobs, 1), 20_000_000 // max(options, 1)))
     check_worlds(options, problem.jobs, worlds)
     return worlds

@@ -1,0 +1,114 @@
+"""A learning run with its processes, signals, checkpoints and progress reports around it."""
+
+import dataclasses
+import time
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from bidspan.coordinator.budget import Budget
+from bidspan.coordinator.carrier import own_peak_memory
+from bidspan.coordinator.checkpoint import Checkpoints
+from bidspan.coordinator.crew import cores, open_carrier
+from bidspan.coordinator.hosts import Hosts
+from bidspan.coordinator.interrupts import interruptible
+from bidspan.coordinator.rehearsal import rehearse
+from bidspan.coordinator.run import Run, Setup
+from bidspan.coordinator.trace import Trace
+from bidspan.learning import choices
+from bidspan.learning.outcome import result_of
+from bidspan.progress import Progress
+from bidspan.result import Result, Seconds
+from bidspan.scenarios.errors import RunError
+
+
+class Venue(NamedTuple):
+    """Where a run takes place. None of this changes its result."""
+
+    runtime: str
+    address: str | None
+    actors: int | None
+    patience: float
+    trace: str | Path | None
+
+
+class Conductor:
+    def __init__(
+        self,
+        setup: Setup,
+        budget: Budget,
+        checkpoint: str | Path | None,
+        progress: Callable[[Progress], None] | None,
+    ) -> None:
+        self.setup, self.budget, self.progress = setup, budget, progress
+        self.checkpoints = Checkpoints(checkpoint, _identity(setup) if checkpoint else {})
+        self.run = Run(setup, self.checkpoints.load())
+
+    def conduct(self, venue: Venue, began: float) -> Result:
+        run, error = self.run, None
+        with interruptible() as interrupt, ExitStack() as stack:
+            hosts = self._hosts(venue, stack)
+            run.open_market(hosts)
+            startup = time.perf_counter() - began
+            try:
+                ending: str = run.play(self.budget, interrupt.is_set, self._between_episodes)
+                self.checkpoints.save(run.state, final=True)
+                run.ensure_a_plan()
+            except RunError as failure:
+                ending, error = "failed", failure
+            agents, peak = hosts.records(), own_peak_memory() + hosts.crew.carrier.peak_memory()
+            counts = {"episodes": run.history.episodes, "worlds": self.setup.worlds, "actors": len(agents)}
+            result = result_of(
+                run,
+                stopped=ending,
+                error=error and str(error),
+                agents=agents,
+                traffic=hosts.crew.traffic,
+                counts=counts | {"peak_memory": peak},
+                seconds=Seconds(startup, run.history.seconds),
+            )
+        if error:
+            error.result = result
+            raise error
+        assert result is not None
+        return result
+
+    def _hosts(self, venue: Venue, stack: ExitStack) -> Hosts:
+        """Compile what this run needs, once, and only then start the runtime."""
+        setup, trace = self.setup, None
+        if venue.trace is not None:
+            trace = Trace(stack.enter_context(Path(venue.trace).open("wb")), setup.ticks, setup.scheme)
+        sprint = venue.runtime == "local" and (venue.actors or 1) == 1 and trace is None
+        script = rehearse(
+            setup.scheme, sprint=sprint, messages=not sprint or bool(setup.faults or setup.failure_rate)
+        )
+        carrier = stack.enter_context(
+            open_carrier(venue.runtime, venue.address, threads=0, patience=venue.patience)
+        )
+        count = choices.choose_actors(
+            venue.actors, setup.ticks.problem.nodes, venue.runtime, trace is not None
+        )
+        pool = stack.enter_context(ThreadPoolExecutor(cores(), "bidspan")) if sprint else None
+        rehearsal = script if venue.runtime == "ray" else ()
+        return Hosts(carrier, setup.ticks, count, rehearsal=rehearsal, trace=trace, pool=pool)
+
+    def _between_episodes(self) -> None:
+        run, history = self.run, self.run.history
+        self.checkpoints.save(run.state)
+        if self.progress and history.present.plan is not None:
+            best, bound = run.ticks.to_units(history.present.makespan), run.ticks.bound(run.bound)
+            share = self.budget.share(history.episodes, history.seconds)
+            self.progress(Progress(share, best, bound, f"episode {history.episodes:,}"))
+
+
+def _identity(setup: Setup) -> dict[str, Any]:
+    return {
+        "scenario": setup.ticks.scenario.fingerprint,
+        "scheme": setup.scheme.name,
+        "setting": dataclasses.asdict(setup.scheme),
+        "number of worlds": setup.worlds,
+        "seed": setup.seed,
+        "plan of leaves, joins and slowdowns": setup.membership.changes,
+    }
