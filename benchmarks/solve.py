@@ -10,7 +10,7 @@ dags     10 s each; the gain over HEFT, for solve and for CP-SAT
 large    60 s each; shops of 10,000 and 100,000 operations, solve alone
 scaling  moves per second, by workers and runtime
 
-A sample is spread evenly over a family's files, and holds none that the search was tuned on.
+A sample is spread over a family's files, and holds none that the search was tuned on, unless --tuned-too.
 """
 
 import argparse
@@ -31,8 +31,8 @@ TUNED = {
     "brandimarte": "mk06 mk10 mk13 mk15",
     "dafjs": "dafjs09 dafjs13 dafjs21 dafjs23",
     "dauzere": "01a 05a 07a 11a 13a 17a",
-    "hurink_edata": "la21 la26 la27 la29 la30 la38 la40",
-    "hurink_rdata": "la21 la22 la24 la25 la27 la37 la38 la39",
+    "hurink_edata": "la21 la25 la26 la27 la28 la29 la30 la38 la40",
+    "hurink_rdata": "la21 la22 la23 la24 la25 la27 la36 la37 la38 la39 la40",
     "hurink_vdata": "la27",
     "taillard": "ta01 ta06 ta11 ta16 ta21 ta26 ta31 ta41 ta46 ta71",
     "dagbench": "synthetic.random_xxlarge synthetic.random_large_dense classic.fft_32"
@@ -79,6 +79,7 @@ class Settings(argparse.Namespace):
     families: list[str]
     sample: int
     all: bool
+    tuned_too: bool
     workers: int
     time_limit: float | None
     out: Path | None
@@ -89,7 +90,9 @@ class Settings(argparse.Namespace):
 
     def pick(self, family: str, files: Sequence[Path], factor: int = 1) -> list[Path]:
         held_out = [file for file in files if file.stem not in TUNED.get(family, "").split()]
-        return list(files) if self.all else spread(held_out, factor * self.sample)
+        return (
+            list(files) if self.all else spread(files if self.tuned_too else held_out, factor * self.sample)
+        )
 
     def known(self, family: str) -> list[Path]:
         rows = read_known(self.data / "best-known.csv")
@@ -246,6 +249,7 @@ def main() -> None:
     )
     parser.add_argument("--sample", type=int, default=2, help="files per family; ten times as many graphs")
     parser.add_argument("--all", action="store_true", help="every file, tuned on or not; takes hours")
+    parser.add_argument("--tuned-too", action="store_true", help="sample from all files, for a family's mean")
     parser.add_argument("--workers", type=int, default=2)
     parser.add_argument("--time-limit", type=float, help="instead of each suite's own")
     parser.add_argument("--no-peer", action="store_true", help="leave CP-SAT out")

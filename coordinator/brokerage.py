@@ -12,7 +12,6 @@ from bidspan.protocols.search.drafts import Draft, distances, survivors
 from bidspan.protocols.search.recipes import Annealing, Recipe, Tally, recipes_for
 from bidspan.scenarios.problem import Problem
 
-T: dict = {}
 LONGEST_EPOCH = 5
 """In iterations per job cubed, which only small problems reach."""
 SHORTEST_EPOCH = 0.03
@@ -24,6 +23,8 @@ AUDITION = 0.007
 FINALISTS = 3
 LARGEST_POOL = 32
 GENERATIONS_PER_MEMBER = 3
+SPACING = 0.5
+"""How far apart survivors must lie at first, as a share of the mean distance between founders."""
 
 
 class Brokerage:
@@ -32,7 +33,7 @@ class Brokerage:
     def __init__(self, problem: Problem, legs: Legs) -> None:
         self._legs, self._pace, self._rng = legs, legs.pace, legs.rng
         self._jobs = len(legs.best.order)
-        self._tally = Tally(T.get("R") or recipes_for(problem))
+        self._tally = Tally(recipes_for(problem))
 
     def search(self) -> NoReturn:
         """Run until `Finished` is raised."""
@@ -58,14 +59,14 @@ class Brokerage:
     def _epoch(self, seconds: float) -> None:
         end, workers = self._pace.now() + seconds, self._legs.workers
         self._audition(min(seconds * AUDITION, self._seconds(200 * self._jobs)))
-        child = self._seconds(min(25 * self._jobs, 2500 + 2 * self._jobs)) * T.get("C", 1)
-        children = max(1.0, workers * seconds / child)
-        members = min(LARGEST_POOL, math.sqrt(children / T.get("G", GENERATIONS_PER_MEMBER)))
-        turns = max(1, round(members / workers))
-        if seconds < self._seconds(1000) and children < 8:
+        child = self._seconds(min(15 * self._jobs, 1200 + 2 * self._jobs))
+        children = max(1.0, workers * seconds / child)  # How many the epoch has time for.
+        if children < 8 and seconds < self._seconds(1000):
             self._found(1, end - self._pace.now())
             return
-        pool = self._found(turns, (end - self._pace.now()) * min(0.9, max(T.get("F", 0.15), 20 / children)))
+        turns = max(1, round(min(LARGEST_POOL, math.sqrt(children / GENERATIONS_PER_MEMBER)) / workers))
+        founding = min(0.9, max(0.15, 25 / children))
+        pool = self._found(turns, founding * (end - self._pace.now()))
         self._breed(pool, turns, end, max(child, seconds / turns / (GENERATIONS_PER_MEMBER * LARGEST_POOL)))
 
     def _audition(self, seconds: float) -> None:
@@ -86,9 +87,7 @@ class Brokerage:
         return [
             draft
             for turn in range(turns)
-            for draft in self._legs.improve(
-                parents, hot if turn % 2 or T.get("hot") else ranked[0], seconds / turns
-            )
+            for draft in self._legs.improve(parents, hot if turn % 2 else ranked[0], seconds / turns)
         ]
 
     def _breed(self, pool: list[Draft], turns: int, end: float, child: float) -> None:
@@ -97,13 +96,12 @@ class Brokerage:
         The best draft of all joins late, so that an epoch does not just find the last one's again.
         """
         size, seconds = min(LARGEST_POOL, turns * self._legs.workers), end - self._pace.now()
-        spacing = distances(pool[:size]).mean() * T.get("D", 0.5)
+        spacing = distances(pool[:size]).mean() * SPACING
         while self._pace.now() < end:
             children = self._generation(pool, turns, min(child, seconds / turns / 4))
             left = (end - self._pace.now()) / seconds
             drafts = children + pool + ([self._legs.best] if left < 0.3 else [])
             pool = survivors(drafts, size, spacing * max(0.0, left - 0.1))
-            T["last"] = self._tally.ranked()[:2]
 
     def _generation(self, pool: list[Draft], turns: int, child: float) -> list[Draft]:
         """Two recipes, drawn by their ratings, make half of the children each and are rated by them."""
