@@ -39,7 +39,7 @@ class Memory(NamedTuple):
     """`bans` holds, by a hash of two slots, the step until which the first must not precede the second.
 
     `auction[0]` is the present step, the best makespan so far, and the step's cheapest move: `job` goes after
-    `anchor` and takes `time` there. `path` has room for all jobs.
+    `anchor` and takes `time` there. The low byte of its `price` is random, to break ties.
     """
 
     bans: Indices
@@ -64,7 +64,10 @@ def tabu_search(
     goal: int,
     key: int,
 ) -> int:
-    """Keep the best schedule in `best`, and return the number of steps made. `prices` are as in `anneal`."""
+    """Keep the best schedule in `best`, and return the number of steps made.
+
+    `tenure` and `rest` are as in the `Tabu` recipe, and `prices` as in annealing's `Climate`.
+    """
     auction = memory.auction[0]
     auction.record = NEVER
     for ban in range(_BANS):
@@ -253,6 +256,7 @@ def _best_anchor(slots: Records, anchor: int, ready: int, tail: int) -> tuple[in
 
 @inlined
 def _ban(first: int, second: int) -> int:
+    """A job paired with itself must keep its node; paired with `rings + node`, it must stay off that node."""
     return (first * 2897 + second) & (_BANS - 1)
 
 
