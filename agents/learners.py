@@ -90,9 +90,8 @@ def own_time(stall: Stall, books: Books, world: int) -> None:
 
 @inlined
 def prepare(rules: Rules, stall: Stall, world: int, episode: int, kept: int) -> None:
-    """Get ready to bid. In their first episode two worlds bid plainly, as HEFT does."""
     stance = stall.stance[world]
-    take_stance(stance, rules.span, kept, rules.foresight, episode == 1 and world < 2)
+    take_stance(stance, rules, world, episode, kept)
     rewind(stall.memory, world, stance.mirrored)
 
 

@@ -40,7 +40,7 @@ class NodeAgent:
     def handle(self, message: Equip | Open | Call | Settle | Collect) -> bytes | Receipt | None:
         match message:
             case Call():
-                return self._bid(message.awards, message.offers)
+                return self._bid(message)
             case Collect():
                 return self._pay(opening=False)
             case Settle():
@@ -82,15 +82,15 @@ class NodeAgent:
         self.stall.memory.holder.reshape(-1)[notes.cells] = notes.keeper
         self.stall.memory.notes.reshape(len(notes.values), -1)[:, notes.cells] = notes.values
 
-    def _bid(self, awards: bytes, offered: bytes) -> bytes:
-        offers = np.frombuffer(offered, OFFER)
+    def _bid(self, call: Call) -> bytes:
+        awards, offers = np.frombuffer(call.awards, AWARD), np.frombuffer(call.offers, OFFER)
         bids = np.empty(len(offers), BID)
-        count = answer(self.stall, self.equipment.courses, np.frombuffer(awards, AWARD), offers, bids)
+        count = answer(self.stall, self.equipment.courses, awards, offers, np.frombuffer(call.tags), bids)
         return bids[:count].tobytes()
 
     def _settle(self, message: Settle) -> Receipt:
         if message.awards:
-            self._bid(message.awards, b"")
+            self._bid(Call(message.awards, b"", b""))
         if message.notes is not None:
             self._take(message.notes)
         self._verdict, self._letters = message.verdict, 0

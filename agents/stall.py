@@ -24,7 +24,7 @@ from bidspan.protocols.timeline import (
     occupy,
     usual_ready,
 )
-from bidspan.scenarios.arrays import Flags, signed
+from bidspan.scenarios.arrays import Flags, Floats, signed
 from bidspan.scenarios.compiled import inlined, kernel
 from bidspan.scenarios.problem import Options
 
@@ -148,14 +148,15 @@ def begin_all(stall: Stall, key: int, episode: int, mirrored: Flags) -> None:
 
 
 @kernel
-def answer(stall: Stall, courses: Courses, awards: Any, offers: Any, bids: Any) -> int:
+def answer(stall: Stall, courses: Courses, awards: Any, offers: Any, tags: Floats, bids: Any) -> int:
     """Hear the awards, fill in a bid for each offer that a node of this host bids on, and count them."""
     for award in awards:
         hear(stall, signed(award.world), signed(award.job), award.node, award.start, award.finish)
     count = 0
     for number in range(len(offers)):
         offer = offers[number]
-        world, job, tag = signed(offer.world), signed(offer.job), (offer.estimate, offer.onward)
+        world, job = signed(offer.world), signed(offer.job)
+        tag = (tags[2 * number], tags[2 * number + 1]) if len(tags) else (0.0, 0.0)
         if stall.options.start[job] < stall.options.start[job + 1]:
             row, course = bids[count], courses[stall.stance[world].mirrored]
             row.price, row.node, row.start, row.finish = bid(stall, course, world, job, offer.opens, tag)

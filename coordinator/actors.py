@@ -7,6 +7,7 @@ import time
 import traceback
 from collections import Counter
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from typing import Any, NamedTuple
 
 import ray
@@ -126,6 +127,11 @@ class RayCarrier:
         self.traffic.messages += len(messages)
 
     def receive(self, *, everything: bool) -> dict[int, Any]:
+        if everything:
+            with suppress(RayError):  # Nearly always all are well and prompt, and one call fetches them.
+                answers = zip(self._calls.values(), ray.get(list(self._calls), timeout=_GLANCE), strict=True)
+                self._calls = {}
+                return {index: self._unpack(answer) for index, answer in answers}
         return self._wait(self._calls, everything=everything)
 
     def strike(self, index: int, failure: Failure) -> None:

@@ -129,7 +129,8 @@ def _next_executable(board: Board, world: int) -> int:
                 idle = NEVER
                 for option in range(capable.start[job], capable.start[job + 1]):
                     idle = min(idle, free[capable.node[option]])
-                possible = max(idle, board.due[world, job], soonest)
+                # Nodes only get busier, so this spares later rounds the look at the job's nodes.
+                possible = board.due[world, job] = max(idle, board.due[world, job], soonest)
                 if possible < moment:
                     chosen, moment = job, possible
         if moment == soonest:

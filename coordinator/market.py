@@ -8,6 +8,7 @@ import itertools
 import time
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -174,17 +175,19 @@ class Market:
         while self._logged < len(self._log):
             asked.fill(False)
             offers = self._offers[: make_offers(self.board, self._width, self._offers, self.host_of, asked)]
-            if self.rules is not None:
-                tags = self._standings.notes[[[ESTIMATE], [ONWARD]], offers["world"], offers["job"]]
-                offers["estimate"], offers["onward"] = tags
-            offered = offers.tobytes()
-            calls = self._with_news(np.flatnonzero(asked).tolist(), lambda awards: Call(awards, offered))  # noqa: B023
+            call = partial(Call, offers=offers.tobytes(), tags=self._tags(offers))
+            calls = self._with_news(np.flatnonzero(asked).tolist(), call)
             bids = np.frombuffer(b"".join(self._exchange(calls).values()), BID)
             awards = self._log[self._logged :]
             count = make_awards(self.board, self.courses, offers, bids, self._lowest[: len(offers)], awards)
             self._logged += count
             self.witness.awarded(offers, bids, awards[:count], last=self._logged == len(self._log))
             self.crew.progressed()
+
+    def _tags(self, offers: Any) -> bytes:
+        if self.rules is None:
+            return b""
+        return self._standings.notes[[[ESTIMATE], [ONWARD]], offers["world"], offers["job"]].T.tobytes()
 
     def _with_news(self, hosts: Iterable[int], message: Callable[[bytes], Any]) -> dict[int, Any]:
         """A message for each host with the awards that it has not heard. Hosts equally informed share one."""
@@ -200,7 +203,7 @@ class Market:
 
     def _payments(self, verdict: Verdict) -> list[Receipt]:
         """Prompt the hosts to which letters are under way, until each has settled all its jobs."""
-        messages = self._with_news(self.hosts, lambda awards: Settle(awards, verdict, None))
+        messages = self._with_news(self.hosts, partial(Settle, verdict=verdict, notes=None))
         if self.rules is None:
             executor = self.board.runs["node"].astype(np.int32)
             messages = {

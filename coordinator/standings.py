@@ -6,7 +6,7 @@ import numpy as np
 
 from bidspan.protocols.critical import Critical, Rules, keeps, next_side, opening_notes
 from bidspan.protocols.draws import episode_key
-from bidspan.protocols.memory import TAIL
+from bidspan.protocols.memory import AWAY, ESTIMATE, ONWARD, SHUNNED, TAIL
 from bidspan.protocols.messages import Notes, Verdict
 from bidspan.protocols.schemes import Scheme
 from bidspan.scenarios.arrays import Flags, Floats, Indices, Integers, signed
@@ -51,7 +51,8 @@ def opening_standings(scheme: Scheme, problem: Problem, worlds: int, seed: int) 
 def reopen(standings: Standings, scheme: Scheme) -> None:
     """On a changed platform, go on forwards from the estimates so far; old makespans no longer count."""
     if isinstance(scheme, Critical):
-        standings.notes[0] = standings.notes[TAIL]
+        notes = standings.notes
+        notes[ESTIMATE], notes[ONWARD], notes[SHUNNED] = notes[TAIL], notes[AWAY], 0
         standings.mirrored.fill(False)
         standings.kept.fill(NEVER)
 

@@ -4,6 +4,7 @@ import math
 from enum import IntEnum
 from typing import Any
 
+from bidspan.protocols.critical import Rules
 from bidspan.protocols.draws import STANCE, derive, uniform
 from bidspan.protocols.memory import AFTER, SHUNNED, Memory, commitments
 from bidspan.scenarios.compiled import inlined
@@ -44,16 +45,16 @@ def idle_price(choice: int, time: int, draw: float) -> float:
 
 
 @inlined
-def take_stance(stance: Any, span: float, kept: int, foresight: bool, plain: bool) -> None:
-    """Draw how a world's nodes price look-ahead bids in this episode. A `plain` price is just the finish.
+def take_stance(stance: Any, rules: Rules, world: int, episode: int, kept: int) -> None:
+    """Draw how a world's nodes price look-ahead bids in this episode. Two worlds open as HEFT does.
 
-    `kept` is the makespan to beat, NEVER if there is none yet; `span` is a typical job's time.
+    `kept` is the makespan to beat. After a change of platform there is none, and every delay counts.
     """
     key = derive(stance.key, STANCE)
-    stance.thrift = 0.0 if plain else _THRIFT * uniform(key, 0)
-    stance.loyalty = _LOYALTY * span * math.exp(4 * uniform(key, 1) - 2)
-    stance.remembers, stance.reluctance = kept < NEVER, _RELUCTANCE * span
-    stance.deadline = kept - 1 if foresight else NEVER
+    stance.thrift = 0.0 if episode == 1 and world < 2 else _THRIFT * uniform(key, 0)
+    stance.loyalty = _LOYALTY * rules.span * math.exp(4 * uniform(key, 1) - 2)
+    stance.remembers, stance.reluctance = episode > 1, _RELUCTANCE * rules.span
+    stance.deadline = (kept - 1 if kept < NEVER else 0) if rules.foresight else NEVER
 
 
 @inlined

@@ -18,15 +18,7 @@ if TYPE_CHECKING:
     from bidspan.protocols.schemes import Scheme
     from bidspan.scenarios.problem import Options
 
-OFFER = np.dtype(
-    [
-        ("world", np.uint32),
-        ("job", np.uint32),
-        ("opens", np.int64),
-        ("estimate", np.float64),
-        ("onward", np.float64),
-    ]
-)
+OFFER = np.dtype([("world", np.uint32), ("job", np.uint32), ("opens", np.int64)])
 BID = np.dtype(
     [
         ("offer", np.uint32),
@@ -92,10 +84,14 @@ class Open(NamedTuple):
 
 
 class Call(NamedTuple):
-    """The awards that this host has not heard yet, and the jobs now on offer."""
+    """The awards that this host has not heard yet, and the jobs now on offer.
+
+    Under `critical`, `tags` holds two floats per offer: the job's estimate and its onward path.
+    """
 
     awards: bytes
     offers: bytes
+    tags: bytes
 
 
 class Verdict(NamedTuple):

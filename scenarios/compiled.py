@@ -2,13 +2,15 @@
 
 import sys
 from collections.abc import Callable
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, suppress
 from pathlib import Path
 from types import ModuleType
 from typing import Any, TypeVar, cast
 
 import numba
 from numba.core import event
+from numba.core.caching import FunctionCache
+from numba.core.runtime import rtsys
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 _njit: Any = numba.njit  # Its published signature lacks the options used here.
@@ -35,15 +37,28 @@ def inlined(function: Function) -> Function:
 
 def _compile(function: Function, **options: bool) -> Function:
     compiled = _njit(nogil=True, error_model="numpy", no_cfunc_wrapper=True, **options)(function)
-    try:
-        compiled.enable_caching()
-    except RuntimeError:  # Neither the install nor the user's cache is writable: compile in every run.
-        return cast(Function, compiled)
-    # Numba watches only a kernel's own file, so it would keep stale copies of callees from other files.
-    stamps: dict[str, tuple[int, int]] = {}
-    _stamp_sources(sys.modules[function.__module__], stamps)
-    compiled._cache._cache_file._source_stamp = sorted(stamps.items())
+    with suppress(
+        RuntimeError
+    ):  # Neither the install nor the user's cache is writable: compile in every run.
+        compiled._cache = _Cache(function)
     return cast(Function, compiled)
+
+
+class _Cache(FunctionCache):
+    """Numba's cache of machine code, with two changes."""
+
+    def __init__(self, function: Callable[..., Any]) -> None:
+        """Numba watches only a kernel's own file, and would keep stale copies of callees from other files."""
+        super().__init__(function)
+        stamps: dict[str, tuple[int, int]] = {}
+        _stamp_sources(sys.modules[function.__module__], stamps)
+        self._cache_file._source_stamp = sorted(stamps.items())
+
+    def load_overload(self, sig: Any, target_context: Any) -> Any:
+        """Numba would first set its whole compiler up, which is a third of an actor's start."""
+        rtsys.initialize(target_context)
+        with self._guard_against_spurious_io_errors():
+            return self._load_overload(sig, target_context)
 
 
 def _stamp_sources(module: ModuleType, stamps: dict[str, tuple[int, int]]) -> None:

@@ -76,23 +76,26 @@ class Conductor:
         return result
 
     def _hosts(self, venue: Venue, stack: ExitStack) -> Hosts:
-        """Compile what this run needs, once, and only then start the runtime."""
+        """Compile what this run needs while Ray starts, and before any actor does."""
         setup, trace = self.setup, None
         if venue.trace is not None:
-            trace = Trace(stack.enter_context(Path(venue.trace).open("wb")), setup.ticks, setup.scheme)
+            file = stack.enter_context(Path(venue.trace).open("wb"))  # noqa: SIM115
+            trace = Trace(file, setup.ticks, setup.scheme)
         sprint = venue.runtime == "local" and (venue.actors or 1) == 1 and trace is None
-        script = rehearse(
-            setup.scheme, sprint=sprint, messages=not sprint or bool(setup.faults or setup.failure_rate)
-        )
+        messages = not sprint or bool(setup.faults or setup.failure_rate)
+        pool = stack.enter_context(ThreadPoolExecutor(cores(), "bidspan"))
+        rehearsal = pool.submit(rehearse, setup.scheme, sprint=sprint, messages=messages)
         carrier = stack.enter_context(
             open_carrier(venue.runtime, venue.address, threads=0, patience=venue.patience)
         )
         count = choices.choose_actors(
             venue.actors, setup.ticks.problem.nodes, venue.runtime, trace is not None
         )
-        pool = stack.enter_context(ThreadPoolExecutor(cores(), "bidspan")) if sprint else None
-        rehearsal = script if venue.runtime == "ray" else ()
-        return Hosts(carrier, setup.ticks, count, rehearsal=rehearsal, trace=trace, pool=pool)
+        script = rehearsal.result()
+        script = script if venue.runtime == "ray" else []
+        return Hosts(
+            carrier, setup.ticks, count, rehearsal=script, trace=trace, pool=pool if sprint else None
+        )
 
     def _between_episodes(self) -> None:
         run, history = self.run, self.run.history
