@@ -1,0 +1,147 @@
+"""The critical scheme in-process, with no training beforehand.
+
+Usage: python benchmarks/critical.py DATA [SUITE ...] [--sample N]
+
+shops     5 s each (Taillard 10 s): the gap to the best known, beside HEFT's
+graphs    1 s each: Sinnen's optima; DAGBench against the best of the four list baselines
+large     30 s each: the shops of 10,000 operations
+ablation  the same number of episodes with one ingredient switched off
+leave     the busiest node leaves: episodes to recover, beside a fresh run's
+
+A sample is spread evenly over a family's files. Settings were compared on mk06, mk10, 05a, 07a, 13a,
+behnke11, behnke36, dafjs15, dafjs21, edata la21 and la38, rdata la23 and la39, vdata la29, ta06, ta21, ta36,
+ta46, the four shops of `leave` and every third Sinnen graph.
+"""
+
+import argparse
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from itertools import pairwise
+from pathlib import Path
+from statistics import fmean, median
+
+from solve import spread
+
+import bidspan
+from bidspan.baselines import LIST_BASELINES
+from bidspan.studies.cases import read_known
+from bidspan.studies.statistics import Row, groups
+
+SHOPS = (
+    "brandimarte",
+    "hurink_edata",
+    "hurink_rdata",
+    "hurink_vdata",
+    "dauzere",
+    "behnke",
+    "dafjs",
+    "taillard",
+)
+PROBES = ("brandimarte/mk10.fjs", "hurink_rdata/la27.fjs", "behnke/behnke31.fjs", "taillard/ta26.txt")
+INGREDIENTS = ("updates", "foresight", "mirror", "focus", "heat", "selection")
+
+
+def files(data: Path, family: str) -> list[Path]:
+    return list(
+        dict.fromkeys(Path(row.file) for row in read_known(data / "best-known.csv") if row.family == family)
+    )
+
+
+def runs(
+    data: Path, sources: Sequence[Path], methods: Sequence[str], seeds: int = 1, **budget: float
+) -> list[Row]:
+    return bidspan.compare(sources, methods, seeds, best_known=data / "best-known.csv", **budget).rows()
+
+
+def mean_gaps(rows: list[Row]) -> list[str]:
+    return [f"{fmean(row['gap'] for row in group):.2%}" for group in groups(rows, "method").values()]
+
+
+def shops(data: Path, sample: int) -> Iterator[list[str]]:
+    yield ["family", "instances", "HEFT: gap", "critical: gap"]
+    for family in SHOPS:
+        chosen = files(data, family)[:10] if family == "brandimarte" else spread(files(data, family), sample)
+        rows = runs(data, chosen, ["heft", "critical"], time_limit=10 if family == "taillard" else 5)
+        yield [family, str(len(chosen)), *mean_gaps(rows)]
+
+
+def graphs(data: Path, sample: int) -> Iterator[list[str]]:
+    yield ["family", "instances", "outcome"]
+    rows = runs(data, spread(files(data, "sinnen"), 10 * sample), ["critical"], time_limit=1)
+    yield ["sinnen", str(len(rows)), f"{fmean(row['gap'] <= 0 for row in rows):.1%} at the optimum"]
+    chosen = spread(sorted((data / "graphs" / "dagbench").glob("*.json")), 15 * sample)
+    ratios = [
+        group[0]["makespan"] / min(row["makespan"] for row in group[1:])
+        for group in groups(
+            runs(data, chosen, ["critical", *LIST_BASELINES], time_limit=1), "scenario"
+        ).values()
+    ]
+    better, worse = sum(ratio < 1 - 1e-9 for ratio in ratios), sum(ratio > 1 + 1e-9 for ratio in ratios)
+    yield ["dagbench", str(len(ratios)), f"{better} better than the best list baseline, {worse} worse"]
+
+
+def large(data: Path, _sample: int) -> Iterator[list[str]]:
+    yield ["shop", "HEFT: gap", "critical: gap"]
+    for file in files(data, "large_ta") + files(data, "large_known_optima"):
+        if len(bidspan.read(file).jobs) == 10_000:
+            yield [file.stem, *mean_gaps(runs(data, [file], ["heft", "critical"], time_limit=30))]
+
+
+def ablation(data: Path, _sample: int) -> Iterator[list[str]]:
+    yield ["switched off", "mean gap after 2,000 episodes"]
+    for off in ("nothing", *INGREDIENTS):
+        method = "critical" if off == "nothing" else f"critical:{off}=false"
+        yield [
+            off,
+            *mean_gaps(runs(data, [data / "shop" / name for name in PROBES], [method], 3, episodes=2000)),
+        ]
+
+
+def leave(data: Path, _sample: int) -> Iterator[list[str]]:
+    """Episodes to come within 2% of what a fresh run reaches in 2,000: medians over five seeds."""
+    yield ["shop", "fresh run", "after the leave"]
+    for name in ("hurink_vdata/la27.fjs", "hurink_vdata/la38.fjs", "behnke/behnke31.fjs", "kacem/kacem4.fjs"):
+        pairs = [recovery(bidspan.read(data / "shop" / name), seed, 2000) for seed in range(5)]
+        yield [name, *(f"{median(column):,.0f}" for column in zip(*pairs, strict=True))]
+
+
+def recovery(scenario: bidspan.Scenario, seed: int, episodes: int) -> tuple[float, float]:
+    def learn(count: int, faults: list[str]) -> bidspan.Result:
+        settings = {"stop_at_bound": False}
+        return bidspan.learn(
+            scenario, episodes=count, faults=faults, seed=seed, settings=settings, runtime="local"
+        )
+
+    busy: Counter[str] = Counter()
+    for row in learn(episodes, []).schedule:
+        busy[row.node] += row.finish - row.start
+    start, node, _ = scenario.all_times()
+    needed = {scenario.nodes[node[first]] for first, end in pairwise(start) if end - first == 1}
+    busiest = next(name for name, _ in busy.most_common() if name not in needed)
+    fresh = learn(episodes, [f"leave:{busiest}@1"])
+    resumed = learn(2 * episodes, [f"leave:{busiest}@{episodes + 1}"])
+    fresh_needs, resumed_needs = (
+        next((n for n, point in enumerate(curve, 1) if point.best <= 1.02 * fresh.makespan), float("inf"))
+        for curve in (fresh.curve, resumed.curve[episodes:])
+    )
+    return fresh_needs, resumed_needs
+
+
+SUITES = {suite.__name__: suite for suite in (shops, graphs, large, ablation, leave)}
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
+    parser.add_argument("data", type=Path)
+    parser.add_argument("suites", nargs="*", metavar="SUITE")
+    parser.add_argument(
+        "--sample", type=int, default=5, help="files per family; many more of the small graphs"
+    )
+    arguments = parser.parse_args()
+    for name in arguments.suites or SUITES:
+        print(f"\n### {name}\n")
+        for number, cells in enumerate(SUITES[name](arguments.data, arguments.sample)):
+            print(
+                f"| {' | '.join(cells)} |" + ("" if number else "\n" + "|---" * len(cells) + "|"), flush=True
+            )
