@@ -29,9 +29,9 @@ if TYPE_CHECKING:
     from bidspan.studies.scaling import study_scaling as study_scaling
     from bidspan.weiss_figures import reproduce_weiss as reproduce_weiss
     from bidspan.writing import write as write
-    from bidspan.xcs_rules import load_rules as load_rules
-    from bidspan.xcs_rules import train_rules as train_rules
-    from bidspan.xcs_rules import write_rules as write_rules
+    from bidspan.xcs.rules import load_rules as load_rules
+    from bidspan.xcs.rules import train_rules as train_rules
+    from bidspan.xcs.rules import write_rules as write_rules
 
 _HOMES = {
     "reproduce_weiss": "weiss_figures",
@@ -56,9 +56,9 @@ _HOMES = {
     "study_faults": "studies.faults",
     "study_scaling": "studies.scaling",
     "write": "writing",
-    "load_rules": "xcs_rules",
-    "train_rules": "xcs_rules",
-    "write_rules": "xcs_rules",
+    "load_rules": "xcs.rules",
+    "train_rules": "xcs.rules",
+    "write_rules": "xcs.rules",
 }
 __all__ = list(_HOMES)
 

@@ -39,9 +39,9 @@ from bidspan.protocols.xcs.survey import ACTIONS, BITS
 from bidspan.scenarios.generators import SHAPES
 from bidspan.scenarios.problem import NEVER, Problem
 from bidspan.scenarios.ticks import Ticks
-from bidspan.xcs_learning import learn_xcs
-from bidspan.xcs_reproduction import reproduce_xcs, table
-from bidspan.xcs_rules import training_graphs
+from bidspan.xcs.learning import learn_xcs
+from bidspan.xcs.reproduction import reproduce_xcs, table
+from bidspan.xcs.rules import training_graphs
 
 SEEDS = range(5)
 TRAININGS = range(3)

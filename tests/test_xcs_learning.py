@@ -15,8 +15,8 @@ from bidspan.protocols.faults import parse_fault
 from bidspan.protocols.xcs.control import random_allocations
 from bidspan.scenarios.checker import violations
 from bidspan.scenarios.ticks import Ticks
-from bidspan.xcs_learning import learn_xcs
-from bidspan.xcs_reproduction import reproduce_xcs, table, write_figures
+from bidspan.xcs.learning import learn_xcs
+from bidspan.xcs.reproduction import reproduce_xcs, table, write_figures
 
 PERCEPTIONS = ["2n", "3n", "general"]
 

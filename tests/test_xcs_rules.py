@@ -10,8 +10,8 @@ import bidspan
 from bidspan import InputError
 from bidspan.protocols.xcs.rules import Rule, Rules
 from bidspan.protocols.xcs.survey import BITS
-from bidspan.xcs_learning import learn_xcs
-from bidspan.xcs_rules import training_graphs
+from bidspan.xcs.learning import learn_xcs
+from bidspan.xcs.rules import training_graphs
 
 FROZEN = {"frozen": "true"}
 ANYWHERE = "#" * len(BITS)

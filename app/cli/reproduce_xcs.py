@@ -15,7 +15,7 @@ def xcs(
     out: Annotated[Path | None, Option(help="Write the table and the plots into this folder.")] = None,
 ) -> None:
     """Wasielewska and Seredyński's experiments on graph4 and tree7, beside their claims."""
-    from bidspan.xcs_reproduction import reproduce_xcs, table, write_figures
+    from bidspan.xcs.reproduction import reproduce_xcs, table, write_figures
 
     require_folder(out)
     with live_progress("Reproducing") as progress:

@@ -32,7 +32,7 @@ def train(
 ) -> None:
     """Train one population on many graphs, for `learn --scheme xcs --rules FILE --set frozen=true`."""
     from bidspan.scenarios.formats import read
-    from bidspan.xcs_rules import EPISODES, check_writable, load_rules, train_rules, write_rules
+    from bidspan.xcs.rules import EPISODES, check_writable, load_rules, train_rules, write_rules
 
     if not scenarios and (file_format or nodes or bandwidth is not None):
         raise InputError("--format, --nodes and --bandwidth are for scenarios that you name")
@@ -58,7 +58,7 @@ def show(
 ) -> None:
     """Print rules in plain words, the weightiest first."""
     from bidspan.reports.words import printable
-    from bidspan.xcs_rules import load_rules
+    from bidspan.xcs.rules import load_rules
 
     loaded = load_rules(file)
     sentences = loaded.explain(top)

@@ -61,7 +61,7 @@ def learn(
     choices.require_range("the failure rate", failure_rate, 0, choices.MOST_FAILURES)
     choices.require_range("the patience", patience, 0.25)
     if scheme == "xcs":
-        from bidspan.xcs_learning import learn_xcs
+        from bidspan.xcs.learning import learn_xcs
 
         if trace or failure_rate:
             raise InputError("a trace and a failure rate are for the bidding schemes, not for xcs")

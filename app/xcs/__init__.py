@@ -1,0 +1,1 @@
+"""The XCS scheduler: learning on one scenario, saved rules, and the experiments of its paper."""

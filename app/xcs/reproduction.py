@@ -1,0 +1,176 @@
+"""The experiments of Wasielewska and Seredyński, run again and set beside their claims."""
+
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+
+from bidspan.agents.xcs import Lesson, XcsAgent
+from bidspan.assembly import assemble
+from bidspan.coordinator.files import write_whole
+from bidspan.progress import Progress
+from bidspan.protocols.xcs.control import random_allocations
+from bidspan.protocols.xcs.rules import BLANK
+from bidspan.protocols.xcs.settings import resolve
+from bidspan.result import Seconds
+from bidspan.scenarios.arrays import Floats
+from bidspan.scenarios.bounds import lower_bound
+from bidspan.scenarios.formats import read
+from bidspan.scenarios.problem import NEVER
+from bidspan.scenarios.ticks import Ticks
+
+RUNS, WINDOW = 5, 50
+EXPLORING, EPISODES = 2000, 5000
+"""The paper turns exploration off for its last 3,000 problems."""
+
+
+class Experiment(NamedTuple):
+    """A setting of the paper, which claims these `steps` to the goal and this `response` within `trials`."""
+
+    figure: str
+    graph: str
+    perception: str
+    population: int
+    p_hash: float
+    steps: int
+    response: int
+    trials: int
+
+
+EXPERIMENTS = (
+    *(
+        Experiment(figure, "graph4", "2n", population, p_hash, 4, 3, 50)
+        for figure, p_hash in (("5.1", 0.8), ("5.2", 0.5), ("5.3", 0.0))
+        for population in (400, 800)
+    ),
+    Experiment("5.4", "tree7", "3n", 1600, 0.5, 7, 5, 400),
+)
+
+
+class Outcome(NamedTuple):
+    """By run and episode: the records of XCS, and the response times of random allocation.
+
+    `random` has a trial for each of the explore and exploit trials of XCS.
+    """
+
+    experiment: Experiment
+    episodes: Any
+    random: Floats
+
+
+def reproduce_xcs(seed: int = 0, progress: Callable[[Progress], None] | None = None) -> list[Outcome]:
+    """Run every experiment five times."""
+    outcomes: list[Outcome] = []
+    for experiment in EXPERIMENTS:
+        if progress:
+            progress(Progress(len(outcomes) / len(EXPERIMENTS), note=f"figure {experiment.figure}"))
+        outcomes.append(_run(experiment, seed))
+    return outcomes
+
+
+def _run(experiment: Experiment, seed: int) -> Outcome:
+    ticks = Ticks(read(experiment.graph))  # All weights are 1, so a tick is the paper's unit.
+    problem, bound = ticks.problem, lower_bound(ticks.problem)
+    choices = {name: getattr(experiment, name) for name in ("perception", "population", "p_hash")}
+    settings = resolve(choices | {"explore_for": EXPLORING}, problem.jobs, problem.nodes)
+    agent = XcsAgent(problem, bound, settings, seed)
+    reports = agent.handle([Lesson(run, BLANK, NEVER, 0, EPISODES) for run in range(RUNS)])
+    for plan in filter(None, (report.plan for report in reports)):
+        assemble(ticks, plan, bound, method="xcs", seed=seed, seconds=Seconds(0, 0))  # Runs the checker.
+    random = random_allocations(problem, RUNS * (EXPLORING + EPISODES), seed).reshape(RUNS, -1)
+    return Outcome(experiment, np.stack([report.episodes for report in reports]), random.astype(float))
+
+
+def table(outcomes: list[Outcome]) -> str:
+    """Markdown: the paper's claims, our figures and random allocation's, as means of the five runs."""
+    header = (
+        *("figure", "graph", "N", "P#", "paper: steps / T by trial", "first best T"),
+        *("policy by that trial", "policy at the end", "rules", "error"),
+        *("random: first best T", "random: mean T"),
+    )
+    rows = [header, *map(_row, outcomes)]
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    rows.insert(1, tuple("-" * width for width in widths))
+    lines = ["| " + " | ".join(map(str.ljust, row, widths)) + " |" for row in rows]
+    return "\n".join(lines) + (
+        f"\n\nA policy is steps to goal / T over {WINDOW} exploit trials: the next after the paper's trial,"
+        "\nand the last. First best T is the trial at which any schedule first had the paper's T, which is"
+        "\nhow the paper measures it. An XCS trial is an explore and an exploit problem, so a random trial"
+        "\nis two draws. Both graphs are reconstructions."
+    )
+
+
+def _row(outcome: Outcome) -> tuple[str, ...]:
+    claim, episodes = outcome.experiment, outcome.episodes
+    early, late = episodes[:, claim.trials : claim.trials + WINDOW], episodes[:, -WINDOW:]
+    return (
+        *(claim.figure, claim.graph, str(claim.population), f"{claim.p_hash:g}"),
+        f"{claim.steps} / {claim.response} by {claim.trials}",
+        _first_hit(episodes["best"], claim.response),
+        *(f"{part['steps'].mean():.2f} / {part['policy'].mean():.2f}" for part in (early, late)),
+        *(f"{late['size'].mean():.0f}", f"{late['error'].mean():.1f}"),
+        _first_hit(outcome.random.reshape(RUNS, -1, 2).min(axis=2), claim.response),
+        f"{outcome.random.mean():.2f}",
+    )
+
+
+def _first_hit(responses: Any, target: int) -> str:
+    hits = responses <= target
+    return f"{hits.argmax(axis=1).mean() + 1:.1f}" if hits.any(axis=1).all() else "not in every run"
+
+
+def write_figures(outcomes: list[Outcome], folder: str | Path) -> list[Path]:
+    """Write the table as xcs.md, and a picture for each of the paper's figures."""
+    files = {"xcs.md": (table(outcomes) + "\n").encode(), **dict(_pictures(outcomes))}
+    for name, content in files.items():
+        write_whole(Path(folder) / name, content)
+    return [Path(folder) / name for name in files]
+
+
+def _pictures(outcomes: list[Outcome]) -> Iterator[tuple[str, bytes]]:
+    from bidspan.reports.style import render, sheet  # Matplotlib is slow to import.
+
+    for name in dict.fromkeys(outcome.experiment.figure for outcome in outcomes):
+        shown = [outcome for outcome in outcomes if outcome.experiment.figure == name]
+        claim = shown[0].experiment
+        with sheet(9, 6) as figure:
+            figure.suptitle(
+                f"Figure {name}: {claim.graph}, {claim.perception} bits, P# = {claim.p_hash:g} "
+                f"(means of {RUNS} runs, over the last {WINDOW} exploit trials)"
+            )
+            _draw(figure.subplots(2, 2, sharex=True).ravel(), shown)
+            yield f"xcs-figure-{name}.png", render(figure)
+
+
+def _draw(panels: Any, shown: list[Outcome]) -> None:
+    from bidspan.reports.style import GRID, INK, MUTED, ORANGE, colour
+
+    claim, trials = shown[0].experiment, np.arange(1, EPISODES + 1)
+    titles = {
+        "steps": "steps to goal",
+        "policy": "response time T",
+        "size": "population size (distinct rules)",
+    }
+    for axes, (field, title) in zip(panels, (titles | {"error": "prediction error"}).items(), strict=True):
+        for place, outcome in enumerate(shown):
+            line = _trailing_mean(outcome.episodes[field].mean(axis=0))
+            axes.plot(
+                trials, line, color=colour(2 * place), label=f"XCS, N = {outcome.experiment.population}"
+            )
+        axes.axvspan(EXPLORING, EPISODES, color=GRID, alpha=0.6, linewidth=0, label="exploration off")
+        axes.set(title=title, xscale="log", xlim=(1, EPISODES))
+        axes.spines[["top", "right"]].set_visible(False)
+    random = _trailing_mean(shown[0].random[:, :EPISODES].mean(axis=0))
+    panels[1].plot(trials, random, color=ORANGE, label="random allocation")
+    for axes, level in zip(panels, (claim.steps, claim.response), strict=False):
+        axes.axhline(level, color=MUTED, linestyle=":", linewidth=1, zorder=0)
+        axes.plot(claim.trials, level, "D", color=INK, label="the paper's claim")
+    for axes in panels[2:]:
+        axes.set(xlabel="trial", ylim=(0, None))
+    panels[1].figure.legend(*panels[1].get_legend_handles_labels(), loc="outside lower center", ncols=5)
+
+
+def _trailing_mean(values: Floats) -> Floats:
+    return np.nanmean(sliding_window_view(np.append(np.full(WINDOW - 1, np.nan), values), WINDOW), axis=1)

@@ -1,0 +1,108 @@
+"""XCS rules as files, and the training of one population on many graphs."""
+
+import tempfile
+from collections.abc import Callable, Iterable, Iterator
+from pathlib import Path
+
+import msgspec
+import numpy as np
+
+from bidspan.agents.xcs import Trainee
+from bidspan.coordinator.files import write_whole
+from bidspan.progress import Progress
+from bidspan.protocols.xcs.rules import BLANK, FORMAT, Rules, rules_in, snapshot_of
+from bidspan.protocols.xcs.settings import ACROSS_GRAPHS, Choices, resolve
+from bidspan.protocols.xcs.survey import BITS
+from bidspan.scenarios.errors import InputError
+from bidspan.scenarios.generators import SHAPES, generate
+from bidspan.scenarios.model import Scenario
+from bidspan.scenarios.ticks import Ticks
+
+GRAPHS, EPISODES = 800, 60_000
+TURN = 5
+"""Episodes on one graph before the next: few, so that no graph's quirks outweigh the rest."""
+
+
+class _Version(msgspec.Struct):
+    format: int = FORMAT
+
+
+def load_rules(path: str | Path) -> Rules:
+    """Open a file of rules. Raises InputError if it is none."""
+    if not Path(path).is_file():
+        raise InputError(f"there are no rules at {path}")
+    try:
+        text = Path(path).read_text(encoding="utf-8-sig")
+        version = msgspec.json.decode(text, type=_Version).format
+        if version <= FORMAT:
+            return msgspec.json.decode(text, type=Rules)
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"{path} does not hold XCS rules: {error}") from None
+    raise InputError(f"{path} has format {version}, and this release reads up to {FORMAT}; upgrade Bidspan")
+
+
+def write_rules(rules: Rules, path: str | Path) -> None:
+    """Save rules as JSON. An existing file is replaced only if it holds rules."""
+    check_writable(path)
+    write_whole(Path(path), msgspec.json.format(msgspec.json.encode(rules), indent=1) + b"\n")
+
+
+def check_writable(path: str | Path) -> None:
+    """Find out before a long run that rules cannot be saved there, or would destroy something else."""
+    file = Path(path)
+    file.parent.mkdir(parents=True, exist_ok=True)
+    tempfile.TemporaryFile(dir=file.parent).close()
+    if file.is_dir() or (file.exists() and file.stat().st_size):
+        try:
+            load_rules(path)
+        except InputError:
+            raise InputError(f"{path} exists and does not hold rules; choose another file for them") from None
+
+
+def training_graphs(count: int, seed: int = 0, scale: int = 1) -> Iterator[Scenario]:
+    """Graphs of every shape, of up to 20 to 40 jobs times `scale`, on 2 to 4 nodes, at varied costs."""
+    random = np.random.default_rng([seed, scale])
+    for number in range(count):
+        yield generate(
+            SHAPES[number % len(SHAPES)],
+            jobs=scale * int(random.integers(20, 41)),
+            nodes=int(random.choice([2, 2, 3, 4])),
+            heterogeneity=float(random.choice([0, 0.5, 1, 1.5])),
+            ccr=float(random.choice([0, 0.1, 0.5, 1, 2, 5])),
+            seed=int(random.integers(2**31)),
+        )
+
+
+def train_rules(
+    scenarios: Iterable[Scenario] | None = None,
+    *,
+    episodes: int = EPISODES,
+    seed: int = 0,
+    settings: Choices | None = None,
+    rules: Rules | None = None,
+    progress: Callable[[Progress], None] | None = None,
+) -> Rules:
+    """Train one population under the general perception on the scenarios, or on small generated graphs.
+
+    It starts empty, or from `rules`. To apply the outcome, give it to `learn` with the setting frozen=true.
+    """
+    if (settings or {}).get("perception", "general") != "general":
+        raise InputError("only the general perception can be trained on many graphs")
+    chosen = resolve({**ACROSS_GRAPHS, **(settings or {})}, 0, 0, "general")
+    if episodes < 1 or seed < 0:
+        raise InputError("training needs at least 1 episode, and a seed of 0 or more")
+    if chosen.frozen or chosen.explore_for < episodes:
+        raise InputError("training explores throughout; leave out frozen and explore_for")
+    if rules is not None and rules.perception != "general":
+        raise InputError(f"rules for the {rules.perception} perception cannot be trained on other graphs")
+    turns = range(0, episodes, TURN)
+    graphs = training_graphs(min(GRAPHS, len(turns)), seed) if scenarios is None else scenarios
+    problems = [Ticks(scenario).problem for scenario in graphs]
+    if not problems:
+        raise InputError("there are no scenarios to train on")
+    trainee = Trainee(problems, chosen, seed, BLANK if rules is None else snapshot_of(rules.rules))
+    for done in turns:
+        trainee.practise(min(TURN, episodes - done))
+        if progress and done % (100 * TURN) == 0:
+            progress(Progress(done / episodes, note=f"episode {done:,}"))
+    return Rules(perception="general", rules=rules_in(trainee.state, len(BITS)))
