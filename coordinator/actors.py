@@ -167,7 +167,7 @@ class RayCarrier:
             )
             load[machine] += 1
             self._machine[index] = machine
-            place = NodeAffinitySchedulingStrategy(machine, soft=True)
+            place = NodeAffinitySchedulingStrategy(machine, soft=False)
             self._actors[index] = BidspanAgent.options(scheduling_strategy=place).remote()  # type: ignore[attr-defined]
 
     def _introduce(self, newcomers: list[int]) -> None:

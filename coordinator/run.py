@@ -95,9 +95,11 @@ class Run:
         """
         if self.history.present.plan is None:
             began = time.perf_counter()
-            self.open_market(Hosts(LocalCarrier(), self.setup.ticks, 1))
+            if not isinstance(self.hosts.crew.carrier, LocalCarrier):
+                self.open_market(Hosts(LocalCarrier(), self.setup.ticks, 1))
             while self.history.present.plan is None:
                 self.step(Budget())
+            self.history.faults += self.hosts.take_faults()
             self.history.seconds += time.perf_counter() - began
 
     def step(self, budget: Budget, over: Callable[[], object] = bool) -> None:
@@ -179,6 +181,7 @@ class Run:
         The episode mixes two platforms, so it counts for neither one's best, and nobody learns from it.
         """
         reopen(self.standings, self.scheme)
+        self.market.restore = True
         awards, lost = self.market.auction(episode, self.standings), []
         while change := self._next_change(episode):
             moment = self.ticks.to_ticks(change.time or 0)

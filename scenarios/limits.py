@@ -14,7 +14,7 @@ MAX_SHEET_CELLS = 100_000_000
 """Rows times columns of a table, empty cells included."""
 MAX_CELLS = 2_000_000_000
 """Options times worlds: the bids of one episode."""
-MAX_JOB_WORLDS = 50_000_000
+MAX_JOB_WORLDS = 20_000_000
 """Jobs times worlds: every world holds a schedule and an estimate per job."""
 
 

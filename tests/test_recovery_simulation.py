@@ -70,7 +70,7 @@ def platform_changes(rng, nodes, episodes):
     def when(episode):
         return f"{episode}+{rng.randint(1, 9)}" if rng.random() < 0.6 else episode
 
-    changes = [f"slow:{rng.choice(nodes)}@{when(rng.randint(1, episodes))}x{rng.choice([0.5, 1.5, 3])}"]
+    changes = [f"slow:{rng.choice(nodes)}@{when(rng.randint(2, episodes))}x{rng.choice([0.5, 1.5, 3])}"]
     node, episode = rng.choice(nodes), rng.randint(2, episodes - 1)
     return (
         changes + [f"leave:{node}@{when(episode)}", f"join:{node}@{when(episode + 1)}"][: rng.randint(0, 2)]
