@@ -111,7 +111,7 @@ CLUSTER = """
 
     def lose_a_machine(progress):
         if progress.note == "episode 2":
-            assert len({machine_of(pid) for pid in actors()}) == 3, [(pid, machine_of(pid)) for pid in actors()]
+            assert len({machine_of(pid) for pid in actors()}) == 3
             cluster.remove_node(workers[0], allow_graceful=False)
 
     problem, cluster = bidspan.read("weiss-i1"), Cluster()
