@@ -13,18 +13,17 @@ behnke11, behnke36, dafjs15, dafjs21, edata la21 and la38, rdata la23 and la39, 
 ta46, the four shops of `leave` and every third Sinnen graph.
 """
 
-import argparse
+from argparse import Namespace
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
 from pathlib import Path
 from statistics import fmean, median
 
-from solve import spread
+from suites import family_files, new_parser, run_suites, spread
 
 import bidspan
 from bidspan.baselines import LIST_BASELINES
-from bidspan.studies.cases import read_known
 from bidspan.studies.statistics import Row, groups
 
 SHOPS = (
@@ -41,12 +40,6 @@ PROBES = ("brandimarte/mk10.fjs", "hurink_rdata/la27.fjs", "behnke/behnke31.fjs"
 INGREDIENTS = ("updates", "foresight", "mirror", "focus", "heat", "selection")
 
 
-def files(data: Path, family: str) -> list[Path]:
-    return list(
-        dict.fromkeys(Path(row.file) for row in read_known(data / "best-known.csv") if row.family == family)
-    )
-
-
 def runs(
     data: Path, sources: Sequence[Path], methods: Sequence[str], seeds: int = 1, **budget: float
 ) -> list[Row]:
@@ -57,17 +50,23 @@ def mean_gaps(rows: list[Row]) -> list[str]:
     return [f"{fmean(row['gap'] for row in group):.2%}" for group in groups(rows, "method").values()]
 
 
-def shops(data: Path, sample: int) -> Iterator[list[str]]:
+def shops(settings: Namespace) -> Iterator[list[str]]:
+    data, sample = settings.data, settings.sample
     yield ["family", "instances", "HEFT: gap", "critical: gap"]
     for family in SHOPS:
-        chosen = files(data, family)[:10] if family == "brandimarte" else spread(files(data, family), sample)
+        chosen = (
+            family_files(data, family)[:10]
+            if family == "brandimarte"
+            else spread(family_files(data, family), sample)
+        )
         rows = runs(data, chosen, ["heft", "critical"], time_limit=10 if family == "taillard" else 5)
         yield [family, str(len(chosen)), *mean_gaps(rows)]
 
 
-def graphs(data: Path, sample: int) -> Iterator[list[str]]:
+def graphs(settings: Namespace) -> Iterator[list[str]]:
+    data, sample = settings.data, settings.sample
     yield ["family", "instances", "outcome"]
-    rows = runs(data, spread(files(data, "sinnen"), 10 * sample), ["critical"], time_limit=1)
+    rows = runs(data, spread(family_files(data, "sinnen"), 10 * sample), ["critical"], time_limit=1)
     yield ["sinnen", str(len(rows)), f"{fmean(row['gap'] <= 0 for row in rows):.1%} at the optimum"]
     chosen = spread(sorted((data / "graphs" / "dagbench").glob("*.json")), 15 * sample)
     ratios = [
@@ -80,14 +79,16 @@ def graphs(data: Path, sample: int) -> Iterator[list[str]]:
     yield ["dagbench", str(len(ratios)), f"{better} better than the best list baseline, {worse} worse"]
 
 
-def large(data: Path, _sample: int) -> Iterator[list[str]]:
+def large(settings: Namespace) -> Iterator[list[str]]:
+    data = settings.data
     yield ["shop", "HEFT: gap", "critical: gap"]
-    for file in files(data, "large_ta") + files(data, "large_known_optima"):
+    for file in family_files(data, "large_ta") + family_files(data, "large_known_optima"):
         if len(bidspan.read(file).jobs) == 10_000:
             yield [file.stem, *mean_gaps(runs(data, [file], ["heft", "critical"], time_limit=30))]
 
 
-def ablation(data: Path, _sample: int) -> Iterator[list[str]]:
+def ablation(settings: Namespace) -> Iterator[list[str]]:
+    data = settings.data
     yield ["switched off", "mean gap after 2,000 episodes"]
     for off in ("nothing", *INGREDIENTS):
         method = "critical" if off == "nothing" else f"critical:{off}=false"
@@ -97,8 +98,9 @@ def ablation(data: Path, _sample: int) -> Iterator[list[str]]:
         ]
 
 
-def leave(data: Path, _sample: int) -> Iterator[list[str]]:
+def leave(settings: Namespace) -> Iterator[list[str]]:
     """Episodes to come within 2% of what a fresh run reaches in 2,000: medians over five seeds."""
+    data = settings.data
     yield ["shop", "fresh run", "after the leave"]
     for name in ("hurink_vdata/la27.fjs", "hurink_vdata/la38.fjs", "behnke/behnke31.fjs", "kacem/kacem4.fjs"):
         pairs = [recovery(bidspan.read(data / "shop" / name), seed, 2000) for seed in range(5)]
@@ -127,21 +129,9 @@ def recovery(scenario: bidspan.Scenario, seed: int, episodes: int) -> tuple[floa
     return fresh_needs, resumed_needs
 
 
-SUITES = {suite.__name__: suite for suite in (shops, graphs, large, ablation, leave)}
-
 if __name__ == "__main__":
-    parser = argparse.ArgumentParser(
-        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
-    )
-    parser.add_argument("data", type=Path)
-    parser.add_argument("suites", nargs="*", metavar="SUITE")
+    parser = new_parser(__doc__)
     parser.add_argument(
         "--sample", type=int, default=5, help="files per family; many more of the small graphs"
     )
-    arguments = parser.parse_args()
-    for name in arguments.suites or SUITES:
-        print(f"\n### {name}\n")
-        for number, cells in enumerate(SUITES[name](arguments.data, arguments.sample)):
-            print(
-                f"| {' | '.join(cells)} |" + ("" if number else "\n" + "|---" * len(cells) + "|"), flush=True
-            )
+    run_suites(parser, [shops, graphs, large, ablation, leave])

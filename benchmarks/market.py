@@ -8,7 +8,6 @@ kills       100 SIGKILLs from outside in one run; the cost of a recovery; the co
 size        64 nodes as 64 actors; 4,096 nodes and 10,000 jobs on 4 actors
 """
 
-import argparse
 import random
 import statistics
 import subprocess
@@ -16,11 +15,13 @@ import sys
 import tempfile
 import threading
 import time
+from argparse import Namespace
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
 import psutil
+from suites import new_parser, run_suites
 
 import bidspan
 from bidspan.coordinator.probe import bare_round_seconds
@@ -53,11 +54,10 @@ def rate(result: bidspan.Result) -> float:
     return result.counts["episodes"] * result.counts["worlds"] / result.seconds.run
 
 
-def throughput(data: Path) -> Iterator[str]:
-    yield "| A2 on | episodes/s, 1 world | 1,024 worlds | ratio | over bare calls | placements/s/core |"
-    yield "|---|---|---|---|---|---|"
+def throughput(settings: Namespace) -> Iterator[list[str]]:
+    yield ["A2 on", "episodes/s, 1 world", "1,024 worlds", "ratio", "over bare calls", "placements/s/core"]
     for name, episodes in (("mk01", 20), ("mk10", 4)):
-        scenario = brandimarte(data, name)
+        scenario = brandimarte(settings.data, name)
         with bidspan.ray_session():
             runs = [bidspan.learn(scenario, "a2", episodes=episodes, worlds=worlds) for worlds in (1, 1024)]
             costs = " and ".join(f"{over_bare_calls(run):.2f}x" for run in runs)
@@ -68,7 +68,7 @@ def throughput(data: Path) -> Iterator[str]:
         process.cpu_affinity(allowed)
         one, many = map(rate, runs)
         placements = rate(local) * len(scenario.jobs)
-        yield f"| {name} | {one:.1f} | {many:,.0f} | {many / one:.0f}x | {costs} | {placements:,.0f} |"
+        yield [name, f"{one:.1f}", f"{many:,.0f}", f"{many / one:.0f}x", costs, f"{placements:,.0f}"]
 
 
 def over_bare_calls(run: bidspan.Result) -> float:
@@ -79,18 +79,19 @@ def over_bare_calls(run: bidspan.Result) -> float:
     return run.seconds.run / (calls * bare_round_seconds(width) / width)
 
 
-def startup(_data: Path) -> Iterator[str]:
+def startup(_settings: Namespace) -> Iterator[list[str]]:
     def seconds(code: str) -> float:
         return float(subprocess.run([sys.executable, "-c", code], capture_output=True, check=True).stdout)
 
     bare, ours = map(
         statistics.median, zip(*((seconds(BARE_START), seconds(OUR_START)) for _ in range(3)), strict=True)
     )
-    yield f"Start-up: {ours:.2f} s, beside {bare:.2f} s bare ({ours / bare:.2f}x); medians of three."
+    yield ["median of three", "bare Ray", "ratio"]
+    yield [f"{ours:.2f} s", f"{bare:.2f} s", f"{ours / bare:.2f}x"]
 
 
-def kills(data: Path) -> Iterator[str]:
-    scenario = brandimarte(data, "mk01")
+def kills(settings: Namespace) -> Iterator[list[str]]:
+    scenario = brandimarte(settings.data, "mk01")
     options = {"scheme": "a2", "worlds": 64, "actors": 3}
     with bidspan.ray_session():
         calm = bidspan.learn(scenario, episodes=10, **options)
@@ -98,18 +99,19 @@ def kills(data: Path) -> Iterator[str]:
         struck = bidspan.learn(scenario, episodes=10, faults=crashes, **options)
         start = bidspan.learn(scenario, episodes=1, **options | {"actors": 1}).seconds.startup
         cost, episode = (struck.seconds.run - calm.seconds.run) / len(crashes), calm.seconds.run / 10
-        yield f"A recovery takes {cost:.2f} s; starting an actor {start:.2f} s; an episode {episode:.2f} s."
+        yield ["measure", "value"]
+        yield ["a recovery; starting an actor; an episode", f"{cost:.2f} s; {start:.2f} s; {episode:.2f} s"]
         hunted = hunt(scenario, 100, options)
     local = bidspan.learn(scenario, episodes=len(hunted.curve), runtime="local", **options | {"actors": 1})
     same = (hunted.schedule, hunted.curve, hunted.learning) == (local.schedule, local.curve, local.learning)
-    yield f"{len(hunted.faults)} actors lost in {len(hunted.curve)} episodes; result unchanged: {same}."
+    yield [f"result unchanged by {len(hunted.faults)} lost actors in {len(hunted.curve)} episodes", str(same)]
 
-    large = brandimarte(data, "mk10")
+    large = brandimarte(settings.data, "mk10")
     with tempfile.TemporaryDirectory() as folder:
         plain, saving = (
             bidspan.learn(large, "a2", time_limit=5, runtime="local", checkpoint=c) for c in (None, folder)
         )
-    yield f"Checkpoints cost {1 - rate(saving) / rate(plain):.1%} of the speed (mk10, A2, in-process)."
+    yield ["cost of checkpoints (mk10, A2, in-process)", f"{1 - rate(saving) / rate(plain):.1%}"]
 
 
 def hunt(scenario: bidspan.Scenario, count: int, options: dict) -> bidspan.Result:
@@ -133,9 +135,8 @@ def hunt(scenario: bidspan.Scenario, count: int, options: dict) -> bidspan.Resul
     return bidspan.learn(scenario, time_limit=3600, **options)
 
 
-def size(_data: Path) -> Iterator[str]:
-    yield "| nodes | jobs | actors | start-up s | s per episode | peak GB in all | equals in-process |"
-    yield "|---|---|---|---|---|---|---|"
+def size(_settings: Namespace) -> Iterator[list[str]]:
+    yield ["nodes", "jobs", "actors", "start-up s", "s per episode", "peak GB in all", "equals in-process"]
     for nodes, jobs, actors in ((64, 200, 64), (4096, 10_000, 4)):
         scenario = bidspan.generate("layered", jobs, nodes, heterogeneity=0, seed=1)
         peak, done = [0], threading.Event()
@@ -145,8 +146,15 @@ def size(_data: Path) -> Iterator[str]:
         done.set()
         watcher.join()
         same = result.schedule == bidspan.learn(scenario, "a2", episodes=1, runtime="local").schedule
-        seconds = f"{result.seconds.startup:.1f} | {result.seconds.run:.1f}"
-        yield f"| {nodes:,} | {jobs:,} | {len(result.agents)} | {seconds} | {peak[0] / 1e9:.2f} | {same} |"
+        seconds = f"{result.seconds.startup:.1f}", f"{result.seconds.run:.1f}"
+        yield [
+            f"{nodes:,}",
+            f"{jobs:,}",
+            f"{len(result.agents)}",
+            *seconds,
+            f"{peak[0] / 1e9:.2f}",
+            f"{same}",
+        ]
 
 
 def watch_memory(peak: list[int], done: threading.Event) -> None:
@@ -157,16 +165,5 @@ def watch_memory(peak: list[int], done: threading.Event) -> None:
             peak[0] = max(peak[0], sum(process.memory_full_info().pss for process in family))
 
 
-SUITES = {suite.__name__: suite for suite in (throughput, startup, kills, size)}
-
 if __name__ == "__main__":
-    parser = argparse.ArgumentParser(
-        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
-    )
-    parser.add_argument("data", type=Path)
-    parser.add_argument("suites", nargs="*", metavar="SUITE")
-    arguments = parser.parse_args()
-    for name in arguments.suites or SUITES:
-        print(f"\n### {name}\n")
-        for line in SUITES[name](arguments.data):
-            print(line, flush=True)
+    run_suites(new_parser(__doc__), [throughput, startup, kills, size])
