@@ -9,7 +9,7 @@ from typing import NoReturn
 
 from bidspan.coordinator.legs import Finished, Legs, Parents
 from bidspan.protocols.search.drafts import Draft, distances, survivors
-from bidspan.protocols.search.recipes import Annealing, Recipe, Tally, recipes_for
+from bidspan.protocols.search.recipes import POLISH, Annealing, Recipe, Tally, recipes_for
 from bidspan.scenarios.problem import Problem
 
 LONGEST_EPOCH = 5
@@ -21,6 +21,8 @@ PATIENCE = 3
 AUDITION = 0.007
 """The share of an epoch that each recipe gets to show what it can do."""
 FINALISTS = 3
+FEW_SWEEPS = 40
+"""With fewer, a hot recipe does not win back what it gives up."""
 LARGEST_POOL = 32
 GENERATIONS_PER_MEMBER = 3
 SPACING = 0.5
@@ -48,7 +50,7 @@ class Brokerage:
 
     def _warm_up(self) -> None:
         """A few very short legs measure the pace, and are all that an easy problem needs."""
-        one_per_method = {type(recipe): recipe for recipe in reversed(self._tally.ranked())}
+        one_per_method = {type(recipe): recipe for recipe in self._tally.ranked()} | {Annealing: POLISH}
         for share in (0.0002, 0.0004, 0.0008):
             seconds = min(self._pace.limit, 10) * share
             for recipe in one_per_method.values():
@@ -61,8 +63,9 @@ class Brokerage:
         self._audition(min(seconds * AUDITION, self._seconds(200 * self._jobs)))
         child = self._seconds(min(15 * self._jobs, 1200 + 2 * self._jobs))
         children = max(1.0, workers * seconds / child)  # How many the epoch has time for.
-        if children < 8 and seconds < self._seconds(1000):
-            self._found(1, end - self._pace.now())
+        if children < 8 and seconds < self._seconds(1000):  # No time for a pool.
+            recipe = POLISH if seconds < self._seconds(FEW_SWEEPS) else self._tally.ranked()[0]
+            self._legs.improve(self._from_best(), recipe, end - self._pace.now())
             return
         turns = max(1, round(min(LARGEST_POOL, math.sqrt(children / GENERATIONS_PER_MEMBER)) / workers))
         founding = min(0.9, max(0.15, 25 / children))

@@ -36,7 +36,10 @@ class Tabu(NamedTuple):
 
 Recipe: TypeAlias = Annealing | Tabu
 
-_FOR_ALL = (Annealing(0.03, 0.002), Annealing(0.3, 0.03), Tabu(5))
+POLISH = Annealing(0.03, 0.002)
+"""Cold enough to gain from its first sweep on."""
+
+_FOR_ALL = (POLISH, Annealing(0.3, 0.03), Tabu(5))
 _FOR_CHOICES = (Annealing(0.12, 0.025), Annealing(0.4, 0.01, leeway=0.3), Tabu(5, rest=20))
 _FOR_UNEQUAL_TIMES = (
     Annealing(0.15, 0.005, 4.0, priced=True),
