@@ -36,7 +36,7 @@ class Broker:
     def _anneal(self, task: Task, recipe: Annealing) -> Outcome:
         hot = max(COLDEST, recipe.hot * self._typical_time)
         fall = max(COLDEST, recipe.cold * self._typical_time) / hot
-        (begin, end), sweeps = task.stretch, task.iterations | 1
+        (begin, end), sweeps = task.stretch, (task.iterations - 1) | 1  # Odd, and no more than was asked.
         best = blank_like(task.draft)
         cooled, cooling = fall**begin, fall ** ((end - begin) / sweeps)
         climate = Climate(hot * cooled, recipe.leeway * cooled, cooling, self._prices(recipe))

@@ -80,7 +80,7 @@ class Legs:
         length = min(max(SHORTEST_LEG, _ITERATIONS_PER_LEG * cost), LONGEST_LEG)
         length = min(length, max(SHORTEST_LEG, 4 * cost, left / 3))  # The cost is known only roughly.
         last = turns > 1 or span - spent < 1.5 * length
-        iterations = round((span - spent if last else length) / turns / cost) - self.pace.overhead
+        iterations = int((span - spent if last else length) / turns / cost + 0.01) - self.pace.overhead
         return 1.0 if last else (spent + length) / span, max(1, iterations)
 
     def _leg(self, tasks: Sequence[Task], turns: int) -> list[Outcome]:
