@@ -89,6 +89,7 @@ def test_sigterm_writes_the_best_so_far(shop, tmp_path):
 
 CLUSTER = """
     import os, pathlib, sys
+    from contextlib import suppress
     from unittest.mock import patch
     from bidspan.coordinator.privacy import private_environment
     os.environ.update(private_environment(pathlib.Path(sys.argv[1])))
@@ -112,7 +113,12 @@ CLUSTER = """
     def lose_a_machine(progress):
         if progress.note == "episode 2":
             assert len({machine_of(pid) for pid in actors()}) == 3
+            raylet = workers[0].all_processes["raylet"][0].process.pid
+            residents = [psutil.Process(pid) for pid in actors() if machine_of(pid) == raylet]
             cluster.remove_node(workers[0], allow_graceful=False)
+            for resident in residents:  # On a real machine it would not outlive its raylet by a moment.
+                with suppress(psutil.NoSuchProcess):
+                    resident.kill()
 
     problem, cluster = bidspan.read("weiss-i1"), Cluster()
     try:

@@ -34,7 +34,7 @@ def opened(browser, tmp_path):
         tmp_path / "report.html",
         [],
     )
-    page.on("pageerror", complaints.append)
+    page.on("pageerror", lambda error: complaints.append(error))
     page.on("console", lambda message: message.type == "error" and complaints.append(message))
     page.on("request", lambda request: request.url == file.as_uri() or complaints.append(request.url))
 
