@@ -18,13 +18,11 @@ import resource
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from statistics import fmean
-from typing import TypeVar
+
+from suites import family_files, new_parser, run_suites, spread
 
 import bidspan
-from bidspan.studies.cases import read_known
 from bidspan.studies.statistics import Row, finished, groups
-
-Item = TypeVar("Item")
 
 TUNED = {
     "behnke": "behnke6 behnke11 behnke16 behnke31 behnke36 behnke51 behnke56",
@@ -95,8 +93,7 @@ class Settings(argparse.Namespace):
         )
 
     def known(self, family: str) -> list[Path]:
-        rows = read_known(self.data / "best-known.csv")
-        return list(dict.fromkeys(Path(row.file) for row in rows if row.family == family))
+        return family_files(self.data, family)
 
     def run(
         self, name: str, sources: Sequence[Path | bidspan.Scenario], methods: list[str], limit: float
@@ -116,11 +113,6 @@ class Settings(argparse.Namespace):
         by_scenario = groups(finished(comparison.rows()), "scenario").values()
         cases = [{run["method"]: run for run in runs} for runs in by_scenario]
         return [case for case in cases if "solve" in case]
-
-
-def spread(items: Sequence[Item], count: int) -> list[Item]:
-    count = min(count, len(items))
-    return [items[(2 * part + 1) * len(items) // (2 * count)] for part in range(count)]
 
 
 def shops(settings: Settings) -> Iterator[list[str]]:
@@ -235,15 +227,8 @@ def scaling(settings: Settings) -> Iterator[list[str]]:
         yield [str(workers), runtime, f"{rates[-1]:,.0f}", f"{rates[-1] / rates[0]:.2f}"]
 
 
-SUITES = {suite.__name__: suite for suite in (large, graphs, shops, dags, scaling)}
-
-
 def main() -> None:
-    parser = argparse.ArgumentParser(
-        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
-    )
-    parser.add_argument("data", type=Path)
-    parser.add_argument("suites", nargs="*", metavar="SUITE", help="default: all of them")
+    parser = new_parser(__doc__)
     parser.add_argument(
         "--families", nargs="+", default=[], choices=[*SHOPS, *GRAPHS, *DAGS, *LARGE], metavar="F"
     )
@@ -254,15 +239,7 @@ def main() -> None:
     parser.add_argument("--time-limit", type=float, help="instead of each suite's own")
     parser.add_argument("--no-peer", action="store_true", help="leave CP-SAT out")
     parser.add_argument("--out", type=Path, help="keep every run here, and go on from those already kept")
-    settings = parser.parse_args(namespace=Settings())
-    if unknown := set(settings.suites) - set(SUITES):
-        parser.error(f"unknown suite {unknown.pop()!r}; choose from {', '.join(SUITES)}")
-    for name in settings.suites or SUITES:
-        print(f"\n### {name}\n")
-        for number, cells in enumerate(SUITES[name](settings)):
-            print(
-                f"| {' | '.join(cells)} |" + ("" if number else "\n" + "|---" * len(cells) + "|"), flush=True
-            )
+    run_suites(parser, [large, graphs, shops, dags, scaling], Settings())
 
 
 if __name__ == "__main__":

@@ -23,7 +23,6 @@ from bidspan.progress import Progress
 from bidspan.protocols.search.board import retimed
 from bidspan.protocols.search.drafts import Draft, draft_of
 from bidspan.protocols.search.tasks import Brief
-from bidspan.replanning import Past, past_of, plan_of, remainder
 from bidspan.result import Result, Seconds, Stop
 from bidspan.scenarios.arrays import Flags
 from bidspan.scenarios.bounds import lower_bound, node_prices
@@ -32,8 +31,9 @@ from bidspan.scenarios.model import Scenario
 from bidspan.scenarios.problem import Plan, Problem
 from bidspan.scenarios.schedule import Placement
 from bidspan.scenarios.ticks import Ticks
+from bidspan.solving.replanning import Past, past_of, plan_of, remainder
+from bidspan.solving.watching import Watch
 from bidspan.storage import load_schedule
-from bidspan.watching import Watch
 
 TIME_LIMIT = 10.0
 MOST_WORKERS = 1024
