@@ -72,11 +72,10 @@ def throughput(settings: Namespace) -> Iterator[list[str]]:
 
 
 def over_bare_calls(run: bidspan.Result) -> float:
-    """The run's time over that of as many empty calls, made in fan-outs as wide as its own."""
+    """The run's time over that of as many empty calls, in as many rounds, to as many actors."""
     assert run.traffic is not None
-    width = round(run.traffic.messages / run.traffic.rounds)
-    calls = run.traffic.messages + run.traffic.payment_messages
-    return run.seconds.run / (calls * bare_round_seconds(width) / width)
+    calls, rounds = run.traffic.messages + run.traffic.payment_messages, run.traffic.rounds
+    return run.seconds.run / (rounds * bare_round_seconds(len(run.agents), width=calls / rounds))
 
 
 def startup(_settings: Namespace) -> Iterator[list[str]]:

@@ -15,15 +15,17 @@ class BareActor:
         return message
 
 
-def bare_round_seconds(actors: int, address: str | None = None, rounds: int = 100) -> float:
-    """The mean time of one small call to each of these many actors, awaited together."""
+def bare_round_seconds(actors: int, address: str | None = None, width: float | None = None) -> float:
+    """The mean time of a round of small calls, awaited together: to all actors, or `width` by turns."""
+    width = width or actors
     with ray_session(address):
         handles = [BareActor.remote() for _ in range(actors)]  # type: ignore[attr-defined]
         try:
-            for count in (10, rounds):  # The first pass warms the connections up.
+            for rounds in (actors + 10, max(100, int(1000 / width))):  # The first pass only warms up.
                 began = time.perf_counter()
-                for _ in range(count):
-                    ray.get([handle.echo.remote(b"bid") for handle in handles], timeout=_DEADLINE)
+                for number in range(rounds):
+                    turns = range(int(number * width), int((number + 1) * width))
+                    ray.get([handles[turn % actors].echo.remote(b"bid") for turn in turns], timeout=_DEADLINE)
             return (time.perf_counter() - began) / rounds
         finally:
             for handle in handles:
