@@ -106,7 +106,7 @@ def learn(
         remember(memory, books, courses[side], world, side, stall.runs[world], jobs)
     side, key = next_side(rules, stance.mirrored), derive(stance.key, EXPLORATION)
     set_estimates(memory, world, side)
-    explore(memory, rules.contested, rules.span, rules.focus, world, side, key, makespan)
+    explore(memory, stall.contested, rules.span, rules.focus, world, side, key, makespan)
 
 
 @inlined

@@ -60,7 +60,7 @@ class NodeAgent:
         )
         self.learner: CriticalLearner | RuleLearner
         if isinstance(scheme, Critical):
-            rules = scheme.rules(terms.span, terms.worlds, message.contested)
+            rules = scheme.rules(terms.span, terms.worlds)
             self.learner = CriticalLearner(rules, self.stall, self.office, message.courses)
         else:
             self.learner = RuleLearner(scheme, self.stall, self.office, terms)

@@ -44,7 +44,10 @@ STANCE = np.dtype(
 
 
 class Stall(NamedTuple):
-    """`runs` holds the awards heard so far, and `won` this host's jobs among them, in that order."""
+    """`runs` holds the awards heard so far, and `won` this host's jobs among them, in that order.
+
+    A job is `contested` if several nodes, here or elsewhere, can run it.
+    """
 
     options: Options
     contested: Flags

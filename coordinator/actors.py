@@ -150,7 +150,10 @@ class RayCarrier:
             self.dismiss(index)
 
     def _launch(self, indices: list[int]) -> None:
-        """Put each actor on the machine with the fewest per processor; a replacement moves if it can."""
+        """Put each actor on the machine with the fewest per processor; a replacement moves if it can.
+
+        An actor whose machine is gone fails to start, and so is moved like any other that is lost.
+        """
         capacity = {node["NodeID"]: node["Resources"]["CPU"] for node in machines()}
         if (needed := len(self._actors.keys() | indices)) > (available := room()):
             raise RunError(

@@ -57,25 +57,11 @@ class Market:
     ) -> None:
         self.crew, self.host_of, self.scheme, self.terms, self.witness = crew, host_of, scheme, terms, witness
         self.hosts: list[int] = np.unique(host_of[host_of >= 0]).tolist()
-        self.courses, options = courses_of(problem.graph), unsigned(problem.options)
-        self.board = new_board(options, problem.nodes, terms.worlds, scheme.choice != "earliest")
-        contested = np.diff(options.start) > 1
-        self.rules = (
-            scheme.rules(terms.span, terms.worlds, contested) if isinstance(scheme, Critical) else None
-        )
-        self._equipment = lambda host: Equip(
-            host,
-            host_of,
-            own_options(options, host_of == host),
-            contested,
-            self.courses,
-            scheme,
-            terms,
-            witness.tracing,
-        )
-        self._width = (
-            1 if self.board.idle_only or witness.tracing else min(WIDEST_ROUND, int((host_of >= 0).sum()))
-        )
+        self.courses, self._options = courses_of(problem.graph), unsigned(problem.options)
+        self.board = new_board(self._options, problem.nodes, terms.worlds, scheme.choice != "earliest")
+        self.rules = scheme.rules(terms.span, terms.worlds) if isinstance(scheme, Critical) else None
+        one_by_one = self.board.idle_only or witness.tracing
+        self._width = 1 if one_by_one else min(WIDEST_ROUND, int((host_of >= 0).sum()))
         self._offers, self._lowest = (np.zeros(terms.worlds * self._width, row) for row in (OFFER, BID))
         self._log = np.empty(terms.worlds * problem.jobs, AWARD)
         self._blank = set(self.hosts)
@@ -91,19 +77,17 @@ class Market:
             if self.crew.exchange({host: self._equipment(host)}):
                 self._blank.remove(host)
 
+    def _equipment(self, host: int) -> Equip:
+        """The only use of the table of times: a new actor is handed its nodes' columns."""
+        own, contested = own_options(self._options, self.host_of == host), np.diff(self._options.start) > 1
+        tracing = self.witness.tracing
+        return Equip(host, self.host_of, own, contested, self.courses, self.scheme, self.terms, tracing)
+
     def auction(self, episode: int, standings: Standings, standing: Any = None, opens: int = 0) -> Any:
         """Award every job, and return the awards. Those `standing` hold; the rest start from `opens`."""
         self.post(episode, standings)
-        shuffled = self.rules is None
-        post_all(
-            self.board,
-            self.courses,
-            standings.notes[0],
-            self.terms.key,
-            episode,
-            standings.mirrored,
-            shuffled,
-        )
+        estimates, key, shuffled = standings.notes[0], self.terms.key, self.rules is None
+        post_all(self.board, self.courses, estimates, key, episode, standings.mirrored, shuffled)
         if standing is not None:
             self._log[: len(standing)], self._logged = standing, len(standing)
             uphold(self.board, self.courses, standing)
@@ -120,10 +104,8 @@ class Market:
     def settle(self) -> Verdict:
         """Have the hosts pay each other and learn, and file the estimates that they return."""
         standings, makespans = self._standings, self.board.progress["makespan"].copy()
-        verdict, mirrored = (
-            Verdict(makespans, standings.kept.copy(), np.ones(len(makespans), np.bool_)),
-            self._mirrored.copy(),
-        )
+        verdict = Verdict(makespans, standings.kept.copy(), np.ones(len(makespans), np.bool_))
+        mirrored = self._mirrored.copy()
         if self.rules is not None:
             judge(self.rules, self.terms.key, self._episode, verdict, mirrored)
         for receipt in self._persevere(lambda: self._payments(verdict)):

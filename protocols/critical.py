@@ -39,16 +39,14 @@ class Critical(Scheme):
     notes: ClassVar = FIELDS - 1
     payments: ClassVar = "longest"
 
-    def rules(self, span: float, worlds: int, contested: Flags) -> "Rules":
+    def rules(self, span: float, worlds: int) -> "Rules":
         ladder = np.geomspace(_COLDEST, _HOTTEST, worlds) if worlds > 1 else np.sqrt([_COLDEST * _HOTTEST])
-        return Rules(
-            self.updates, self.foresight, self.mirror, self.focus, span, ladder * span * self.heat, contested
-        )
+        return Rules(self.updates, self.foresight, self.mirror, self.focus, span, ladder * span * self.heat)
 
 
 class Rules(NamedTuple):
     """The settings as the kernels take them. `span` is a typical job's time and `heat` each world's
-    tolerance, both in ticks. A job is `contested` if several nodes can run it.
+    tolerance, both in ticks.
     """
 
     updates: bool
@@ -57,7 +55,6 @@ class Rules(NamedTuple):
     focus: bool
     span: float
     heat: Floats
-    contested: Flags
 
 
 def opening_notes(problem: Problem, mirrored: Flags, seed: int) -> Floats:

@@ -95,6 +95,6 @@ def learn(
     ticks = Ticks(scenario, membership.slowdowns())
     worlds = choices.choose_worlds(worlds, chosen, ticks.problem)
     setup = Setup(ticks, chosen, worlds, seed, membership, announced, failure_rate)
-    limits = choices.choose_budget(episodes, time_limit, chosen, len(scenario.jobs), announced, runtime)
+    limits = choices.choose_budget(episodes, time_limit, chosen, len(scenario.jobs), announced)
     venue = Venue(runtime, address, actors, patience, trace)
     return Conductor(setup, limits, checkpoint, progress).conduct(venue, began)

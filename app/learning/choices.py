@@ -22,7 +22,7 @@ SCHEMES: dict[str, type[Scheme]] = {
 }
 ACTORS_PER_CORE = 12
 """By default each node has an actor up to this many per core; starting more takes longer than a run."""
-DEFAULT_SECONDS = {"ray": 12.0, "local": 10.0}
+DEFAULT_SECONDS = 10.0
 PAPER_EPISODES = 20
 MOST_FAILURES = 100
 
@@ -90,19 +90,14 @@ def choose_actors(actors: int | None, nodes: int, runtime: str, tracing: bool) -
 
 
 def choose_budget(
-    episodes: int | None,
-    time_limit: float | None,
-    scheme: Scheme,
-    jobs: int,
-    faults: list[Fault],
-    runtime: str,
+    episodes: int | None, time_limit: float | None, scheme: Scheme, jobs: int, faults: list[Fault]
 ) -> Budget:
     """With no limit given, a run is short; but it goes on until a little after the last announced fault."""
     last_fault = max((fault.episode for fault in faults), default=0)
     at_bound = isinstance(scheme, Critical) and scheme.stop_at_bound
     if episodes is not None or time_limit is not None:
         return Budget(episodes, time_limit, None, at_bound, last_fault)
-    seconds = None if faults else DEFAULT_SECONDS[runtime]
+    seconds = None if faults else DEFAULT_SECONDS
     if isinstance(scheme, Critical) and not faults:
         return Budget(None, seconds, max(5 * GENERATION, jobs * jobs), at_bound)
     return Budget(last_fault + PAPER_EPISODES, seconds, None, at_bound, last_fault)
