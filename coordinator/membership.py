@@ -23,6 +23,8 @@ class Membership:
     """
 
     def __init__(self, nodes: Sequence[str], faults: Iterable[Fault]) -> None:
+        if not nodes:
+            raise InputError("the scenario has no nodes, so there is nobody to learn")
         self.number = {name: number for number, name in enumerate(nodes)}
         ordered = sorted(faults, key=lambda fault: (fault.episode, fault.time or 0))
         if stranger := next((fault for fault in ordered if fault.node not in self.number), None):
