@@ -12,7 +12,8 @@ Floats: TypeAlias = NDArray[np.float64]
 Flags: TypeAlias = NDArray[np.bool_]
 
 signed = cast(Callable[[Any], int], np.int64)
-"""For kernels, where `int` keeps an unsigned type that would turn to float among signed ones."""
+"""A plain 64-bit integer for kernels. `int` would keep an unsigned type, which turns to float among signed
+ones; and a helper is compiled anew for each width, and each literal, that it is given."""
 
 
 def offsets(counts: NDArray[np.integer]) -> Integers:

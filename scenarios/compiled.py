@@ -31,8 +31,22 @@ def allocating_kernel(function: Function) -> Function:
 
 def inlined(function: Function) -> Function:
     """Compile a helper into the kernels that call it. Python cannot call it, so it compiles faster."""
-    options = {"_nrt": False, "forceinline": True, "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
-    return cast(Function, _njit(error_model="numpy", **options)(function))
+    return _helper(function, forceinline=True)
+
+
+def called(function: Function) -> Function:
+    """Compile a helper that kernels share one copy of: LLVM optimises a large one again wherever it lands."""
+    return _helper(function)
+
+
+def spliced(function: Function) -> Function:
+    """Put a helper's source in the place of each call, so that one which only calls others costs no level."""
+    return _helper(function, inline="always")
+
+
+def _helper(function: Function, **options: object) -> Function:
+    bare = {"_nrt": False, "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
+    return cast(Function, _njit(error_model="numpy", **bare, **options)(function))
 
 
 def _compile(function: Function, **options: bool) -> Function:

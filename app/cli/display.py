@@ -43,7 +43,7 @@ def live_progress(title: str) -> Iterator[Callable[[Progress], None] | None]:
         *columns, TextColumn("{task.description}", markup=False), console=Console(stderr=True), transient=True
     ) as bar:
         task = bar.add_task("starting", total=1)
-        with on_compiling(lambda: bar.update(task, description="compiling kernels; later runs skip this")):
+        with on_compiling(lambda: bar.update(task, description="compiling, first run only")):
             yield lambda progress: bar.update(
                 task, completed=min(progress.share, 0.999), description=_line(progress)
             )

@@ -34,10 +34,9 @@ from bidspan.protocols.search.board import (
     rest_after,
     time_on,
     unlink,
-    wide,
 )
 from bidspan.protocols.search.drafts import Draft
-from bidspan.scenarios.arrays import Floats, Indices
+from bidspan.scenarios.arrays import Floats, Indices, signed
 from bidspan.scenarios.compiled import inlined, kernel
 from bidspan.scenarios.problem import NEVER, Options
 
@@ -84,7 +83,7 @@ def anneal(
     `sweeps` is odd, so that the last one runs forwards and leaves the heads fresh.
     """
     heat, leeway, cooling, prices = climate
-    shortest, makespan = NEVER, wide(0)
+    shortest, makespan = NEVER, signed(0)
     for sweep in range(sweeps):
         mirror, climate = sweep & 1, Climate(heat, leeway, cooling, prices)
         length = _sweep(board, options, scratch.trail, mirror, climate, makespan, derive(key, sweep))
@@ -103,12 +102,12 @@ def _sweep(
     board: Board, options: Options, trail: Slots, mirror: int, climate: Climate, makespan: int, key: int
 ) -> int:
     """Auction and time each job. The cursors mark the front. Returns the length of the trail."""
-    slots, jobs, length = board.slots, len(board.order) >> 1, wide(0)
+    slots, jobs, length = board.slots, len(board.order) >> 1, signed(0)
     for node in range(len(board.cursor)):
         board.cursor[node] = board.rings + 2 * node + mirror
     for place in range(mirror * jobs, (mirror + 1) * jobs):
-        job = last = wide(board.order[place])
-        slots[job].ready = ready_on(board, job, wide(slots[job].node))
+        job = last = signed(board.order[place])
+        slots[job].ready = ready_on(board, job, signed(slots[job].node))
         _seal_predecessors(board, job)
         while board.transfers and slots[after(slots, last)].deferred:
             last = after(slots, last)
@@ -130,9 +129,9 @@ def _auction(
 
     Returns the new front of its node (-1 if it is deferred) and a job traded (or -1).
     """
-    slots, home = board.slots, wide(board.slots[job].node)
+    slots, home = board.slots, signed(board.slots[job].node)
     node, time = draw_option(board, options, job, draw)
-    bid, front = bid_of(board, job, node, time), wide(board.cursor[node])
+    bid, front = bid_of(board, job, node, time), signed(board.cursor[node])
     path = max(slots[slots[job].before].finish, slots[job].ready) + slots[job ^ 1].finish
     allowed = climate.heat * _TOLERANCE[draw & 1023] + climate.leeway * max(0, makespan - path)
     allowed -= surcharge(slots, job, bid, climate.prices)
@@ -168,7 +167,7 @@ def _seal_predecessors(board: Board, job: int) -> None:
     board.slots[job].sealed = False
     while True:
         board.slots[board.edges[job].source].sealed = True
-        job = wide(board.edges[job].next)
+        job = signed(board.edges[job].next)
         if job == 0:
             return
 
@@ -213,7 +212,7 @@ def _turn(board: Board, scratch: Scratch, length: int, mirror: int) -> int:
     for bucket in range(len(buckets)):
         buckets[bucket] = 0
     for entry in range(length):
-        job = wide(trail[entry])
+        job = signed(trail[entry])
         counts = slots[job].place == entry
         trail[jobs] = job
         buckets[np.uint32(slots[job].finish * scale) + 1] += counts
@@ -221,7 +220,7 @@ def _turn(board: Board, scratch: Scratch, length: int, mirror: int) -> int:
     for bucket in range(1, len(buckets)):
         buckets[bucket] += buckets[bucket - 1]
     for entry in range(jobs):
-        job = wide(trail[entry])
+        job = signed(trail[entry])
         own = np.uint32(slots[job].finish * scale)
         put(board, job, mirror * jobs + buckets[own])
         buckets[own] += 1

@@ -6,8 +6,8 @@ job just behind the front may be overtaken or traded until it is `sealed`.
 
 from typing import NamedTuple
 
-from bidspan.protocols.search.board import Board, Records, after, before, ready_on, rest_after, time_on, wide
-from bidspan.scenarios.arrays import Floats
+from bidspan.protocols.search.board import Board, Records, after, before, ready_on, rest_after, time_on
+from bidspan.scenarios.arrays import Floats, signed
 from bidspan.scenarios.compiled import inlined
 from bidspan.scenarios.problem import NEVER, Options
 
@@ -30,14 +30,14 @@ def draw_option(board: Board, options: Options, job: int, draw: int) -> tuple[in
     if board.transfers and draw >> 10 & 1:
         edge, coins = job ^ (draw >> 11 & 1), draw >> 12
         while board.edges[edge].next and coins & 1:
-            edge, coins = wide(board.edges[edge].next), coins >> 1
-        node = wide(board.slots[board.edges[edge].source].node)
+            edge, coins = signed(board.edges[edge].next), coins >> 1
+        node = signed(board.slots[board.edges[edge].source].node)
         time = time_on(options, job >> 1, node)
         if time >= 0:
             return node, time
     first, end = options.start[job >> 1], options.start[(job >> 1) + 1]
     option = first + ((draw >> 32) * (end - first) >> 31)
-    return wide(options.node[option]), options.time[option]
+    return signed(options.node[option]), options.time[option]
 
 
 @inlined
@@ -99,8 +99,8 @@ def _first_successor(board: Board, job: int) -> int:
     while True:
         successor = board.slots[board.edges[edge].source ^ 1]
         if not successor.fixed:
-            place = min(place, wide(successor.place))
-        edge = wide(board.edges[edge].next)
+            place = min(place, signed(successor.place))
+        edge = signed(board.edges[edge].next)
         if edge == 0:
             return place
 

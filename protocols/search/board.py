@@ -5,23 +5,19 @@ is a tail, and a predecessor a successor, so every rule is written for one direc
 the jobs' slots come two for each node, which close its ring, and two that stand for no job.
 """
 
-from collections.abc import Callable
-from typing import Any, NamedTuple, TypeAlias, cast
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
 from bidspan.protocols.search.drafts import Draft, blank_like, draft_of
-from bidspan.scenarios.arrays import Flags, Floats, rows
+from bidspan.scenarios.arrays import Flags, Floats, rows, signed
 from bidspan.scenarios.compiled import inlined, kernel
 from bidspan.scenarios.lookup import option_on
 from bidspan.scenarios.problem import Graph, Options, Plan, Problem, transfer
 
 Records: TypeAlias = NDArray[np.void]
 Slots: TypeAlias = NDArray[np.uint32]
-
-wide = cast(Callable[[Any], int], np.int64)
-"""Makes a number 64 bits wide. A helper is compiled anew for each width that it is given."""
 
 # Unsigned numbers spare the kernels the test for negative indices.
 SLOT = np.dtype(
@@ -109,8 +105,8 @@ def lay_out(board: Board, options: Options, draft: Draft) -> None:
     for ring in range(board.rings, len(slots) - 2):
         slots[ring].before = ring
     for place in range(len(draft.order)):
-        job = wide(draft.order[place])
-        node = wide(draft.node[job])
+        job = signed(draft.order[place])
+        node = signed(draft.node[job])
         link(slots, 2 * job, before(slots, board.rings + 2 * node), time_on(options, job, node))
         put(board, 2 * job, place)
     for mirror in range(2):
@@ -129,12 +125,12 @@ def copy_out(board: Board, draft: Draft) -> None:
 
 @inlined
 def before(slots: Records, slot: int) -> int:
-    return wide(slots[slot].before)
+    return signed(slots[slot].before)
 
 
 @inlined
 def after(slots: Records, slot: int) -> int:
-    return wide(slots[slot ^ 1].before) ^ 1
+    return signed(slots[slot ^ 1].before) ^ 1
 
 
 @inlined
@@ -175,9 +171,9 @@ def ready_on(board: Board, slot: int, node: int) -> int:
     while True:
         edge = board.edges[index]
         source = board.slots[edge.source]
-        delay = transfer(board.pace, edge.data, wide(source.node), node) if board.transfers else 0
+        delay = transfer(board.pace, edge.data, signed(source.node), node) if board.transfers else 0
         ready = max(ready, source.finish + delay)
-        index = wide(edge.next)
+        index = signed(edge.next)
         if index == 0:
             return ready
 
@@ -186,9 +182,9 @@ def ready_on(board: Board, slot: int, node: int) -> int:
 def retime(board: Board, first: int, end: int) -> None:
     """Start the slots in a stretch of the order as early as they can."""
     for place in range(first, end):
-        index = wide(board.order[place])
+        index = signed(board.order[place])
         slot = board.slots[index]
-        slot.ready = ready = ready_on(board, index, wide(slot.node))
+        slot.ready = ready = ready_on(board, index, signed(slot.node))
         slot.finish = max(ready, board.slots[slot.before].finish) + slot.time
 
 

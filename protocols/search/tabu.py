@@ -22,10 +22,9 @@ from bidspan.protocols.search.board import (
     rest_after,
     retime,
     unlink,
-    wide,
 )
 from bidspan.protocols.search.drafts import Draft
-from bidspan.scenarios.arrays import Floats, Indices
+from bidspan.scenarios.arrays import Floats, Indices, signed
 from bidspan.scenarios.compiled import inlined, kernel
 from bidspan.scenarios.problem import NEVER, Options, transfer
 
@@ -113,16 +112,16 @@ def _trace_path(board: Board, job: int, path: Indices, key: int) -> int:
         length += 1
         slot = slots[job]
         start, index, job = slot.finish - slot.time, job, before(slots, job)
-        ties = wide(slots[job].finish == start)
+        ties = signed(slots[job].finish == start)
         while slot.ready == start:
             edge = board.edges[index]
             source = slots[edge.source]
-            delay = transfer(board.pace, edge.data, wide(source.node), wide(slot.node))
+            delay = transfer(board.pace, edge.data, signed(source.node), signed(slot.node))
             if source.finish + delay == start:
                 ties += 1
                 if ties == 1 or below(key, index, ties) == 0:
-                    job = wide(edge.source)
-            index = wide(edge.next)
+                    job = signed(edge.source)
+            index = signed(edge.next)
             if index == 0:
                 break
         if ties == 0:
@@ -138,7 +137,7 @@ def _price_blocks(board: Board, memory: Memory, length: int) -> None:
         if last + 1 < length and board.slots[path[last + 1]].before == path[last]:
             continue
         if last > first:
-            head, end = wide(path[first]), wide(path[last])
+            head, end = signed(path[first]), signed(path[last])
             for _ in range(2 if last > first + 1 else 1):
                 _price_first_inwards(board, memory, head, end)
                 _price_inner_to_end(board, memory, head, end)
@@ -153,7 +152,7 @@ def _fence(board: Board, job: int) -> int:
     while True:
         successor = board.slots[board.edges[index].source]
         fence = max(fence, successor.finish - successor.time * (successor.node != board.slots[job].node))
-        index = wide(board.edges[index].next)
+        index = signed(board.edges[index].next)
         if index == 0:
             return fence
 
@@ -207,11 +206,11 @@ def _price_nodes(board: Board, options: Options, memory: Memory, length: int, pr
     """Offer each job of the path to the best place on each of its other nodes."""
     slots = board.slots
     for entry in range(length):
-        job = wide(memory.path[entry])
+        job = signed(memory.path[entry])
         slot, ready, tail = slots[job], slots[job].ready, slots[job ^ 1].ready
         left_behind = slots[slot.before].finish + rest_after(slots, job)
         for option in range(options.start[job >> 1], options.start[(job >> 1) + 1]):
-            node, time = wide(options.node[option]), options.time[option]
+            node, time = signed(options.node[option]), options.time[option]
             if node == slot.node:
                 continue
             if board.transfers:
@@ -231,7 +230,7 @@ def _price_nodes(board: Board, options: Options, memory: Memory, length: int, pr
 @inlined
 def _seek(board: Board, node: int, moment: int) -> int:
     """The last slot of a node's mirrored queue that is done by `moment`."""
-    slots, cursor = board.slots, wide(board.cursor[node])
+    slots, cursor = board.slots, signed(board.cursor[node])
     while cursor < board.rings and slots[cursor].finish > moment:
         cursor = before(slots, cursor)
     while after(slots, cursor) < board.rings and slots[after(slots, cursor)].finish <= moment:
@@ -284,7 +283,7 @@ def _ban_return(board: Board, memory: Memory, tenure: int, rest: int) -> None:
     until = auction.step + int(share * (tenure + 0.5))
     if slots[job].node != slots[anchor].node:
         memory.bans[_ban(job, job)] = auction.step + int(share * rest)
-        memory.bans[_ban(job, board.rings + wide(slots[job].node))] = until + 2
+        memory.bans[_ban(job, board.rings + signed(slots[job].node))] = until + 2
         return
     while anchor != job:
         memory.bans[_ban(job, anchor)] = memory.bans[_ban(anchor ^ 1, job ^ 1)] = until
@@ -299,10 +298,10 @@ def _move(board: Board, job: int, anchor: int, time: int, waiting: Indices) -> N
     link(slots, job, anchor, time)
     if anchor >= board.rings or slots[anchor].place < slots[job].place:
         job, anchor = job ^ 1, before(slots, job ^ 1)
-    old_place = wide(slots[job].place)
+    old_place = signed(slots[job].place)
     if anchor < board.rings and slots[anchor].place > old_place:
         _push_past(board, job, anchor, waiting)
-    for first in (old_place, wide(slots[job ^ 1].place)):
+    for first in (old_place, signed(slots[job ^ 1].place)):
         retime(board, first, jobs if first < jobs else 2 * jobs)
 
 
@@ -310,13 +309,13 @@ def _move(board: Board, job: int, anchor: int, time: int, waiting: Indices) -> N
 def _push_past(board: Board, job: int, anchor: int, waiting: Indices) -> None:
     """Shift a job to just after `anchor` in the order, along with those in between that depend on it."""
     slots, count = board.slots, 0
-    first, end = wide(slots[job].place), wide(slots[anchor].place) + 1
+    first, end = signed(slots[job].place), signed(slots[anchor].place) + 1
     for place in range(first, end):
-        other = index = wide(board.order[place])
+        other = index = signed(board.order[place])
         deferred = (other == job) | slots[slots[other].before].deferred
         while True:
             deferred |= slots[board.edges[index].source].deferred
-            index = wide(board.edges[index].next)
+            index = signed(board.edges[index].next)
             if index == 0:
                 break
         slots[other].deferred, waiting[count] = deferred, other
@@ -324,4 +323,4 @@ def _push_past(board: Board, job: int, anchor: int, waiting: Indices) -> None:
         count += deferred
     for entry in range(count):
         slots[waiting[entry]].deferred = False
-        put(board, wide(waiting[entry]), end - count + entry)
+        put(board, signed(waiting[entry]), end - count + entry)

@@ -5,12 +5,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from bidspan.protocols.timeline import RUN, Timelines, earliest_start, inputs_ready, new_timelines
-from bidspan.protocols.xcs.compiling import called, constant
-from bidspan.scenarios.arrays import Floats, Integers
-from bidspan.scenarios.compiled import inlined
+from bidspan.scenarios.arrays import Floats, Integers, signed
+from bidspan.scenarios.compiled import called, inlined
 from bidspan.scenarios.problem import NEVER, Graph, Options, Problem
 
-WORLD = constant(0)
+WORLD = signed(0)
 """A board has one world of timelines."""
 
 EPISODE = np.dtype(

@@ -3,13 +3,13 @@
 An environment writes `situations[MATCH]`, asks `decide` for an action, and reports the outcome to `conclude`.
 """
 
-from bidspan.protocols.xcs.compiling import called, constant, spliced
 from bidspan.protocols.xcs.discovery import cover, evolve, subsume_set
 from bidspan.protocols.xcs.parameters import REWARD
 from bidspan.protocols.xcs.population import ACTION, FAINTEST, MATCH, PREVIOUS, WORDS, Xcs, chance, trim
-from bidspan.scenarios.compiled import inlined
+from bidspan.scenarios.arrays import signed
+from bidspan.scenarios.compiled import called, inlined, spliced
 
-EXPLORE, EXPLOIT, FROZEN = map(constant, range(3))
+EXPLORE, EXPLOIT, FROZEN = map(signed, range(3))
 """The kinds of trial. Exploiting takes the best action and runs no GA; a frozen trial changes no rule."""
 
 

@@ -1,6 +1,5 @@
 """Covering and the niche GA, which make new rules, and subsumption, which folds them into general ones."""
 
-from bidspan.protocols.xcs.compiling import called, constant
 from bidspan.protocols.xcs.parameters import REWARD
 from bidspan.protocols.xcs.population import (
     FAINTEST,
@@ -14,12 +13,13 @@ from bidspan.protocols.xcs.population import (
     remove,
     spin,
 )
-from bidspan.scenarios.compiled import inlined
+from bidspan.scenarios.arrays import signed
+from bidspan.scenarios.compiled import called, inlined
 
 OFFSPRING_FITNESS = 0.1
 """The share of its parents' fitness that a child starts with."""
 
-_NOBODY = constant(-1)
+_NOBODY = signed(-1)
 
 
 @called

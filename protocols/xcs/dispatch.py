@@ -11,7 +11,6 @@ import numpy as np
 
 from bidspan.protocols.timeline import clear, occupy
 from bidspan.protocols.xcs.board import WORLD, Board, close
-from bidspan.protocols.xcs.compiling import called, constant, spliced
 from bidspan.protocols.xcs.cycle import (
     EXPLORE,
     best_action,
@@ -24,7 +23,8 @@ from bidspan.protocols.xcs.cycle import (
 from bidspan.protocols.xcs.parameters import REWARD
 from bidspan.protocols.xcs.population import ACTION, MATCH, Xcs, chance
 from bidspan.protocols.xcs.survey import ACTIONS, BITS, BLOCKED, DEFER, EARLIEST, Desk, look, survey
-from bidspan.scenarios.compiled import inlined, kernel
+from bidspan.scenarios.arrays import signed
+from bidspan.scenarios.compiled import called, inlined, kernel, spliced
 from bidspan.scenarios.problem import NEVER
 
 SPAN = 2.0
@@ -37,7 +37,7 @@ DETOURS = 2.0
 _FORK_WEIGHTS = (1.0, 8.0, 3.0, 3.0, 3.0, 0.0, 0.0)
 """How much each action draws forks to the steps that offer it. The last two are offered nearly always."""
 _MEMO = np.dtype([("epoch", np.int64), ("predictions", np.float64, len(ACTIONS))])
-_START, _FREE = constant(0), constant(-1)
+_START, _FREE = signed(0), signed(-1)
 
 
 class Habits(NamedTuple):

@@ -14,12 +14,11 @@ import numpy as np
 
 from bidspan.protocols.timeline import clear, occupy
 from bidspan.protocols.xcs.board import WORLD, Board, close, first_start
-from bidspan.protocols.xcs.compiling import called, spliced
 from bidspan.protocols.xcs.cycle import EXPLOIT, EXPLORE, conclude, decide
 from bidspan.protocols.xcs.parameters import REWARD
 from bidspan.protocols.xcs.population import MATCH, WORDS, Xcs
 from bidspan.scenarios.arrays import Flags, Integers, rows
-from bidspan.scenarios.compiled import inlined, kernel
+from bidspan.scenarios.compiled import called, inlined, kernel, spliced
 from bidspan.scenarios.problem import NEVER, Problem
 
 MOST_JOBS = 64 * WORDS // 3

@@ -11,10 +11,9 @@ import msgspec
 import numpy as np
 
 from bidspan.protocols.draws import uniform
-from bidspan.protocols.xcs.compiling import called, constant
 from bidspan.protocols.xcs.parameters import MOST_RULES, Parameters
-from bidspan.scenarios.arrays import Floats
-from bidspan.scenarios.compiled import inlined
+from bidspan.scenarios.arrays import Floats, signed
+from bidspan.scenarios.compiled import called, inlined
 
 Xcs: TypeAlias = Any
 """A classifier system: one record of the type XCS, whose fields kernels reach as attributes."""
@@ -58,7 +57,7 @@ XCS = np.dtype(
     align=True,
 )
 
-MATCH, ACTION, PREVIOUS = map(constant, range(3))
+MATCH, ACTION, PREVIOUS = map(signed, range(3))
 """The sets: [M], [A] and the last step's [A]."""
 
 FAINTEST = 1e-100

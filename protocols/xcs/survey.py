@@ -12,12 +12,11 @@ import numpy as np
 from bidspan.protocols.levels import mean_pace, mean_times, upward_ranks
 from bidspan.protocols.timeline import earliest_start, inputs_ready, usual_ready
 from bidspan.protocols.xcs.board import WORLD, Board, ranked
-from bidspan.protocols.xcs.compiling import called, constant
-from bidspan.scenarios.arrays import Floats, Integers, rows
-from bidspan.scenarios.compiled import inlined
+from bidspan.scenarios.arrays import Floats, Integers, rows, signed
+from bidspan.scenarios.compiled import called, inlined
 from bidspan.scenarios.problem import Problem
 
-EARLIEST, THRIFTY, FRUGAL, HOME, PARTNER, RUNNER_UP, DEFER = map(constant, range(7))
+EARLIEST, THRIFTY, FRUGAL, HOME, PARTNER, RUNNER_UP, DEFER = map(signed, range(7))
 ACTIONS = (
     "run it where it finishes first",
     "run it where its finish plus its expense is least",
