@@ -12,6 +12,8 @@ from typing import TYPE_CHECKING
 
 import typer
 
+from bidspan.scenarios.errors import RunError
+
 if TYPE_CHECKING:
     from bidspan.progress import Progress
     from bidspan.result import Result
@@ -47,6 +49,17 @@ def live_progress(title: str) -> Iterator[Callable[[Progress], None] | None]:
             yield lambda progress: bar.update(
                 task, completed=min(progress.share, 0.999), description=_line(progress)
             )
+
+
+def run_live(title: str, method: Callable[..., Result]) -> Result:
+    """Call a method with a progress bar. A run that fails with something to show returns that."""
+    try:
+        with live_progress(title) as progress:
+            return method(progress=progress)
+    except RunError as error:
+        if error.result is None:
+            raise
+        return error.result
 
 
 def _line(progress: Progress) -> str:

@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
 
 from bidspan.cli import options
-from bidspan.cli.display import deliver, live_progress
-from bidspan.scenarios.errors import InputError, RunError
+from bidspan.cli.display import deliver, run_live
+from bidspan.scenarios.errors import InputError
 
 if TYPE_CHECKING:
     from bidspan.result import Result
@@ -63,33 +64,28 @@ def learn(
 
     scenario = bidspan.read(source, format=form, nodes=nodes, bandwidth=bandwidth)
     options.require_folder(out)
-    try:
-        with live_progress("Learning") as progress:
-            result = bidspan.learn(
-                scenario,
-                scheme,
-                episodes=episodes,
-                time_limit=time_limit,
-                worlds=worlds,
-                runtime=runtime,
-                address=address,
-                actors=actors,
-                faults=fault or (),
-                fault_file=fault_file,
-                failure_rate=failure_rate,
-                patience=patience,
-                checkpoint=checkpoint,
-                seed=seed,
-                settings=dict(map(_setting, setting or ())),
-                trace=trace,
-                rules=rules,
-                save_rules=save_rules,
-                progress=progress,
-            )
-    except RunError as error:
-        if error.result is None:
-            raise
-        result = error.result
+    method = partial(
+        bidspan.learn,
+        scenario,
+        scheme,
+        episodes=episodes,
+        time_limit=time_limit,
+        worlds=worlds,
+        runtime=runtime,
+        address=address,
+        actors=actors,
+        faults=fault or (),
+        fault_file=fault_file,
+        failure_rate=failure_rate,
+        patience=patience,
+        checkpoint=checkpoint,
+        seed=seed,
+        settings=dict(map(_setting, setting or ())),
+        trace=trace,
+        rules=rules,
+        save_rules=save_rules,
+    )
+    result = run_live("Learning", method)
     on_ray = runtime != "local" and scheme != "xcs"
     hints = _hints(
         result,

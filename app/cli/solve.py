@@ -1,5 +1,6 @@
 """`bidspan solve`."""
 
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
@@ -7,8 +8,7 @@ from typer import Option
 
 import bidspan
 from bidspan.cli import options
-from bidspan.cli.display import deliver, live_progress
-from bidspan.scenarios.errors import RunError
+from bidspan.cli.display import deliver, run_live
 
 
 def solve(
@@ -43,25 +43,20 @@ def solve(
     """Find the best schedule within a time limit."""
     scenario = bidspan.read(source, form, nodes, bandwidth)
     options.require_folder(out)
-    try:
-        with live_progress("Solving") as progress:
-            result = bidspan.solve(
-                scenario,
-                time_limit=time_limit,
-                iterations=iterations,
-                workers=workers,
-                runtime=runtime,
-                address=address,
-                start=start,
-                at=at,
-                without=without or (),
-                prove=prove,
-                checkpoint=checkpoint,
-                seed=seed,
-                progress=progress,
-            )
-    except RunError as error:
-        if error.result is None:
-            raise
-        result = error.result
+    method = partial(
+        bidspan.solve,
+        scenario,
+        time_limit=time_limit,
+        iterations=iterations,
+        workers=workers,
+        runtime=runtime,
+        address=address,
+        start=start,
+        at=at,
+        without=without or (),
+        prove=prove,
+        checkpoint=checkpoint,
+        seed=seed,
+    )
+    result = run_live("Solving", method)
     deliver(scenario, result, as_json, out)
