@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from bidspan.scenarios.arrays import Flags, Floats, Integers, rows
+from bidspan.scenarios.errors import RunError
 from bidspan.scenarios.model import Scenario
 from bidspan.scenarios.schedule import Placement
 
@@ -28,6 +29,12 @@ def violations(scenario: Scenario, schedule: Sequence[Placement]) -> list[str]:
     for rule in (_durations, _releases, _dependencies, _overlaps):
         found.extend(rule(scenario, table))
     return found
+
+
+def require_valid(scenario: Scenario, schedule: Sequence[Placement]) -> None:
+    """Raise RunError if a schedule of Bidspan's own making is not valid."""
+    if found := violations(scenario, schedule):
+        raise RunError(f"a schedule failed the checker, which is a bug in Bidspan: {found[0]}")
 
 
 def _tabulate(scenario: Scenario, schedule: Sequence[Placement]) -> tuple[_Table, list[str]]:

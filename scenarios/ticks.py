@@ -14,9 +14,9 @@ from typing import Any
 import numpy as np
 
 from bidspan.scenarios.arrays import Floats, Indices, Integers, grouped, rows
-from bidspan.scenarios.checker import violations
+from bidspan.scenarios.checker import require_valid
 from bidspan.scenarios.compiled import kernel
-from bidspan.scenarios.errors import InputError, RunError
+from bidspan.scenarios.errors import InputError
 from bidspan.scenarios.model import Scenario
 from bidspan.scenarios.problem import Edges, Graph, Options, Plan, Problem
 from bidspan.scenarios.schedule import Placement
@@ -75,8 +75,7 @@ class Ticks:
             Placement(scenario.jobs[job], scenario.nodes[node], begins, ends)
             for job, node, begins, ends in zip(*(column.tolist() for column in columns), strict=True)
         ]
-        if found := violations(scenario, schedule):
-            raise RunError(f"a schedule failed the checker, which is a bug in Bidspan: {found[0]}")
+        require_valid(scenario, schedule)
         return schedule
 
     def left_shifted(self, plan: Plan) -> Plan:

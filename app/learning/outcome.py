@@ -12,8 +12,7 @@ from bidspan.coordinator.run import Run
 from bidspan.protocols.critical import Critical
 from bidspan.result import CurvePoint, Disruption, Learning, Period, Result
 from bidspan.scenarios.bounds import lower_bound
-from bidspan.scenarios.checker import violations
-from bidspan.scenarios.errors import RunError
+from bidspan.scenarios.checker import require_valid
 from bidspan.scenarios.model import Times
 from bidspan.scenarios.problem import Plan
 from bidspan.scenarios.schedule import Placement, makespan
@@ -74,8 +73,7 @@ def _disruption(run: Run, episode: int, plan: Plan, lost: list[list[int]]) -> Di
     schedule = sorted((placed(*row) for row in rows), key=lambda placement: placement.start)
     # Each job ran at the speed of its moment, so the checker is given the times that they took.
     took = Times(np.arange(len(rows) + 1), plan.node, ticks.to_units(plan.finish - plan.start))
-    if found := violations(replace(scenario, work=np.full(len(rows), np.nan), times=took), schedule):
-        raise RunError(f"a schedule failed the checker, which is a bug in Bidspan: {found[0]}")
+    require_valid(replace(scenario, work=np.full(len(rows), np.nan), times=took), schedule)
     return Disruption(episode, schedule, [placed(*row) for row in lost])
 
 
