@@ -38,10 +38,6 @@ def load_claim(path: str | Path) -> Claim:
     return Claim(_read_table(file)) if file.suffix.lower() == ".csv" else _decode(file, Claim)
 
 
-def load_schedule(path: str | Path) -> list[Placement]:
-    return load_claim(path).schedule
-
-
 def _file(path: str | Path) -> Path:
     file = Path(path) / "result.json" if Path(path).is_dir() else Path(path)
     if not file.is_file():

@@ -21,12 +21,12 @@ def kernel(function: Function) -> Function:
 
     Reference counting is off: with tuples of arrays as arguments it costs more than the work.
     """
-    return _compile(function, _nrt=False)
-
-
-def allocating_kernel(function: Function) -> Function:
-    """Compile a function that creates arrays. Keep hot loops in a `kernel` that it calls."""
-    return _compile(function, _nrt=True)
+    compiled = _njit(nogil=True, error_model="numpy", no_cfunc_wrapper=True, _nrt=False)(function)
+    with suppress(
+        RuntimeError
+    ):  # Neither the install nor the user's cache is writable: compile in every run.
+        compiled._cache = _Cache(function)
+    return cast(Function, compiled)
 
 
 def inlined(function: Function) -> Function:
@@ -47,15 +47,6 @@ def spliced(function: Function) -> Function:
 def _helper(function: Function, **options: object) -> Function:
     bare = {"_nrt": False, "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
     return cast(Function, _njit(error_model="numpy", **bare, **options)(function))
-
-
-def _compile(function: Function, **options: bool) -> Function:
-    compiled = _njit(nogil=True, error_model="numpy", no_cfunc_wrapper=True, **options)(function)
-    with suppress(
-        RuntimeError
-    ):  # Neither the install nor the user's cache is writable: compile in every run.
-        compiled._cache = _Cache(function)
-    return cast(Function, compiled)
 
 
 class _Cache(FunctionCache):

@@ -33,7 +33,7 @@ from bidspan.scenarios.schedule import Placement
 from bidspan.scenarios.ticks import Ticks
 from bidspan.solving.replanning import Past, past_of, plan_of, remainder
 from bidspan.solving.watching import Watch
-from bidspan.storage import load_schedule
+from bidspan.storage import load_claim
 
 TIME_LIMIT = 10.0
 MOST_WORKERS = 1024
@@ -154,7 +154,7 @@ def _pose(
             raise InputError("replanning needs the schedule that has been running: give it as the start")
         return Ticks(scenario), frozen, None
     if isinstance(start, str | Path):
-        start = load_schedule(start)
+        start = load_claim(start).schedule
     past = past_of(scenario, start.schedule if isinstance(start, Result) else start)
     if replanning:
         scenario, frozen = remainder(scenario, past, at or 0.0, without)
