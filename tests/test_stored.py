@@ -46,3 +46,54 @@ def test_a_checkpoint_of_solve(tmp_path):
 def test_rules():
     rules = bidspan.load_rules(STORED / "rules.json")
     assert len(rules.rules) == len(json.loads((STORED / "rules.json").read_text())["rules"]) > 0
+
+
+@pytest.mark.parametrize("name", ["result-with-faults", "result-solved", "result-replanned"])
+def test_other_results(name):
+    path = STORED / f"{name}.json"
+    result = bidspan.load_result(path)
+    assert bidspan.check(bidspan.read(STORED / "scenario.json"), result) == []
+    assert holds(json.loads(msgspec.json.encode(result)), json.loads(path.read_text()))
+
+
+def test_converted_scenarios():
+    original = bidspan.read(STORED / "scenario.json").to_dict()
+    assert bidspan.read(STORED / "converted.dot").to_dict() == original
+    assert bidspan.read(STORED / "converted.csv").to_dict()["jobs"] == original["jobs"]
+
+
+def test_a_checkpoint_with_faults_keeps_them(tmp_path):
+    shutil.copy(STORED / "a2-with-faults.msgpack", tmp_path / "checkpoint.msgpack")
+    options = {"worlds": 2, "runtime": "local", "faults": ["slow:P1@4x2", "leave:P2@5+20"]}
+    result = bidspan.learn(
+        bidspan.read(STORED / "scenario.json"), "a2", episodes=6, checkpoint=tmp_path, **options
+    )
+    stored = bidspan.load_result(STORED / "result-with-faults.json")
+    assert (result.schedule, result.curve, result.faults) == (stored.schedule, stored.curve, stored.faults)
+    assert (result.periods, result.disruptions) == (stored.periods, stored.disruptions)
+
+
+def test_a_checkpoint_made_with_the_defaults_of_its_day_resumes_under_the_same_command(tmp_path):
+    shutil.copy(STORED / "critical-with-defaults.msgpack", tmp_path / "checkpoint.msgpack")
+    scenario = bidspan.read(STORED / "scenario.json")
+    result = bidspan.learn(scenario, episodes=30, runtime="local", checkpoint=tmp_path)
+    assert (len(result.curve), result.counts["worlds"], result.makespan) == (30, 8, 73)
+
+
+def test_a_checkpoint_of_a_replan(tmp_path):
+    shutil.copy(STORED / "solve-replanned.msgpack", tmp_path / "checkpoint.msgpack")
+    replan = {"start": STORED / "result-solved.json", "at": 30, "without": ["P2"]}
+    result = bidspan.solve(
+        bidspan.read(STORED / "scenario.json"), time_limit=0, checkpoint=tmp_path, **replan
+    )
+    assert result.makespan == 86
+
+
+def test_a_study_folder_is_taken_up_again(tmp_path):
+    folder = shutil.copytree(STORED / "study", tmp_path / "study")
+    study = bidspan.compare([STORED / "scenario.json"], ["heft", "a2"], 2, episodes=3, worlds=2, out=folder)
+    stored = json.loads((STORED / "study" / "study.json").read_text())["runs"]
+    assert [run["makespan"] for run in study.rows("runs")] == [run["makespan"] for run in stored]
+    assert {path.name for path in (STORED / "study" / "runs").iterdir()} <= {
+        path.name for path in (folder / "runs").iterdir()
+    }
