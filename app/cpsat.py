@@ -10,8 +10,8 @@ import numpy as np
 
 from bidspan.assembly import assemble
 from bidspan.baselines import LIST_BASELINES
-from bidspan.coordinator.crew import cores
 from bidspan.coordinator.interrupts import interruptible
+from bidspan.coordinator.resources import cores
 from bidspan.protocols.search.board import retimed
 from bidspan.result import Result, Seconds, Stop
 from bidspan.scenarios.arrays import Flags, rows

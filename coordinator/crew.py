@@ -1,6 +1,5 @@
 """A crew of agents on either runtime, in which a lost agent is replaced."""
 
-import os
 import time
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -18,10 +17,6 @@ PATIENCE = 10.0
 """Seconds for which an actor may leave a ping unanswered before it counts as hung."""
 MOST_LOSSES = 8
 """An agent that is lost this often, with no progress in between, ends the run."""
-
-
-def cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 def runtime_for(runtime: str | None, address: str | None, default: str) -> str:
@@ -165,8 +160,7 @@ class Crew:
             self._losses[index] += struck is None
             if self._losses[index] >= MOST_LOSSES:
                 raise RunError(
-                    f"the actor of {self.names[index]} was lost {MOST_LOSSES} times in a row "
-                    f"(last: {kind}); its machine may be out of memory"
+                    f"the actor of {self.names[index]} was lost {MOST_LOSSES} times in a row (last: {kind})"
                 )
 
 

@@ -9,9 +9,10 @@ import numpy as np
 
 from bidspan.agents.node import rehearsed_agent
 from bidspan.coordinator.carrier import Carrier
-from bidspan.coordinator.crew import Crew, cores
+from bidspan.coordinator.crew import Crew
 from bidspan.coordinator.local import LocalCarrier
 from bidspan.coordinator.membership import pack
+from bidspan.coordinator.resources import cores
 from bidspan.coordinator.sprinter import Sprinter
 from bidspan.coordinator.trace import Trace
 from bidspan.coordinator.witness import Witness

@@ -11,10 +11,11 @@ from typing import Any, NamedTuple
 from bidspan.coordinator.budget import Budget
 from bidspan.coordinator.carrier import own_peak_memory
 from bidspan.coordinator.checkpoint import Checkpoints
-from bidspan.coordinator.crew import cores, open_carrier
+from bidspan.coordinator.crew import open_carrier
 from bidspan.coordinator.hosts import Hosts
 from bidspan.coordinator.interrupts import interruptible
 from bidspan.coordinator.rehearsal import rehearse
+from bidspan.coordinator.resources import cores
 from bidspan.coordinator.run import Run, Setup
 from bidspan.coordinator.trace import Trace
 from bidspan.learning import choices

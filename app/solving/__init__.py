@@ -14,10 +14,11 @@ from bidspan.assembly import assemble
 from bidspan.baselines import LIST_BASELINES
 from bidspan.coordinator.brokerage import Brokerage
 from bidspan.coordinator.checkpoint import Checkpoints
-from bidspan.coordinator.crew import cores, open_crew, runtime_for
+from bidspan.coordinator.crew import open_crew, runtime_for
 from bidspan.coordinator.interrupts import interruptible
 from bidspan.coordinator.legs import Finished, Legs
 from bidspan.coordinator.pacing import Pace
+from bidspan.coordinator.resources import cores
 from bidspan.cpsat import Model
 from bidspan.progress import Progress
 from bidspan.protocols.search.board import retimed
