@@ -3,14 +3,13 @@
 from typing import Any, NamedTuple
 
 import numpy as np
-from numba.cpython.unsafe.numbers import trailing_zeros
 
 from bidspan.protocols.course import Course
 from bidspan.protocols.draws import SHUFFLE, below, derive
 from bidspan.protocols.ranking import SortingRoom, sort_highest_first, sorting_room
 from bidspan.protocols.timeline import APART, RUN
 from bidspan.scenarios.arrays import Flags, Floats, Integers, signed
-from bidspan.scenarios.compiled import inlined
+from bidspan.scenarios.compiled import inlined, trailing_zeros
 from bidspan.scenarios.problem import NEVER, Options
 
 PROGRESS = np.dtype(

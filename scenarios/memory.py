@@ -38,7 +38,7 @@ def _amount(size: float) -> str:
 
 
 def _cgroup_rooms() -> Iterator[int]:
-    """What the process's group and each group above it leave. Cached files give way, so they count as free."""
+    """What the process's group and each group above it leave. Cached files count as free."""
     for line in _MEMBERSHIP.read_text().splitlines() if _MEMBERSHIP.exists() else ():
         _, controllers, path = line.split(":", 2)
         if not controllers:
