@@ -7,6 +7,7 @@ import json
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
@@ -58,6 +59,8 @@ class Scenario:
     """The jobs, each after its predecessors."""
     pace: Floats = field(init=False)
     """The time per unit of data between two different nodes; 1 x 1 where all pairs are alike."""
+    file: Path | None = field(init=False, default=None)
+    """The file that it was read from, which no output may replace."""
 
     def __post_init__(self) -> None:
         validate(self)

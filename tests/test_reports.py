@@ -86,7 +86,7 @@ def test_a_failing_picture_loses_nothing(tmp_path, heft, monkeypatch):
     (tmp_path / "gantt.png").write_bytes(b"the old picture")
     monkeypatch.setattr(gantt, "plot_gantt", lambda *_: 1 / 0)
     with pytest.raises(ZeroDivisionError):
-        write_outputs(heft, tmp_path)
+        write_outputs(heft, tmp_path, force=True)
     assert load_result(tmp_path) == heft
     assert (tmp_path / "gantt.png").read_bytes() == b"the old picture"
 

@@ -13,6 +13,7 @@ from bidspan.cli.listing import list_builtins
 from bidspan.cli.reproduce import reproduce
 from bidspan.cli.rules import rules
 from bidspan.cli.solve import solve
+from bidspan.cli.streams import guarded_streams
 from bidspan.scenarios.errors import BidspanError, InputError
 
 app = typer.Typer(
@@ -37,7 +38,16 @@ app.command("list")(list_builtins)
 
 def main() -> None:
     try:
-        app(prog_name="bidspan")
-    except (BidspanError, OSError) as error:
-        print(f"error: {error}", file=sys.stderr)
+        with guarded_streams():
+            app(prog_name="bidspan")
+    except (BidspanError, OSError, MemoryError) as error:
+        print(f"error: {_cause(error)}", file=sys.stderr)
         sys.exit(2 if isinstance(error, InputError | OSError) else 1)
+
+
+def _cause(error: Exception) -> str:
+    if isinstance(error, MemoryError):
+        return "out of memory; use fewer jobs, nodes, worlds or workers, or a larger machine"
+    if isinstance(error, OSError) and error.filename:
+        return f"{error.filename}: {error.strerror}"
+    return str(error)

@@ -42,6 +42,7 @@ def compare(
     parallel: Parallel = None,
     as_json: Json = False,
     out: Out = None,
+    force: options.Force = False,
 ) -> None:
     """Run methods on scenarios over seeds, and tabulate makespans, gaps and times."""
     from bidspan.studies import comparison
@@ -65,6 +66,7 @@ def compare(
             address=address,
             parallel=parallel,
             out=out,
+            force=force,
             progress=progress,
         )
     deliver_study(study, as_json, out)

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from bidspan.cli.options import Bandwidth, Format, Nodes, Source
+from bidspan.cli.options import Bandwidth, Force, Format, Nodes, Source
 
 if TYPE_CHECKING:
     from bidspan.scenarios.model import Scenario
@@ -22,19 +22,17 @@ def convert(
     nodes: Nodes = None,
     bandwidth: Bandwidth = None,
     lossy: Lossy = False,
+    force: Force = False,
 ) -> None:
     """Write a scenario as JSON, CSV or DOT, chosen by the suffix of OUT."""
-    from bidspan.scenarios.errors import InputError
     from bidspan.scenarios.formats import read
 
-    if out.exists() and Path(source).exists() and out.samefile(source):
-        raise InputError(f"{out} is the file being read; write to another")
-    save(read(source, format, nodes, bandwidth), out, lossy)
+    save(read(source, format, nodes, bandwidth), out, lossy, force)
 
 
-def save(scenario: Scenario, out: Path, lossy: bool) -> None:
+def save(scenario: Scenario, out: Path, lossy: bool, force: bool) -> None:
     from bidspan.writing import write
 
-    if losses := write(scenario, out, lossy=lossy):
+    if losses := write(scenario, out, lossy=lossy, force=force):
         typer.echo(f"Left out, since a table cannot hold them: {' and '.join(losses)}", err=True)
     typer.echo(f"Wrote {out}: {scenario.sizes}")

@@ -4,15 +4,17 @@ from __future__ import annotations
 
 import shutil
 import sys
+import tempfile
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import typer
 
-from bidspan.scenarios.errors import RunError
+from bidspan.cli.streams import hang_up_ignored
+from bidspan.scenarios.errors import InputError, RunError
 
 if TYPE_CHECKING:
     from bidspan.progress import Progress
@@ -71,24 +73,55 @@ def _line(progress: Progress) -> str:
     return ", ".join(parts)
 
 
-def deliver(scenario: Scenario, result: Result, as_json: bool, out: Path | None, hint: str = "") -> None:
-    """Print the result, write it into `out`, and exit with the code that its ending calls for."""
+def check_out(
+    out: Path | None, force: bool, inputs: Sequence[Path | None], others: Sequence[Path | None] = ()
+) -> None:
+    """Find out before a long run that its results cannot be written. The run also writes `others`."""
+    from bidspan.reports.outputs import outputs_in
+
+    for output in outputs_in(out) if out is not None else ():
+        if any(other and other.resolve() == output.path.resolve() for other in others):
+            raise InputError(f"--out writes {output.path} itself; choose another name for that file")
+        output.check(force, inputs)
+
+
+def deliver(
+    scenario: Scenario, result: Result, as_json: bool, out: Path | None, force: bool, hint: str = ""
+) -> None:
+    """Write the result into `out`, print it, and exit with the code that its ending calls for."""
     import msgspec
 
-    from bidspan.reports import text_gantt, write_outputs
+    from bidspan.reports import text_gantt
 
-    if as_json:
-        typer.echo(msgspec.json.encode(result))
-    else:
-        chart = text_gantt(result, shutil.get_terminal_size().columns)
-        typer.echo("\n\n".join(filter(None, ["\n".join(_summary(scenario, result)), chart, hint])))
-    if out is not None:
-        write_outputs(result, out)
-        if not as_json:
-            typer.echo(f"\nWritten to {out}: result.json, schedule.csv, gantt.png, report.html")
+    try:
+        with hang_up_ignored():
+            folder = out and _keep(result, out, force)
+    finally:  # If the files fail, the screen is all that is left.
+        if as_json:
+            typer.echo(msgspec.json.encode(result))
+        else:
+            chart = text_gantt(result, shutil.get_terminal_size().columns)
+            typer.echo("\n\n".join(filter(None, ["\n".join(_summary(scenario, result)), chart, hint])))
+    if folder and not as_json:
+        typer.echo(f"\nWritten to {folder}: result.json, schedule.csv, gantt.png, report.html")
     if result.error:
         typer.echo(f"error: {result.error}", err=True)
     raise typer.Exit({"interrupted": 130, "failed": 1}.get(result.stopped, 0))
+
+
+def _keep(result: Result, out: Path, force: bool) -> Path:
+    """Write the files, and return their folder: a new one if a user's file has come into the way."""
+    from bidspan.reports import write_outputs
+
+    try:
+        write_outputs(result, out, force=force)
+    except InputError:
+        aside = Path(tempfile.mkdtemp(prefix="result-", dir=out))
+        shutil.copymode(out, aside)
+        write_outputs(result, aside)
+        typer.echo(f"Files in {out} were edited during the run, so the result is in {aside}", err=True)
+        return aside
+    return out
 
 
 def _summary(scenario: Scenario, result: Result) -> Iterator[str]:

@@ -7,7 +7,7 @@ import typer
 from typer import Argument, Option
 
 from bidspan.cli.convert import Lossy, save
-from bidspan.cli.options import Seed
+from bidspan.cli.options import Force, Seed
 
 SHAPES = "layered, fork-join, out-tree, in-tree, gauss, fft, cholesky or shop."
 PLATFORMS = "How the nodes are linked: full, ring, mesh, star or hypercube."
@@ -28,6 +28,7 @@ def generate(
     seed: Seed = 0,
     out: Annotated[Path | None, Option(help="A .json, .csv or .dot file. [default: JSON on stdout]")] = None,
     lossy: Lossy = False,
+    force: Force = False,
 ) -> None:
     """Make a seeded scenario of a well-known shape."""
     from bidspan.scenarios import generators
@@ -46,4 +47,4 @@ def generate(
     if out is None:
         typer.echo(write_json(scenario), nl=False)
     else:
-        save(scenario, out, lossy)
+        save(scenario, out, lossy, force)

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Option
 
 from bidspan.cli import options
-from bidspan.cli.display import deliver, run_live
+from bidspan.cli.display import check_out, deliver, run_live
 from bidspan.scenarios.errors import InputError
 
 if TYPE_CHECKING:
@@ -58,12 +58,13 @@ def learn(
     bandwidth: options.Bandwidth = None,
     as_json: options.Json = False,
     out: options.Out = None,
+    force: options.Force = False,
 ) -> None:
     """Let the nodes learn a schedule, each as a Ray actor."""
     import bidspan
 
     scenario = bidspan.read(source, format=form, nodes=nodes, bandwidth=bandwidth)
-    options.require_folder(out)
+    check_out(out, force, [scenario.file, fault_file, rules], [trace, save_rules])
     method = partial(
         bidspan.learn,
         scenario,
@@ -84,6 +85,7 @@ def learn(
         trace=trace,
         rules=rules,
         save_rules=save_rules,
+        force=force,
     )
     result = run_live("Learning", method)
     on_ray = runtime != "local" and scheme != "xcs"
@@ -93,7 +95,7 @@ def learn(
         chose_time=episodes is None and time_limit is None,
         on_ray=on_ray,
     )
-    deliver(scenario, result, as_json, out, "\n".join(hints))
+    deliver(scenario, result, as_json, out, force, "\n".join(hints))
 
 
 def _setting(text: str) -> tuple[str, str]:

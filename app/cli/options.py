@@ -1,6 +1,5 @@
 """Arguments and options that several commands share."""
 
-import tempfile
 from pathlib import Path
 from typing import Annotated
 
@@ -19,10 +18,6 @@ Address = Annotated[str | None, Option(help="Join the Ray cluster whose head is 
 Checkpoint = Annotated[Path | None, Option(help="Save progress in this folder, and resume from it.")]
 Json = Annotated[bool, Option("--json", help="Print the result as JSON, and nothing else.")]
 Out = Annotated[Path | None, Option(help="Write the result, the schedule and a report into this folder.")]
-
-
-def require_folder(out: Path | None) -> None:
-    """Find out before a long run, not after it, that its results cannot be written."""
-    if out is not None:
-        out.mkdir(parents=True, exist_ok=True)
-        tempfile.TemporaryFile(dir=out).close()
+Force = Annotated[
+    bool, Option("--force", help="Replace even the input, or files that Bidspan did not write.")
+]

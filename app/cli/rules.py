@@ -7,7 +7,7 @@ import typer
 from typer import Argument, Option
 
 from bidspan.cli.display import live_progress
-from bidspan.cli.options import Bandwidth, Format, Nodes, Seed
+from bidspan.cli.options import Bandwidth, Force, Format, Nodes, Seed
 from bidspan.scenarios.errors import InputError
 
 rules = typer.Typer(help="Train XCS rules on many graphs, or read saved rules.", no_args_is_help=True)
@@ -26,17 +26,18 @@ def train(
         list[str] | None, Option("--set", metavar="NAME=VALUE", help="An XCS setting; may be repeated.")
     ] = None,
     seed: Seed = 0,
+    force: Force = False,
     file_format: Format = None,
     nodes: Nodes = None,
     bandwidth: Bandwidth = None,
 ) -> None:
     """Train one population on many graphs, for `learn --scheme xcs --rules FILE --set frozen=true`."""
     from bidspan.scenarios.formats import read
-    from bidspan.xcs.rules import EPISODES, check_writable, load_rules, train_rules, write_rules
+    from bidspan.xcs.rules import EPISODES, load_rules, rules_output, train_rules, write_rules
 
     if not scenarios and (file_format or nodes or bandwidth is not None):
         raise InputError("--format, --nodes and --bandwidth are for scenarios that you name")
-    check_writable(out)
+    rules_output(out).check(force, scenarios or ())
     graphs = [read(source, file_format, nodes, bandwidth) for source in scenarios] if scenarios else None
     with live_progress("Training") as progress:
         trained = train_rules(
@@ -47,7 +48,7 @@ def train(
             rules=None if start is None else load_rules(start),
             progress=progress,
         )
-    write_rules(trained, out)
+    write_rules(trained, out, force=force)
     typer.echo(f"{len(trained.rules):,} rules written to {out}")
 
 

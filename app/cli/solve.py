@@ -8,7 +8,7 @@ from typer import Option
 
 import bidspan
 from bidspan.cli import options
-from bidspan.cli.display import deliver, run_live
+from bidspan.cli.display import check_out, deliver, run_live
 
 
 def solve(
@@ -39,10 +39,11 @@ def solve(
     seed: options.Seed = 0,
     as_json: options.Json = False,
     out: options.Out = None,
+    force: options.Force = False,
 ) -> None:
     """Find the best schedule within a time limit."""
     scenario = bidspan.read(source, form, nodes, bandwidth)
-    options.require_folder(out)
+    check_out(out, force, [scenario.file])
     method = partial(
         bidspan.solve,
         scenario,
@@ -59,4 +60,4 @@ def solve(
         seed=seed,
     )
     result = run_live("Solving", method)
-    deliver(scenario, result, as_json, out)
+    deliver(scenario, result, as_json, out, force)

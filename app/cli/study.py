@@ -43,6 +43,7 @@ def scaling(
     address: Annotated[str | None, Option(help="Spread each run's actors over this Ray cluster.")] = None,
     as_json: Json = False,
     out: Out = None,
+    force: options.Force = False,
 ) -> None:
     """Time learning on Ray as one size at a time grows, and fit a cost model.
 
@@ -63,6 +64,7 @@ def scaling(
             seeds=seeds,
             address=address,
             out=out,
+            force=force,
             progress=progress,
         )
     deliver_study(found, as_json, out)
@@ -91,6 +93,7 @@ def faults(
     parallel: Parallel = None,
     as_json: Json = False,
     out: Out = None,
+    force: options.Force = False,
 ) -> None:
     """Measure what faults cost each scheme, and test Weiss's claims: robust, flexible, faster."""
     from bidspan.scenarios.formats import read
@@ -113,6 +116,7 @@ def faults(
             address=address,
             parallel=parallel,
             out=out,
+            force=force,
             progress=progress,
         )
     deliver_study(found, as_json, out)

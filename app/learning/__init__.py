@@ -39,6 +39,7 @@ def learn(
     trace: str | Path | None = None,
     rules: Any = None,
     save_rules: str | Path | None = None,
+    force: bool = False,
     progress: Callable[[Progress], None] | None = None,
 ) -> Result:
     """Let the nodes learn to schedule the scenario, and return the best schedule of all episodes and worlds.
@@ -81,6 +82,7 @@ def learn(
             settings=settings,
             rules=rules,
             save_rules=save_rules,
+            force=force,
         )
     if rules is not None or save_rules is not None:
         raise InputError("only the xcs scheme has rules to load or save")
@@ -96,5 +98,7 @@ def learn(
     worlds = choices.choose_worlds(worlds, chosen, ticks.problem)
     setup = Setup(ticks, chosen, worlds, seed, membership, announced, failure_rate)
     limits = choices.choose_budget(episodes, time_limit, chosen, len(scenario.jobs), announced)
+    if trace is not None:
+        choices.trace_output(trace).check(force, [scenario.file, fault_file])
     venue = Venue(runtime, address, actors, patience, trace)
     return Conductor(setup, limits, checkpoint, progress).conduct(venue, began)

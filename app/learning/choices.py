@@ -9,6 +9,7 @@ from typing import Any, get_args
 import msgspec
 
 from bidspan.coordinator.budget import Budget
+from bidspan.coordinator.files import Output
 from bidspan.protocols.critical import GENERATION, Critical
 from bidspan.protocols.faults import Fault, parse_fault
 from bidspan.protocols.schemes import ChoiceName, Scheme
@@ -61,6 +62,16 @@ def read_faults(faults: Iterable[str | Fault] | str, file: str | Path | None) ->
         lines = Path(file).read_text(encoding="utf-8-sig", errors="replace").splitlines()
         specs += [spec for line in lines if (spec := f" {line}".split(" #")[0].strip())]
     return [spec if isinstance(spec, Fault) else parse_fault(spec) for spec in specs]
+
+
+def trace_output(path: str | Path) -> Output:
+    def is_trace(file: Path) -> bool:
+        """A run that was killed leaves the last line cut short."""
+        with file.open("rb") as lines:
+            first = next(lines).startswith(b'{"event":"offer","episode":')
+            return first and all(b'{"event":"'.startswith(line[:10]) for line in lines)
+
+    return Output(Path(path), "a trace", is_trace)
 
 
 def require_range(name: str, value: float | None, least: float, most: float = 1e15) -> None:

@@ -1,36 +1,91 @@
 """The files that `--out` writes."""
 
+import re
 from pathlib import Path
 
 import msgspec
 
-from bidspan.coordinator.files import write_whole
+from bidspan.coordinator.files import Output, opening
 from bidspan.reports.views import all_nodes
 from bidspan.result import Result
 from bidspan.scenarios.errors import InputError
 from bidspan.scenarios.formats.cells import csv_bytes
+from bidspan.storage import load_result
 
 
-def write_outputs(result: Result, folder: str | Path) -> None:
+def outputs_in(folder: str | Path, result: Result | None = None) -> list[Output]:
+    """result.json, and then the three files that are made from it, or from `result`."""
+
+    def is_schedule(file: Path) -> bool:
+        """Nothing is lost with a table that a result at hand repeats exactly."""
+        content = file.read_bytes()
+        beside = (load_result(other) for other in file.parent.glob("*.json") if _opens_as_result(other))
+        return (result is not None and content == _table(result)) or content in map(_table, beside)
+
+    page = Path(folder, "report.html")
+    return [
+        Output(
+            Path(folder, "result.json"), "a result", lambda file: _opens_as_result(file) and load_result(file)
+        ),
+        Output(Path(folder, "schedule.csv"), "a schedule", is_schedule),
+        picture(Path(folder, "gantt.png"), Path(folder, "result.json"), page),
+        Output(page, "a report", _is_report),
+    ]
+
+
+def picture(path: Path, *companions: Path) -> Output:
+    """Our pictures are Matplotlib's at 160 dots per inch, and never alone in their folder."""
+    signs = b"Software\0Matplotlib", b"pHYs" + round(160 / 0.0254).to_bytes(4)
+    return Output(
+        path,
+        "a picture",
+        lambda file: all(sign in opening(file) for sign in signs) and any(map(Path.exists, companions)),
+    )
+
+
+def write_outputs(result: Result, folder: str | Path, *, force: bool = False) -> None:
     """Write result.json, schedule.csv, gantt.png and report.html, each whole or not at all.
 
+    Unless `force`, this raises InputError rather than replace a file that Bidspan did not write.
     The result goes first, so that nothing is lost if a picture fails.
     """
-    write_whole(Path(folder, "result.json"), msgspec.json.encode(result) + b"\n")
-    write_report(result, folder)
+    outputs = outputs_in(folder, result)
+    for output in outputs:
+        output.check(force)
+    outputs[0].write(msgspec.json.encode(result) + b"\n")
+    _write_report(result, *outputs[1:])
 
 
-def write_report(result: Result, folder: str | Path) -> None:
+def write_report(result: Result, folder: str | Path, *, force: bool = False) -> None:
     """Write the three files that can be made again from result.json."""
+    outputs = outputs_in(folder, result)[1:]
+    for output in outputs:
+        output.check(force)
+    _write_report(result, *outputs)
+
+
+def _write_report(result: Result, table: Output, chart: Output, page: Output) -> None:
     _check_references(result)
-    rows = [("job", "node", "start", "finish"), *map(msgspec.structs.astuple, result.schedule)]
-    write_whole(Path(folder, "schedule.csv"), csv_bytes(rows))
+    table.write(_table(result))
 
     from bidspan.reports.gantt import gantt_png
     from bidspan.reports.page import report_html
 
-    write_whole(Path(folder, "gantt.png"), gantt_png(result))
-    write_whole(Path(folder, "report.html"), report_html(result).encode())
+    chart.write(gantt_png(result))
+    page.write(report_html(result).encode())
+
+
+def _table(result: Result) -> bytes:
+    return csv_bytes([("job", "node", "start", "finish"), *map(msgspec.structs.astuple, result.schedule)])
+
+
+def _opens_as_result(file: Path) -> bool:
+    return file.is_file() and re.match(rb'\{"format":\d+,"scenario":"', opening(file)) is not None
+
+
+def _is_report(file: Path) -> bool:
+    page = file.read_bytes()
+    return " · Bidspan</title>\n<link".encode() in page and page.rstrip().endswith(b"</html>")
 
 
 def _check_references(result: Result) -> None:

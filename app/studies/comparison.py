@@ -34,6 +34,9 @@ class Comparison(Study):
     run proved. A column ending in `_ci` is the half-width of a 95% interval over seeds.
     """
 
+    TABLES = ("runs", "scenarios", "families")
+    FIGURES = ("gaps", "time")
+
     @property
     def gap_column(self) -> str:
         """The gap that summaries and plots show."""
@@ -98,6 +101,7 @@ def compare(
     address: str | None = None,
     parallel: int | None = None,
     out: str | Path | None = None,
+    force: bool = False,
     progress: Callable[[Progress], None] | None = None,
 ) -> Comparison:
     """Run every method on every scenario with every seed; the list baselines, having no seed, run once.
@@ -132,13 +136,15 @@ def compare(
         for method in chosen
         if method.seeded or seed == seeds[0]
     ]
+    if out is not None:
+        Comparison.checked_outputs(out, force, [best_known, *(case.scenario.file for case in cases)])
     batch = run_tasks(tasks, _MEASURES, place, out, progress)
     runs = _scored(batch.rows, cases)
     tables = {"runs": runs, "scenarios": _by_scenario(runs), "families": _by_family(runs)}
     settings = {"methods": {m.label: m.keywords for m in chosen}, "seeds": seeds, "best_known": best_known}
     comparison = Comparison(settings | {"parallel": parallel}, tables, batch)
     if out is not None:
-        comparison.save(out)
+        comparison.save(out, force=force)
     return comparison
 
 

@@ -38,6 +38,9 @@ class FaultStudy(Study):
     the final nodes all along: what the faults cost the learning, apart from what they cost the platform.
     """
 
+    TABLES = ("runs", "curves", "conditions", "claims")
+    FIGURES = ("faults", "curves")
+
     def plot(self, ax: Axes | None = None, measure: str = "makespan_lost") -> Axes:
         """The schemes in "makespan_lost", "damage", "recovery_episodes" or "recovery_seconds"."""
         from bidspan.studies.fault_plots import plot_measure
@@ -90,6 +93,7 @@ def study_faults(
     address: str | None = None,
     parallel: int | None = None,
     out: str | Path | None = None,
+    force: bool = False,
     progress: Callable[[Progress], None] | None = None,
 ) -> FaultStudy:
     """Run each scheme under each kind and rate of fault, beside runs without, and judge Weiss's claims.
@@ -106,6 +110,8 @@ def study_faults(
     trials = list(dict.fromkeys(_trials(scenario, kinds, rates, episodes, seeds, max(ray_seeds, 0))))
     sizes = {"episodes": episodes, "worlds": worlds, "actors": min(actors, len(scenario.nodes))}
     tasks = [_task(scenario, scheme, trial, sizes) for trial in trials for scheme in schemes]
+    if out is not None:
+        FaultStudy.checked_outputs(out, force, [scenario.file])
     batch = run_tasks(tasks, _MEASURES, Place(address, parallel), out, progress)
 
     runs = _scored(batch.rows, tolerance)
@@ -118,7 +124,7 @@ def study_faults(
     settings |= {"seeds": seeds, "ray_seeds": ray_seeds, "tolerance": tolerance, "patience": PATIENCE}
     study = FaultStudy(settings, tables, batch)
     if out is not None:
-        study.save(out)
+        study.save(out, force=force)
     return study
 
 

@@ -38,6 +38,9 @@ class ScalingStudy(Study):
     `model` is None where the sizes were too few to fit one.
     """
 
+    TABLES = ("runs", "points", "model", "checks", "projections")
+    FIGURES = ("speed", "costs", "model")
+
     model: CostModel | None
 
     def plot(
@@ -93,6 +96,7 @@ def study_scaling(
     seeds: int | Sequence[int] = 1,
     address: str | None = None,
     out: str | Path | None = None,
+    force: bool = False,
     progress: Callable[[Progress], None] | None = None,
 ) -> ScalingStudy:
     """Time `learn` on Ray, sweeping one size at a time while the others stay at their lower medians.
@@ -112,6 +116,8 @@ def study_scaling(
     sizes.sort(key=lambda size: size.jobs * (size.worlds + size.nodes))
     tasks = [_learning(size, scheme, shape, episodes, seed, address) for size in sizes for seed in seeds]
     tasks += [_bare(count, address) for count in sorted({size.actors for size in sizes})]
+    if out is not None:
+        ScalingStudy.checked_outputs(out, force)
     batch = run_tasks(tasks, _MEASURES, Place(address, None, here=True), out, progress)
 
     cores = max((row["cores"] for row in finished(batch.rows)), default=1)
@@ -130,7 +136,7 @@ def study_scaling(
     settings = lists | {"base": base._asdict(), "scheme": scheme, "shape": shape, "episodes": episodes}
     study = ScalingStudy(settings | {"seeds": seeds, "cores": cores}, tables, batch, model)
     if out is not None:
-        study.save(out)
+        study.save(out, force=force)
     return study
 
 

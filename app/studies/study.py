@@ -1,15 +1,17 @@
 """What every study returns: tidy tables, a summary for people, and figures."""
 
+import re
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, ClassVar, NamedTuple
 
 import msgspec
 from rich.cells import cell_len
 
-from bidspan.coordinator.files import write_whole
+from bidspan.coordinator.files import Inputs, Output, opening
+from bidspan.reports.outputs import picture
 from bidspan.reports.words import printable
 from bidspan.scenarios.errors import InputError
 from bidspan.scenarios.formats.cells import csv_bytes
@@ -29,6 +31,9 @@ class Section(NamedTuple):
 @dataclass(frozen=True, repr=False)
 class Study(ABC):
     """`tables["runs"]` has a row per run; the other tables are derived from it."""
+
+    TABLES: ClassVar[tuple[str, ...]]
+    FIGURES: ClassVar[tuple[str, ...]]
 
     settings: dict[str, Any]
     tables: dict[str, list[Row]]
@@ -58,14 +63,26 @@ class Study(ABC):
         about = {"format": FORMAT, "settings": self.settings, "interrupted": self.interrupted}
         return msgspec.json.encode(about | {"machines": self.batch.machines} | self.tables, enc_hook=plain)
 
-    def save(self, folder: str | Path) -> None:
+    @classmethod
+    def checked_outputs(cls, folder: str | Path, force: bool, inputs: Inputs = ()) -> dict[str, Output]:
+        """The files of `save`, by name. Raises InputError if one would replace a user's file."""
+        record, inputs = Output(Path(folder, "study.json"), "a study", _is_record), list(inputs)
+        outputs = [record, Output(Path(folder, "summary.md"), "a summary", _is_summary)]
+        outputs += [Output(Path(folder, f"{name}.csv"), "a table", _is_table) for name in cls.TABLES]
+        outputs += [picture(Path(folder, f"{name}.png"), record.path) for name in cls.FIGURES]
+        for output in outputs:
+            output.check(force, inputs)
+        return {output.path.name: output for output in outputs}
+
+    def save(self, folder: str | Path, *, force: bool = False) -> None:
         """Write study.json, a CSV file per table, summary.md and the figures."""
-        write_whole(Path(folder, "study.json"), self.json() + b"\n")
+        outputs = self.checked_outputs(folder, force)
+        outputs["study.json"].write(self.json() + b"\n")
         for name, rows in self.tables.items():
-            write_whole(Path(folder, f"{name}.csv"), csv_bytes([*rows[:1], *(row.values() for row in rows)]))
-        write_whole(Path(folder, "summary.md"), f"{self.markdown()}\n".encode())
-        for name, picture in self._figures() if finished(self.rows()) else ():
-            write_whole(Path(folder, f"{name}.png"), picture)
+            outputs[f"{name}.csv"].write(_table(rows))
+        outputs["summary.md"].write(f"{self.markdown()}\n".encode())
+        for name, content in self._figures() if finished(self.rows()) else ():
+            outputs[f"{name}.png"].write(content)
 
     @abstractmethod
     def _sections(self) -> Iterator[Section]: ...
@@ -80,6 +97,28 @@ class Study(ABC):
 
     def __repr__(self) -> str:
         return f"<{type(self).__name__}: {len(self.rows())} runs, {len(self.failures)} failed>"
+
+
+def _table(rows: list[Row]) -> bytes:
+    return csv_bytes([*rows[:1], *(row.values() for row in rows)])
+
+
+def _is_record(file: Path) -> bool:
+    return re.match(rb'\{"format":\d+,"settings":\{', opening(file)) is not None
+
+
+def _is_table(file: Path) -> bool:
+    """Nothing is lost with a table that study.json repeats exactly."""
+    record = file.with_name("study.json")
+    return _is_record(record) and file.read_bytes() == _table(
+        msgspec.json.decode(record.read_bytes())[file.stem]
+    )
+
+
+def _is_summary(file: Path) -> bool:
+    """Titled tables and nothing else, beside a study.json."""
+    sections = re.fullmatch(rb"(.+\n\n(\|.*\|\n)+\n?)*\n?", file.read_bytes())
+    return sections is not None and _is_record(file.with_name("study.json"))
 
 
 def cell(value: float | None, form: str, ci: float | None = None) -> str:

@@ -28,7 +28,7 @@ from bidspan.scenarios.limits import check_worlds, require_at_most
 from bidspan.scenarios.model import Scenario
 from bidspan.scenarios.problem import Problem
 from bidspan.scenarios.ticks import Ticks
-from bidspan.xcs.rules import check_writable, load_rules, write_rules
+from bidspan.xcs.rules import load_rules, rules_output, write_rules
 
 WORLDS, MOST_WORLDS, ACTORS = 2, 1024, 8
 EPISODES = 10_000
@@ -56,6 +56,7 @@ def learn_xcs(
     settings: Choices | None = None,
     rules: str | Path | Rules | None = None,
     save_rules: str | Path | None = None,
+    force: bool = False,
 ) -> Result:
     """The best schedule of any trial. The curve's `mean` is that of the exploit trials: the policy itself.
 
@@ -68,7 +69,7 @@ def learn_xcs(
     if chosen.frozen and (start is None or episodes or faults):
         raise InputError("frozen rules make one pass: give the rules, and neither episodes nor faults")
     if save_rules is not None:
-        check_writable(save_rules)
+        rules_output(save_rules).check(force, [scenario.file])
     worlds = 1 if chosen.frozen else worlds or WORLDS
     study = _Study(scenario, chosen, seed, worlds, start, checkpoint)
     if chosen.frozen or (episodes is None and time_limit is None):
@@ -92,7 +93,7 @@ def learn_xcs(
         seconds = Seconds(ready - began, time.perf_counter() - ready)
         result = study.result(crew, champion, seconds, stopped=stopped)
     if save_rules is not None:
-        write_rules(_rules(scenario, chosen, champion.state), save_rules)
+        write_rules(_rules(scenario, chosen, champion.state), save_rules, force=force)
     return result
 
 

@@ -9,11 +9,12 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from bidspan.agents.xcs import Lesson, XcsAgent
 from bidspan.assembly import assemble
-from bidspan.coordinator.files import write_whole
+from bidspan.coordinator.files import Output
 from bidspan.progress import Progress
 from bidspan.protocols.xcs.control import random_allocations
 from bidspan.protocols.xcs.rules import BLANK
 from bidspan.protocols.xcs.settings import resolve
+from bidspan.reports.outputs import picture
 from bidspan.result import Seconds
 from bidspan.scenarios.arrays import Floats
 from bidspan.scenarios.bounds import lower_bound
@@ -121,11 +122,27 @@ def _first_hit(responses: Any, target: int) -> str:
     return f"{hits.argmax(axis=1).mean() + 1:.1f}" if hits.any(axis=1).all() else "not in every run"
 
 
-def write_figures(outcomes: list[Outcome], folder: str | Path) -> list[Path]:
+def checked_outputs(folder: str | Path, force: bool) -> dict[str, Output]:
+    """The table and the pictures, by name. Raises InputError if one would replace a user's file."""
+    text = Output(Path(folder, "xcs.md"), "a table", _is_table)
+    names = (f"xcs-figure-{experiment.figure}.png" for experiment in EXPERIMENTS)
+    outputs = {"xcs.md": text} | {name: picture(Path(folder, name), text.path) for name in names}
+    for output in outputs.values():
+        output.check(force)
+    return outputs
+
+
+def _is_table(file: Path) -> bool:
+    text = file.read_bytes()
+    return text.startswith(b"| figure | graph ") and text.endswith(b"Both graphs are reconstructions.\n")
+
+
+def write_figures(outcomes: list[Outcome], folder: str | Path, *, force: bool = False) -> list[Path]:
     """Write the table as xcs.md, and a picture for each of the paper's figures."""
+    outputs = checked_outputs(folder, force)
     files = {"xcs.md": (table(outcomes) + "\n").encode(), **dict(_pictures(outcomes))}
     for name, content in files.items():
-        write_whole(Path(folder) / name, content)
+        outputs[name].write(content)
     return [Path(folder) / name for name in files]
 
 

@@ -1,6 +1,5 @@
 """XCS rules as files, and the training of one population on many graphs."""
 
-import tempfile
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 
@@ -8,7 +7,7 @@ import msgspec
 import numpy as np
 
 from bidspan.agents.xcs import Trainee
-from bidspan.coordinator.files import write_whole
+from bidspan.coordinator.files import Output
 from bidspan.progress import Progress
 from bidspan.protocols.xcs.rules import BLANK, FORMAT, Rules, rules_in, snapshot_of
 from bidspan.protocols.xcs.settings import ACROSS_GRAPHS, Choices, resolve
@@ -41,22 +40,15 @@ def load_rules(path: str | Path) -> Rules:
     raise InputError(f"{path} has format {version}, and this release reads up to {FORMAT}; upgrade Bidspan")
 
 
-def write_rules(rules: Rules, path: str | Path) -> None:
-    """Save rules as JSON. An existing file is replaced only if it holds rules."""
-    check_writable(path)
-    write_whole(Path(path), msgspec.json.format(msgspec.json.encode(rules), indent=1) + b"\n")
+def write_rules(rules: Rules, path: str | Path, *, force: bool = False) -> None:
+    """Save rules as JSON. Unless `force`, an existing file is replaced only if it holds rules, unedited."""
+    output = rules_output(path)
+    output.check(force)
+    output.write(msgspec.json.format(msgspec.json.encode(rules), indent=1) + b"\n")
 
 
-def check_writable(path: str | Path) -> None:
-    """Find out before a long run that rules cannot be saved there, or would destroy something else."""
-    file = Path(path)
-    file.parent.mkdir(parents=True, exist_ok=True)
-    tempfile.TemporaryFile(dir=file.parent).close()
-    if file.is_dir() or (file.exists() and file.stat().st_size):
-        try:
-            load_rules(path)
-        except InputError:
-            raise InputError(f"{path} exists and does not hold rules; choose another file for them") from None
+def rules_output(path: str | Path) -> Output:
+    return Output(Path(path), "rules", load_rules)
 
 
 def training_graphs(count: int, seed: int = 0, scale: int = 1) -> Iterator[Scenario]:

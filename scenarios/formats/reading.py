@@ -68,7 +68,9 @@ def read(
     chosen = None if format is None else _known_format(format)
     path = _locate(path_or_name)
     try:
-        return _draft(path, chosen).scenario(path.stem, nodes, bandwidth)
+        scenario = _draft(path, chosen).scenario(path.stem, nodes, bandwidth)
+        object.__setattr__(scenario, "file", path.absolute())
+        return scenario
     except InputError as error:
         raise InputError(f"{path_or_name}: {error}") from None
     except OSError as error:
