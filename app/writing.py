@@ -5,6 +5,7 @@ from pathlib import Path
 
 from bidspan.coordinator.files import Output
 from bidspan.scenarios.errors import InputError
+from bidspan.scenarios.footprint import Footprint
 from bidspan.scenarios.formats.writing import writer_for
 from bidspan.scenarios.model import Scenario
 
@@ -24,6 +25,8 @@ def write(
             f"a table cannot hold {' or '.join(losses)}, so transfers would be lost: "
             "write .json or .dot, or add --lossy to leave them out"
         )
+    size = Footprint.of(scenario)
+    size.require(250 * (size.jobs + size.dependencies) + 32 * len(scenario.times.node), "writing a file")
     content = writer.encode(scenario)
     output = Output(Path(path), "a scenario", lambda file: file.read_bytes() == content)
     output.check(force, [scenario.file])

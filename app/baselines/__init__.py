@@ -9,6 +9,7 @@ from bidspan.baselines.ranked import cpop, heft, peft
 from bidspan.result import Result, Seconds
 from bidspan.scenarios.bounds import lower_bound
 from bidspan.scenarios.errors import InputError
+from bidspan.scenarios.footprint import Footprint
 from bidspan.scenarios.formats import read
 from bidspan.scenarios.model import Scenario
 from bidspan.scenarios.problem import Plan, Problem
@@ -26,6 +27,8 @@ def baseline(scenario: Scenario, method: str = "heft") -> Result:
     """The schedule of "heft", "cpop", "peft" or "minmin"."""
     if method not in LIST_BASELINES:
         raise InputError(f"unknown baseline {method!r}; choose from {', '.join(LIST_BASELINES)}")
+    size = Footprint.of(scenario)
+    size.require(size.baseline(method), method)
     began = time.perf_counter()
     ticks = Ticks(scenario)
     LIST_BASELINES[method](Ticks(read("graph4")).problem)  # Loads the kernels before the clock starts.

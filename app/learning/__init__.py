@@ -94,8 +94,9 @@ def learn(
         raise InputError(f"a fault in episode {late[0].episode} would never happen in {episodes} episodes")
 
     chosen, membership = choices.choose_scheme(scheme, settings or {}), Membership(scenario.nodes, announced)
+    hosts = choices.hosts_here(actors, len(scenario.nodes), runtime, address, trace is not None)
+    worlds = choices.choose_worlds(worlds, chosen, scenario, hosts)
     ticks = Ticks(scenario, membership.slowdowns())
-    worlds = choices.choose_worlds(worlds, chosen, ticks.problem)
     setup = Setup(ticks, chosen, worlds, seed, membership, announced, failure_rate)
     limits = choices.choose_budget(episodes, time_limit, chosen, len(scenario.jobs), announced)
     if trace is not None:

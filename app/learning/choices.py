@@ -10,13 +10,15 @@ import msgspec
 
 from bidspan.coordinator.budget import Budget
 from bidspan.coordinator.files import Output
+from bidspan.coordinator.resources import cores
 from bidspan.protocols.critical import GENERATION, Critical
 from bidspan.protocols.faults import Fault, parse_fault
 from bidspan.protocols.schemes import ChoiceName, Scheme
 from bidspan.protocols.weiss import A1, A2, RandomSearch
 from bidspan.scenarios.errors import InputError
+from bidspan.scenarios.footprint import Footprint, affordable_worlds
 from bidspan.scenarios.limits import check_worlds
-from bidspan.scenarios.problem import Problem
+from bidspan.scenarios.model import Scenario
 
 SCHEMES: dict[str, type[Scheme]] = {
     scheme.name: scheme for scheme in (Critical, A1, A2, Scheme, RandomSearch)
@@ -80,14 +82,24 @@ def require_range(name: str, value: float | None, least: float, most: float = 1e
         raise InputError(f"{name} must be {wanted}, not {value}")
 
 
-def choose_worlds(worlds: int | None, scheme: Scheme, problem: Problem) -> int:
-    """The default is the same on both runtimes, so that they give the same result."""
-    options = len(problem.options.node)
+def choose_worlds(worlds: int | None, scheme: Scheme, scenario: Scenario, hosts: int) -> int:
+    """The default is the same on both runtimes, so that they give the same result, unless memory is short."""
+    size = Footprint.of(scenario)
     if worlds is None:
         most = 8 if isinstance(scheme, Critical) else 256
-        worlds = max(2, min(most, 500_000 // max(problem.jobs, 1), 20_000_000 // max(options, 1)))
-    check_worlds(options, problem.jobs, worlds)
+        usual = max(2, min(most, 500_000 // max(size.jobs, 1), 20_000_000 // max(size.options, 1)))
+        worlds = affordable_worlds(usual, lambda count: size.bidding(count, hosts))
+    check_worlds(size.options, size.jobs, worlds)
+    fewer = "worlds, " * (worlds > 1) + "actors, " * (hosts > 1) + "jobs or nodes"
+    size.require(size.bidding(worlds, hosts), f"learning in {worlds:,} world{'s' * (worlds > 1)}", fewer)
     return worlds
+
+
+def hosts_here(actors: int | None, nodes: int, runtime: str, address: str | None, tracing: bool) -> int:
+    """How many hosts will take this machine's memory, as far as that is known before Ray is up."""
+    if runtime == "ray" and actors is None:
+        actors = nodes if nodes <= ACTORS_PER_CORE * cores() else 2 * cores()
+    return 0 if address else choose_actors(actors, nodes, "local", tracing)
 
 
 def choose_actors(actors: int | None, nodes: int, runtime: str, tracing: bool) -> int:

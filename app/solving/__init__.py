@@ -28,6 +28,7 @@ from bidspan.result import Result, Seconds, Stop
 from bidspan.scenarios.arrays import Flags
 from bidspan.scenarios.bounds import lower_bound, node_prices
 from bidspan.scenarios.errors import InputError, RunError
+from bidspan.scenarios.footprint import Footprint
 from bidspan.scenarios.model import Scenario
 from bidspan.scenarios.problem import Plan, Problem
 from bidspan.scenarios.schedule import Placement
@@ -68,6 +69,8 @@ def solve(
     began = time.perf_counter()
     runtime, workers = runtime_for(runtime, address, "local"), cores() if workers is None else workers
     _check_budget(time_limit, iterations, workers, seed)
+    size = Footprint.of(scenario)
+    size.require(size.solve(0 if address else workers), "solve", "workers, jobs or nodes")
     ticks, frozen, past = _pose(scenario, start, at, [without] if isinstance(without, str) else without)
     problem, bound = ticks.problem, lower_bound(ticks.problem)
     # Rounded ticks seldom meet the bound exactly; this near to it, the result counts as optimal.

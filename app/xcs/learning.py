@@ -23,6 +23,7 @@ from bidspan.protocols.xcs.settings import Choices, Settings, resolve
 from bidspan.result import CurvePoint, Result, Seconds, Stop
 from bidspan.scenarios.bounds import lower_bound
 from bidspan.scenarios.errors import InputError, RunError
+from bidspan.scenarios.footprint import Footprint, affordable_worlds
 from bidspan.scenarios.formats import read
 from bidspan.scenarios.limits import check_worlds, require_at_most
 from bidspan.scenarios.model import Scenario
@@ -70,7 +71,9 @@ def learn_xcs(
         raise InputError("frozen rules make one pass: give the rules, and neither episodes nor faults")
     if save_rules is not None:
         rules_output(save_rules).check(force, [scenario.file])
-    worlds = 1 if chosen.frozen else worlds or WORLDS
+    size = Footprint.of(scenario)
+    worlds = 1 if chosen.frozen else worlds or affordable_worlds(WORLDS, size.xcs)
+    size.require(size.xcs(1 if address else min(worlds, actors or ACTORS)), "xcs", "worlds, jobs or nodes")
     study = _Study(scenario, chosen, seed, worlds, start, checkpoint)
     if chosen.frozen or (episodes is None and time_limit is None):
         episodes = 0 if chosen.frozen else _default_episodes(study.ticks.problem, chosen, worlds)

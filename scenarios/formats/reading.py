@@ -21,6 +21,7 @@ from bidspan.scenarios.formats.shops import read_birgin, read_flexible_shop, rea
 from bidspan.scenarios.formats.stg import read_stg
 from bidspan.scenarios.formats.wfformat import read_wfformat
 from bidspan.scenarios.limits import MAX_FILE_BYTES, require_at_most
+from bidspan.scenarios.memory import require_memory
 from bidspan.scenarios.model import Scenario
 
 _FROM_NUMBERS: dict[str, Callable[[Lines], Draft]] = {
@@ -38,6 +39,8 @@ _FROM_TEXT: dict[str, Callable[[str], Draft]] = {
 }
 _FROM_BYTES: dict[str, Callable[[bytes], Draft]] = {"xlsx": read_workbook, "dax": read_dax}
 FORMATS = (*_FROM_TEXT, *_FROM_BYTES, *_FROM_NUMBERS)
+_GROWTH = {"json": 7, "dot": 15, "table": 20, None: 20} | dict.fromkeys(_FROM_NUMBERS, 20)
+"""The bytes of memory that reading takes for each byte of text. Other formats skip most of theirs."""
 
 _ALIASES = {
     "csv": "table",
@@ -98,6 +101,7 @@ def _content(path: Path) -> bytes:
     except FileNotFoundError:
         hint = "" if path.suffix else suggestion(path.name, builtin.BUILTIN)
         raise InputError(f"no such file or built-in scenario (see `bidspan list`){hint}") from None
+    require_memory(2 * path.stat().st_size, "reading it")
     with path.open("rb") as file:
         content = file.read() if path.is_file() else file.read(MAX_FILE_BYTES + 1)  # A pipe has no size.
     require_at_most(len(content), MAX_FILE_BYTES, "bytes in the file")
@@ -118,6 +122,7 @@ def _draft(path: Path, format: str | None) -> Draft:
     text = decode_text(content)
     del content
     format = format or _recognise(text, suffix)
+    require_memory(_GROWTH.get(format, 1) * len(text), "reading it")
     if format in _FROM_TEXT:
         return _FROM_TEXT[format](text)
     lines = read_lines(text)

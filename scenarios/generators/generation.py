@@ -13,6 +13,7 @@ from bidspan.scenarios.formats.shops import operation_names
 from bidspan.scenarios.generators.graphs import GRAPHS, chains
 from bidspan.scenarios.generators.platforms import PLATFORMS
 from bidspan.scenarios.limits import check_size
+from bidspan.scenarios.memory import require_memory
 from bidspan.scenarios.model import Scenario, Times
 
 SHAPES = (*GRAPHS, "shop")
@@ -80,6 +81,7 @@ def _check_settings(jobs: int, heterogeneity: float, ccr: float, able: int, seed
         if not good:
             raise InputError(rule)
     check_size(jobs=jobs, options=jobs * able)
+    require_memory(jobs * (280 + 21 * able), f"generating {jobs:,} jobs for {able:,} nodes each")
 
 
 def _data(edges: int, mean: float, random: Generator) -> Floats:
