@@ -55,6 +55,8 @@ class Scenario:
     links: Links | None = None
     bandwidth: float = 1.0
     name: str = "scenario"
+    how_read: str = ""
+    """For a table, a line that names its nodes and whatever was skipped."""
     order: Indices = field(init=False)
     """The jobs, each after its predecessors."""
     pace: Floats = field(init=False)

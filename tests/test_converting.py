@@ -67,9 +67,13 @@ def test_a_job_that_looks_like_a_row_of_totals_survives(tmp_path):
     assert again(original, tmp_path / "out.csv").jobs == original.jobs
 
 
-def test_a_node_that_would_read_as_another_column_is_refused(tmp_path):
-    with pytest.raises(InputError, match="cannot hold a node named 'Release'"):
-        bidspan.write(scenario({"nodes": [{"id": "Release"}], "jobs": []}), tmp_path / "out.csv")
+@pytest.mark.parametrize(
+    "speeds", [{"Release": 1}, {"time": 1}, {"cost": 1, "job": 2}, {"cpu": 1, "gpu": 50}, {"a [node]": 1}]
+)
+def test_nodes_that_would_be_mistaken_or_doubted_survive(speeds, tmp_path):
+    nodes = [{"id": name, "speed": speed} for name, speed in speeds.items()]
+    original = scenario({"nodes": nodes, "jobs": [{"id": "a", "time": 7}, {"id": "b", "time": 3}]})
+    assert table_content(again(original, tmp_path / "out.csv")) == table_content(original)
 
 
 def test_convert_refuses_to_lose_transfers_unless_told(tmp_path):

@@ -143,15 +143,24 @@ def test_errors_name_the_row_and_the_cause(read, text, message):
         read(text)
 
 
-def test_another_encoding_is_named(tmp_path):
-    (tmp_path / "jobs.csv").write_bytes("job,after,N\nSägen,,1\n".encode("cp1252"))
-    with pytest.raises(InputError, match="line 2 is not UTF-8"):
-        bidspan.read(tmp_path / "jobs.csv")
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "cp1252", "utf-16"])
+def test_excels_encodings_need_no_option(tmp_path, encoding):
+    (tmp_path / "jobs.csv").write_bytes("job,after,N\nSägen €,,1\n".encode(encoding))
+    assert bidspan.read(tmp_path / "jobs.csv").jobs == ("Sägen €",)
+
+
+def test_another_encoding_can_be_named(tmp_path):
+    (path := tmp_path / "jobs.csv").write_bytes("job,after,N\nřez,,1\n".encode("cp1250"))
+    assert bidspan.read(path).how_read.endswith("text in windows-1252")
+    assert bidspan.read(path, encoding="cp1250").jobs == ("řez",)
+    for encoding, message in [("utf-8", "line 2 is not utf-8 text"), ("klingon", "unknown encoding")]:
+        with pytest.raises(InputError, match=message):
+            bidspan.read(path, encoding=encoding)
 
 
 @pytest.fixture
 def workbook(tmp_path):
-    def workbook(merge=None, **sheets):
+    def workbook(merge=None, skip=None, **sheets):
         book = openpyxl.Workbook()
         book.remove(book.active)
         for title, rows in sheets.items():
@@ -161,7 +170,7 @@ def workbook(tmp_path):
         if merge:
             sheet.merge_cells(merge)
         book.save(tmp_path / "jobs.xlsx")
-        return bidspan.read(tmp_path / "jobs.xlsx")
+        return bidspan.read(tmp_path / "jobs.xlsx", skip=skip)
 
     return workbook
 
@@ -182,6 +191,48 @@ def test_a_merged_cell_counts_wherever_it_shows(workbook):
 def test_a_workbook_with_two_tables_is_not_guessed_at(workbook):
     with pytest.raises(InputError, match=r"several sheets.*'May', 'June'"):
         workbook(May=ROWS, June=ROWS)
+    assert "sheet 'May'" in workbook(skip="may", May=ROWS, June=ROWS).how_read.partition("skipped")[2]
+
+
+TIMES = [["Task", "saw", "mill"], ["a", 3, 2], ["b", 1, 2], ["c", 2, 2]]
+
+
+@pytest.mark.parametrize(
+    "links",
+    [
+        [["Links"], ["From", "To", "Notes"], ["a", "c", "dry first"], ["b", "c"]],
+        [["Task", "Predecessors"], ["a"], ["c", "a, b"]],
+        [["Successor", "Predecessor", "Lag"], ["c", "a", 0], ["c", "b"]],
+    ],
+)
+def test_a_sheet_of_dependencies_is_read_and_any_other_is_mentioned(workbook, links):
+    scenario = workbook(links=links, empty=[], prices=[["oak", 12]], times=TIMES)
+    assert [ends.tolist() for ends in scenario.dependencies[:2]] == [[0, 1], [2, 2]]
+    assert "sheet 'prices'" in scenario.how_read and "empty" not in scenario.how_read
+
+
+@pytest.mark.parametrize(
+    ("links", "message"),
+    [
+        ([["From", "To", "Lag"], ["a", "b", 2]], "column 'Lag' may change the dependencies"),
+        ([["From", "To"], ["a", "d"]], "sheet 'links', row 2: unknown job 'd'.*--skip links"),
+    ],
+)
+def test_a_sheet_of_dependencies_is_not_half_read(workbook, links, message):
+    with pytest.raises(InputError, match=message):
+        workbook(times=TIMES, links=links)
+
+
+@pytest.mark.parametrize(
+    ("typed", "text", "value"), [(2.125, "1,5", 1.5), (1e-7, "2.5", 2.5), (0.125, "3", 3)]
+)
+def test_typed_numbers_stay_whatever_the_text_beside_them(workbook, typed, text, value):
+    assert workbook(plan=[["job", "N"], ["a", typed], ["b", text]]).times.time.tolist() == [typed, value]
+
+
+def test_a_typed_number_settles_nothing_about_text(workbook):
+    with pytest.raises(InputError, match="may be a decimal or thousands"):
+        workbook(plan=[["job", "N"], ["a", 2.5], ["b", "1,250"]])
 
 
 @pytest.mark.parametrize("cell", ["#DIV/0!", "=1+1", True])

@@ -14,15 +14,20 @@ def check(
     form: options.Format = None,
     nodes: options.Nodes = None,
     bandwidth: options.Bandwidth = None,
+    encoding: options.Encoding = None,
+    skip: options.Skip = None,
 ) -> None:
     """Check a schedule: exit 0 if it is valid, else 1 and every violation."""
     import bidspan
     from bidspan.scenarios.schedule import makespan
     from bidspan.storage import load_claim
 
-    scenario, claim = bidspan.read(source, format=form, nodes=nodes, bandwidth=bandwidth), load_claim(result)
+    scenario, claim = bidspan.read(source, form, nodes, bandwidth, encoding, skip), load_claim(result)
+    table = [f"table: {scenario.how_read}"] if scenario.how_read else []
     if found := bidspan.check(scenario, claim):
-        typer.echo("\n".join([f"invalid: {len(found):,} violation{'s' * (len(found) > 1)}", *found]))
+        typer.echo("\n".join([f"invalid: {len(found):,} violation{'s' * (len(found) > 1)}", *found, *table]))
         raise typer.Exit(1)
     slowed = "".join(f", with the times of {node!r} x {factor:g}" for node, factor in claim.slowdown.items())
     typer.echo(f"valid: {len(claim.schedule):,} jobs, makespan {makespan(claim.schedule):.10g}{slowed}")
+    for line in table:
+        typer.echo(line)

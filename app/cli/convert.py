@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from bidspan.cli.options import Bandwidth, Force, Format, Nodes, Source
+from bidspan.cli.options import Bandwidth, Encoding, Force, Format, Nodes, Skip, Source
 
 if TYPE_CHECKING:
     from bidspan.scenarios.model import Scenario
@@ -21,13 +21,15 @@ def convert(
     format: Format = None,
     nodes: Nodes = None,
     bandwidth: Bandwidth = None,
+    encoding: Encoding = None,
+    skip: Skip = None,
     lossy: Lossy = False,
     force: Force = False,
 ) -> None:
     """Write a scenario as JSON, CSV or DOT, chosen by the suffix of OUT."""
     from bidspan.scenarios.formats import read
 
-    save(read(source, format, nodes, bandwidth), out, lossy, force)
+    save(read(source, format, nodes, bandwidth, encoding, skip), out, lossy, force)
 
 
 def save(scenario: Scenario, out: Path, lossy: bool, force: bool) -> None:
@@ -36,3 +38,5 @@ def save(scenario: Scenario, out: Path, lossy: bool, force: bool) -> None:
     if losses := write(scenario, out, lossy=lossy, force=force):
         typer.echo(f"Left out, since a table cannot hold them: {' and '.join(losses)}", err=True)
     typer.echo(f"Wrote {out}: {scenario.sizes}")
+    if scenario.how_read:
+        typer.echo(f"table: {scenario.how_read}")

@@ -98,6 +98,8 @@ def deliver(
             folder = out and _keep(result, out, force)
     finally:  # If the files fail, the screen is all that is left.
         if as_json:
+            if scenario.how_read:
+                typer.echo(f"table: {scenario.how_read}", err=True)
             typer.echo(msgspec.json.encode(result))
         else:
             chart = text_gantt(result, shutil.get_terminal_size().columns)
@@ -126,6 +128,8 @@ def _keep(result: Result, out: Path, force: bool) -> Path:
 
 def _summary(scenario: Scenario, result: Result) -> Iterator[str]:
     yield f"{result.scenario}: {len(scenario.jobs):,} jobs on {len(result.nodes):,} nodes, by {result.method}"
+    if scenario.how_read:
+        yield f"  table     {scenario.how_read}"
     quality = "optimal" if result.optimal else f"lower bound {result.lower_bound:.10g}, gap {result.gap:.2%}"
     yield f"  makespan  {result.makespan:.10g} ({quality}); the schedule passed the checker"
     counts = [f"{name.replace('_', ' ')} {n:,}" for name, n in result.counts.items() if name != "peak_memory"]

@@ -56,6 +56,8 @@ def learn(
     form: options.Format = None,
     nodes: options.Nodes = None,
     bandwidth: options.Bandwidth = None,
+    encoding: options.Encoding = None,
+    skip: options.Skip = None,
     as_json: options.Json = False,
     out: options.Out = None,
     force: options.Force = False,
@@ -63,7 +65,7 @@ def learn(
     """Let the nodes learn a schedule, each as a Ray actor."""
     import bidspan
 
-    scenario = bidspan.read(source, format=form, nodes=nodes, bandwidth=bandwidth)
+    scenario = bidspan.read(source, form, nodes, bandwidth, encoding, skip)
     check_out(out, force, [scenario.file, fault_file, rules], [trace, save_rules])
     method = partial(
         bidspan.learn,

@@ -7,7 +7,12 @@ from typer import Argument, Option
 
 Source = Annotated[str, Argument(metavar="SCENARIO", help="A file, or a name from `bidspan list`.")]
 Format = Annotated[str | None, Option("--format", help="The file's format, where it cannot be recognised.")]
-Nodes = Annotated[str | None, Option(help="For files with no platform: a count (4) or speeds (1,1,2.5).")]
+Nodes = Annotated[
+    str | None,
+    Option(help="A count (4), speeds (1,1,2.5), names and speeds (big=4,small=1), or columns (saw,bench)."),
+]
+Encoding = Annotated[str | None, Option(help="The text's encoding, such as cp1250, if names come out wrong.")]
+Skip = Annotated[str | None, Option(metavar="TITLES", help="Columns or sheets of a table to leave out.")]
 Bandwidth = Annotated[float | None, Option(help="For files with no platform: the speed of every link.")]
 Seed = Annotated[int, Option(min=0, help="The seed of all random choices.")]
 TimeLimit = Annotated[float | None, Option(min=0, help="Seconds to run, start-up not counted.")]

@@ -7,7 +7,7 @@ import typer
 from typer import Argument, Option
 
 from bidspan.cli.display import live_progress
-from bidspan.cli.options import Bandwidth, Force, Format, Nodes, Seed
+from bidspan.cli.options import Bandwidth, Encoding, Force, Format, Nodes, Seed, Skip
 from bidspan.scenarios.errors import InputError
 
 rules = typer.Typer(help="Train XCS rules on many graphs, or read saved rules.", no_args_is_help=True)
@@ -30,15 +30,21 @@ def train(
     file_format: Format = None,
     nodes: Nodes = None,
     bandwidth: Bandwidth = None,
+    encoding: Encoding = None,
+    skip: Skip = None,
 ) -> None:
     """Train one population on many graphs, for `learn --scheme xcs --rules FILE --set frozen=true`."""
     from bidspan.scenarios.formats import read
     from bidspan.xcs.rules import EPISODES, load_rules, rules_output, train_rules, write_rules
 
-    if not scenarios and (file_format or nodes or bandwidth is not None):
-        raise InputError("--format, --nodes and --bandwidth are for scenarios that you name")
+    if not scenarios and (file_format or nodes or encoding or skip or bandwidth is not None):
+        raise InputError("--format, --nodes and the other reading options are for scenarios that you name")
     rules_output(out).check(force, scenarios or ())
-    graphs = [read(source, file_format, nodes, bandwidth) for source in scenarios] if scenarios else None
+    graphs = (
+        [read(source, file_format, nodes, bandwidth, encoding, skip) for source in scenarios]
+        if scenarios
+        else None
+    )
     with live_progress("Training") as progress:
         trained = train_rules(
             graphs,

@@ -36,13 +36,15 @@ def solve(
     form: options.Format = None,
     nodes: options.Nodes = None,
     bandwidth: options.Bandwidth = None,
+    encoding: options.Encoding = None,
+    skip: options.Skip = None,
     seed: options.Seed = 0,
     as_json: options.Json = False,
     out: options.Out = None,
     force: options.Force = False,
 ) -> None:
     """Find the best schedule within a time limit."""
-    scenario = bidspan.read(source, form, nodes, bandwidth)
+    scenario = bidspan.read(source, form, nodes, bandwidth, encoding, skip)
     check_out(out, force, [scenario.file])
     method = partial(
         bidspan.solve,

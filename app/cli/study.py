@@ -89,6 +89,8 @@ def faults(
     format: options.Format = None,
     nodes: options.Nodes = None,
     bandwidth: options.Bandwidth = None,
+    encoding: options.Encoding = None,
+    skip: options.Skip = None,
     address: Address = None,
     parallel: Parallel = None,
     as_json: Json = False,
@@ -99,11 +101,11 @@ def faults(
     from bidspan.scenarios.formats import read
     from bidspan.studies.faults import study_faults
 
-    if source is None and (format or nodes or bandwidth):
-        raise InputError("--format, --nodes and --bandwidth apply to a scenario; name one")
+    if source is None and (format or nodes or bandwidth or encoding or skip):
+        raise InputError("--format, --nodes and the other reading options apply to a scenario; name one")
     with live_progress("Studying faults") as progress:
         found = study_faults(
-            read(source, format, nodes, bandwidth) if source else None,
+            read(source, format, nodes, bandwidth, encoding, skip) if source else None,
             schemes=items([schemes]),
             kinds=items([kinds]),
             rates=_numbers(rates, float),

@@ -103,7 +103,7 @@ def _matched(
     file, nodes = str(Path(source).resolve()), reading["nodes"]
     rows = [row for row in rows if row.file == file and (nodes is None or row.nodes == str(nodes))]
     for row in rows:
-        yield read(source, reading["format"], row.nodes, reading["bandwidth"]), row
+        yield read(source, **dict[str, Any](reading, nodes=row.nodes)), row
     if not rows:
         yield read(source, **reading), None
 

@@ -97,6 +97,8 @@ def compare(
     format: str | None = None,
     nodes: int | str | None = None,
     bandwidth: float | None = None,
+    encoding: str | None = None,
+    skip: str | None = None,
     runtime: str = "local",
     address: str | None = None,
     parallel: int | None = None,
@@ -127,7 +129,10 @@ def compare(
     place = Place(address, parallel)
     sources = [scenarios] if isinstance(scenarios, str | Path | Scenario) else list(scenarios)
     cases = gather_cases(
-        sources, best_known, families, {"format": format, "nodes": nodes, "bandwidth": bandwidth}
+        sources,
+        best_known,
+        families,
+        {"format": format, "nodes": nodes, "bandwidth": bandwidth, "encoding": encoding, "skip": skip},
     )
     tasks = [
         _task(case, method, seed)

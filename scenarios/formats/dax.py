@@ -3,12 +3,12 @@
 from xml.etree.ElementTree import Element, ParseError
 
 from bidspan.scenarios.errors import InputError
-from bidspan.scenarios.formats.carriers import to_number
-from bidspan.scenarios.formats.draft import Draft
-from bidspan.scenarios.formats.traces import Task, trace_draft
+from bidspan.scenarios.formats.decoding import to_number
+from bidspan.scenarios.formats.parsed import ParsedScenario
+from bidspan.scenarios.formats.traces import Task, parse_trace
 
 
-def read_dax(content: bytes) -> Draft:
+def read_dax(content: bytes | str) -> ParsedScenario:
     from defusedxml import DefusedXmlException, ElementTree
 
     try:
@@ -26,20 +26,36 @@ def read_dax(content: bytes) -> Draft:
         for child in root.iterfind("{*}child")
         for parent in child.iterfind("{*}parent")
     ]
-    return trace_draft([_task(job) for job in root.iterfind("{*}job")], listed)
+    # A size may stand on any use of a file, or in the catalogue at the top.
+    mentions = [*root.iterfind("{*}job/{*}uses"), *root.iterfind("{*}file")]
+    sizes = {_file(mention): size for mention in mentions if (size := _value(mention, "size"))}
+    return parse_trace([_task(job, sizes) for job in root.iterfind("{*}job")], listed)
 
 
-def _task(job: Element) -> Task:
+def _file(use: Element) -> str:
+    return use.get("file") or use.get("name", "")
+
+
+def _value(element: Element, key: str) -> str | None:
+    """Versions of DAX differ in whether this is an attribute, a profile or metadata."""
+    if value := element.get(key):
+        return value
+    return next((child.text for child in element if child.get("key") == key), None)
+
+
+def _task(job: Element, sizes: dict[str, str]) -> Task:
     if (name := job.get("id")) is None:
         raise InputError("a <job> has no `id`")
-    runtime = job.get("runtime") or job.findtext("{*}profile[@key='runtime']")
+    runtime = _value(job, "runtime")
     if runtime is None:
         raise InputError(f"job {name!r} has no `runtime`")
     reads, writes = [], {}
     for use in job.iterfind("{*}uses"):
-        file, link = use.get("file") or use.get("name", ""), use.get("link")
+        file, link = _file(use), use.get("link")
         if link in ("input", "inout"):
             reads.append(file)
         if link in ("output", "inout"):
-            writes[file] = to_number(use.get("size", "0"), f"the size of {file!r} in job {name!r}")
+            writes[file] = to_number(
+                _value(use, "size") or sizes.get(file, "0"), f"the size of {file!r} in job {name!r}"
+            )
     return Task(name, to_number(runtime, f"the run time of job {name!r}"), reads, writes)

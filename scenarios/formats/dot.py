@@ -6,6 +6,8 @@ Lark parses the language: pydot takes milliseconds for each statement.
 from __future__ import annotations
 
 import re
+from collections.abc import Collection
+from dataclasses import dataclass, field
 from functools import cache
 from itertools import pairwise, product
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
@@ -13,9 +15,9 @@ from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 import msgspec
 
 from bidspan.scenarios.errors import InputError
-from bidspan.scenarios.formats.carriers import decode_json, to_number
-from bidspan.scenarios.formats.draft import Draft, numbered
+from bidspan.scenarios.formats.decoding import decode_json, to_number
 from bidspan.scenarios.formats.native import read_dict, to_dict
+from bidspan.scenarios.formats.parsed import ParsedScenario, numbered
 from bidspan.scenarios.limits import check_size
 from bidspan.scenarios.model import Scenario
 
@@ -26,17 +28,19 @@ TIME_KEYS = ("time", "weight", "work", "cost", "runtime", "duration", "size")
 DATA_KEYS = ("data", "weight", "size", "cost")
 
 _GRAMMAR = r"""
-start: "strict"i? "digraph"i [name] "{" body "}"
+start: [STRICT] "digraph"i [name] "{" body "}"
 body: (statement | ";" | ",")*
 ?statement: operand ("->" operand)* attributes  -> chain
           | (GRAPH | NODE | EDGE) attributes    -> defaults
           | name "=" name                       -> setting
-?operand: name | name ":" name (":" name)?      -> port
+?operand: vertex | vertex ("," vertex)+         -> vertices
         | ("subgraph"i name?)? "{" body "}"     -> subgraph
+?vertex: name | name ":" name (":" name)?       -> port
 attributes: ("[" (name "=" name | ";" | ",")* "]" | ONE_NUMBER)*
 name: WORD | HTML | QUOTED ("+" QUOTED)*
 // The commonest list of attributes is one token, not six, since each token costs time.
 ONE_NUMBER: /\[\w+ ?= ?([\d.]+|"[\d.]+")\];?/
+STRICT: "strict"i
 GRAPH: "graph"i
 NODE: "node"i
 EDGE: "edge"i
@@ -50,15 +54,20 @@ Attributes: TypeAlias = dict[str, str]
 
 
 class _Chain(NamedTuple):
-    """A job, or edges from each operand to the next. An operand is a name or a subgraph's statements."""
+    """Jobs, or edges from each operand to the next. An operand is a name, a list of names, or a subgraph."""
 
-    operands: list[str | list[_Chain | _Defaults]]
+    operands: list[str | list[str] | _Subgraph]
     attributes: Attributes
 
 
 class _Defaults(NamedTuple):
     kind: str
     attributes: Attributes
+
+
+class _Subgraph(NamedTuple):
+    name: str | None
+    statements: list[_Chain | _Defaults]
 
 
 class _Statements:
@@ -89,10 +98,13 @@ class _Statements:
     def body(self, parts: list[Any]) -> list[Any]:
         return parts
 
-    def subgraph(self, parts: list[Any]) -> list[Any]:
-        return parts[-1]
+    vertices = body
 
-    start = subgraph
+    def subgraph(self, parts: list[Any]) -> _Subgraph:
+        return _Subgraph(parts[0] if len(parts) > 1 else None, parts[-1])
+
+    def start(self, parts: list[Any]) -> tuple[bool, list[Any]]:
+        return parts[0] is not None, parts[-1]
 
 
 def _words(part: str) -> list[str]:
@@ -120,54 +132,80 @@ def _parse(text: str) -> Any:
         raise InputError(f"line {error.line}: not valid DOT: {cause}") from None
 
 
+@dataclass
+class _Scope:
+    """The graph or a subgraph. One that is opened again still has its jobs, defaults and subgraphs."""
+
+    jobs: dict[str, None] = field(default_factory=dict)
+    defaults: dict[str, Attributes] = field(default_factory=lambda: {"graph": {}, "node": {}, "edge": {}})
+    subgraphs: dict[str, _Scope] = field(default_factory=dict)
+
+
 class _Graph:
     """The jobs and edges that statements declare, each with the defaults in force at its first mention."""
 
-    def __init__(self) -> None:
+    def __init__(self, strict: bool) -> None:
+        self.strict = strict
         self.jobs: dict[str, Attributes] = {}
-        self.edges: list[tuple[str, str, Attributes]] = []
+        self.edges: dict[tuple[str, str, object], Attributes] = {}
 
-    def declare(self, statements: list[_Chain | _Defaults], defaults: dict[str, Attributes]) -> list[str]:
-        """Carry out one scope's statements, updating its `defaults`. Returns the jobs that it mentions."""
-        mentioned = []
+    def declare(
+        self, statements: list[_Chain | _Defaults], scope: _Scope, outer: dict[str, Attributes]
+    ) -> None:
+        defaults = {kind: outer[kind] | own for kind, own in scope.defaults.items()}
         for statement in statements:
             if isinstance(statement, _Defaults):
+                scope.defaults[statement.kind] |= statement.attributes
                 defaults[statement.kind] = defaults[statement.kind] | statement.attributes
                 continue
-            groups = [self._operand(operand, defaults) for operand in statement.operands]
-            if len(groups) == 1 and isinstance(name := statement.operands[0], str):
-                self.jobs[name] = self.jobs[name] | statement.attributes
+            groups = [self._operand(operand, scope, defaults) for operand in statement.operands]
+            if len(groups) == 1 and not isinstance(statement.operands[0], _Subgraph):
+                for name in groups[0]:
+                    self.jobs[name] = self.jobs[name] | statement.attributes
             for tails, heads in pairwise(groups):
                 check_size(dependencies=len(self.edges) + len(tails) * len(heads))
-                attributes = defaults["edge"] | statement.attributes
-                self.edges += [(tail, head, attributes) for tail, head in product(tails, heads)]
-            mentioned += [name for group in groups for name in group]
-        return list(dict.fromkeys(mentioned))
+                for tail, head in product(tails, heads):
+                    # A statement amends an earlier edge in a strict graph, or if both have the same key.
+                    edge = (
+                        tail,
+                        head,
+                        None if self.strict else statement.attributes.get("key", len(self.edges)),
+                    )
+                    self.edges[edge] = self.edges.get(edge, defaults["edge"]) | statement.attributes
 
-    def _operand(self, operand: str | list[_Chain | _Defaults], defaults: dict[str, Attributes]) -> list[str]:
-        if not isinstance(operand, str):
-            return self.declare(operand, dict(defaults))
-        self.jobs.setdefault(operand, defaults["node"])
-        return [operand]
+    def _operand(
+        self, operand: str | list[str] | _Subgraph, scope: _Scope, defaults: dict[str, Attributes]
+    ) -> Collection[str]:
+        if isinstance(operand, _Subgraph):
+            inner = _Scope() if operand.name is None else scope.subgraphs.setdefault(operand.name, _Scope())
+            self.declare(operand.statements, inner, defaults)
+            scope.jobs |= inner.jobs
+            return inner.jobs
+        names = [operand] if isinstance(operand, str) else operand
+        for name in names:
+            self.jobs.setdefault(name, defaults["node"])
+            scope.jobs[name] = None
+        return names
 
 
-def read_dot(text: str) -> Draft:
-    graph, defaults = _Graph(), dict[str, Attributes](graph={}, node={}, edge={})
+def read_dot(text: str) -> ParsedScenario:
+    strict, statements = _parse(text)
+    graph, root = _Graph(strict), _Scope()
     try:
-        graph.declare(_parse(text), defaults)
+        graph.declare(statements, root, root.defaults)
     except RecursionError:
         raise InputError("the subgraphs are nested too deeply") from None
     jobs = [_job(name, attributes) for name, attributes in graph.jobs.items()]
-    edges = [_dependency(*edge) for edge in graph.edges]
-    return read_dict(_platform(defaults["graph"]) | {"jobs": jobs, "dependencies": edges})
+    edges = [_dependency(tail, head, attributes) for (tail, head, _), attributes in graph.edges.items()]
+    return read_dict(_platform(root.defaults["graph"]) | {"jobs": jobs, "dependencies": edges})
 
 
 def _job(name: str, attributes: Attributes) -> dict[str, Any]:
-    release = to_number(attributes.get("release", "0"), f"the release time of job {name!r}")
-    if "times" in attributes:
+    release = to_number(attributes.get("release") or "0", f"the release time of job {name!r}")
+    if attributes.get("times"):
         return {"id": name, "time": decode_json(attributes["times"], dict[str, float]), "release": release}
     for key in TIME_KEYS:
-        if key in attributes:
+        if attributes.get(key):
             time = to_number(attributes[key], f"the time of job {name!r}")
             return {"id": name, "time": time, "release": release}
     raise InputError(f"job {name!r} has no time: give it one, as in [Weight=5]")
@@ -175,7 +213,7 @@ def _job(name: str, attributes: Attributes) -> dict[str, Any]:
 
 def _dependency(source: str, target: str, attributes: Attributes) -> dict[str, Any]:
     for key in DATA_KEYS:
-        if key in attributes:
+        if attributes.get(key):
             data = to_number(attributes[key], f"the data from {source!r} to {target!r}")
             return {"from": source, "to": target, "data": data}
     if re.fullmatch(r"\s*\d[\d.]*\s*", label := attributes.get("label", "")):

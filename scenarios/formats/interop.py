@@ -10,8 +10,14 @@ from numpy.typing import ArrayLike
 
 from bidspan.scenarios.arrays import Floats
 from bidspan.scenarios.errors import InputError
-from bidspan.scenarios.formats.draft import Draft, Names, node_speeds, numbered, times_from_matrix
 from bidspan.scenarios.formats.native import read_dict, to_dict
+from bidspan.scenarios.formats.parsed import (
+    Names,
+    ParsedScenario,
+    chosen_nodes,
+    numbered,
+    times_from_matrix,
+)
 from bidspan.scenarios.model import Scenario
 
 if TYPE_CHECKING:
@@ -37,8 +43,8 @@ def from_networkx(graph: nx.DiGraph, nodes: Any, bandwidth: float | None, time: 
         {"from": str(source), "to": str(target), "data": values.get(data, values.get("weight", 0))}
         for source, target, values in graph.edges(data=True)
     ]
-    draft = read_dict({**platform, "jobs": jobs, "dependencies": edges})
-    return draft.scenario(str(graph.name or "scenario"), bandwidth=bandwidth)
+    parsed = read_dict({**platform, "jobs": jobs, "dependencies": edges})
+    return parsed.scenario(str(graph.name or "scenario"), bandwidth=bandwidth)
 
 
 def _platform(nodes: Any) -> dict[str, Any]:
@@ -50,11 +56,9 @@ def _platform(nodes: Any) -> dict[str, Any]:
             {"between": [str(u), str(v)], "speed": s} for u, v, s in nodes.edges(data="speed", default=1)
         ]
         return _platform(dict(nodes.nodes(data="speed", default=1))) | {"links": links}
-    if isinstance(nodes, list | tuple) and nodes and all(isinstance(name, str) for name in nodes):
-        nodes = dict.fromkeys(Names(nodes, "node").names, 1)
-    elif not isinstance(nodes, Mapping):
-        speeds = node_speeds(nodes).tolist()
-        nodes = dict(zip(numbered("N", len(speeds)), speeds, strict=True))
+    if not isinstance(nodes, Mapping):
+        names, speeds = chosen_nodes(nodes)
+        nodes = dict(zip(names, speeds.tolist(), strict=True))
     return {"nodes": [{"id": str(name), "speed": speed} for name, speed in nodes.items()]}
 
 
@@ -108,30 +112,30 @@ def from_matrix(
     if hasattr(times, "columns") and hasattr(times, "index"):  # A data frame brings its names.
         jobs, nodes = list(times.index) if jobs is None else jobs, times.columns if nodes is None else nodes
     names = Names(_names(jobs, "J", len(matrix), "jobs"), "job")
-    draft = Draft(names.names, dependencies=_dependencies(dependencies, names))
+    parsed = ParsedScenario(names.names, dependencies=_dependencies(dependencies, names))
     if matrix.ndim == 2:
-        draft.times = times_from_matrix(np.where(_unable(matrix), np.nan, matrix))
-        draft.nodes = _names(nodes, "N", matrix.shape[1], "nodes")
+        parsed.times = times_from_matrix(np.where(_unable(matrix), np.nan, matrix))
+        parsed.nodes = _names(nodes, "N", matrix.shape[1], "nodes")
     else:
         platform = read_dict((_implied_platform([]) if nodes is None else _platform(nodes)) | {"jobs": []})
-        draft.work, draft.nodes, draft.speed, draft.links = (
+        parsed.work, parsed.nodes, parsed.speed, parsed.links = (
             matrix,
             platform.nodes,
             platform.speed,
             platform.links,
         )
     if release is not None:
-        draft.release = _matrix(release, "release", (len(names),))
+        parsed.release = _matrix(release, "release", (len(names),))
     if np.ndim(bandwidth) == 0:
-        return draft.scenario(
+        return parsed.scenario(
             "scenario", bandwidth=None if bandwidth is None else float(_matrix(bandwidth, "bandwidth"))
         )
-    speeds = _matrix(bandwidth, "bandwidth", (len(draft.nodes or ()),) * 2)
+    speeds = _matrix(bandwidth, "bandwidth", (len(parsed.nodes or ()),) * 2)
     first, second = np.nonzero((np.nan_to_num(speeds) != 0) & ~np.eye(len(speeds), dtype=bool))
     if len(speeds) > 1 and not len(first):
         raise InputError("no route between the nodes: the bandwidth matrix has no link")
-    draft.links = (first, second, speeds[first, second])
-    return draft.scenario("scenario")
+    parsed.links = (first, second, speeds[first, second])
+    return parsed.scenario("scenario")
 
 
 def _matrix(values: Any, what: str, shape: tuple[int, ...] | None = None) -> Floats:

@@ -9,8 +9,8 @@ import numpy as np
 
 from bidspan.scenarios.arrays import offsets, rows
 from bidspan.scenarios.errors import InputError
-from bidspan.scenarios.formats.carriers import convert_json, decode_json
-from bidspan.scenarios.formats.draft import Draft, Names
+from bidspan.scenarios.formats.decoding import convert_json, decode_json
+from bidspan.scenarios.formats.parsed import Names, ParsedScenario
 from bidspan.scenarios.model import Scenario, Times
 from bidspan.scenarios.validation import require_distinct
 
@@ -58,7 +58,7 @@ class _Version(msgspec.Struct):
     format: int | None = None
 
 
-def read_json(text: str) -> Draft:
+def read_json(text: str) -> ParsedScenario:
     try:
         form = decode_json(text, _Form)
     except InputError:  # Keys that a later version brings should not be blamed on the user.
@@ -67,7 +67,7 @@ def read_json(text: str) -> Draft:
     # Of a repeated key the parser keeps the last. Missing colons are a quick sign that it dropped one.
     if msgspec.json.encode(form).count(b":") != text.count(":"):
         json.loads(text, object_pairs_hook=_require_distinct_keys)
-    return _draft(form)
+    return _parse(form)
 
 
 def _require_distinct_keys(pairs: list[tuple[str, Any]]) -> None:
@@ -78,8 +78,8 @@ def _speed(given: float | None) -> float:
     return 1.0 if given is None else given
 
 
-def read_dict(form: Any) -> Draft:
-    return _draft(convert_json(form, _Form))
+def read_dict(form: Any) -> ParsedScenario:
+    return _parse(convert_json(form, _Form))
 
 
 def _require_known(version: int | None) -> None:
@@ -87,7 +87,7 @@ def _require_known(version: int | None) -> None:
         raise InputError(f"this is format {version}, and this release of Bidspan reads format {FORMAT}")
 
 
-def _draft(form: _Form) -> Draft:
+def _parse(form: _Form) -> ParsedScenario:
     _require_known(form.format)
     if form.links and form.bandwidth is not None:
         raise InputError("give either `links` or one `bandwidth` for all pairs of nodes, not both")
@@ -99,7 +99,7 @@ def _draft(form: _Form) -> Draft:
     work = [0.0 if isinstance(job.time, dict) else job.time for job in form.jobs]
     if np.isnan(work).any():
         raise InputError(f"the time of job {jobs.names[np.isnan(work).argmax()]!r} is not a number")
-    return Draft(
+    return ParsedScenario(
         jobs=jobs.names,
         work=np.where([isinstance(job.time, dict) for job in form.jobs], np.nan, work),
         times=_times(form.jobs, nodes),

@@ -62,11 +62,13 @@ class Lines(NamedTuple):
 
 
 def read_lines(text: str) -> Lines:
-    """The numbers in a text, leaving out `#` comments, empty lines and a title at the top."""
+    """The numbers in a text, leaving out `#` comments, empty lines, rules and a title at the top."""
     values, starts, numbers = array("d"), [0], list[int]()
     for number, line in enumerate(text.splitlines(), 1):
         words = line.partition("#")[0].split()
-        if not words or (not numbers and not words[0][0].isdigit()):
+        if not words or words[0].startswith(("+++", "---", "===", "***")):
+            continue
+        if not numbers and not words[0][0].isdigit():
             continue
         try:
             values.extend(map(float, words))

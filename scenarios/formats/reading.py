@@ -1,7 +1,7 @@
 """From a path or a built-in name to a scenario: finding the file, recognising its format, reading it."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from os import PathLike
 from pathlib import Path
 
@@ -9,36 +9,36 @@ import msgspec
 
 from bidspan.scenarios import builtin
 from bidspan.scenarios.errors import InputError
-from bidspan.scenarios.formats.carriers import decode_json, decode_text
 from bidspan.scenarios.formats.dax import read_dax
+from bidspan.scenarios.formats.decoding import decode_json, decode_text
 from bidspan.scenarios.formats.dot import read_dot
-from bidspan.scenarios.formats.draft import Draft, NodeChoice, suggestion
 from bidspan.scenarios.formats.native import read_json
 from bidspan.scenarios.formats.numbers import Lines, read_lines
+from bidspan.scenarios.formats.parsed import NodeChoice, ParsedScenario, suggestion
 from bidspan.scenarios.formats.saga import read_saga
-from bidspan.scenarios.formats.sheets import read_csv, read_workbook, separator
 from bidspan.scenarios.formats.shops import read_birgin, read_flexible_shop, read_job_shop
 from bidspan.scenarios.formats.stg import read_stg
+from bidspan.scenarios.formats.tables.jobs import read_sheets
+from bidspan.scenarios.formats.tables.sheets import csv_sheet, separator, workbook_sheets
+from bidspan.scenarios.formats.tables.wording import option_items
 from bidspan.scenarios.formats.wfformat import read_wfformat
 from bidspan.scenarios.limits import MAX_FILE_BYTES, require_at_most
 from bidspan.scenarios.memory import require_memory
 from bidspan.scenarios.model import Scenario
 
-_FROM_NUMBERS: dict[str, Callable[[Lines], Draft]] = {
+_FROM_NUMBERS: dict[str, Callable[[Lines], ParsedScenario]] = {
     "fjs": read_flexible_shop,
     "jobshop": read_job_shop,
     "birgin": read_birgin,
     "stg": read_stg,
 }
-_FROM_TEXT: dict[str, Callable[[str], Draft]] = {
+_FROM_TEXT: dict[str, Callable[[str], ParsedScenario]] = {
     "json": read_json,
-    "table": read_csv,
     "dot": read_dot,
     "saga": read_saga,
     "wfformat": read_wfformat,
 }
-_FROM_BYTES: dict[str, Callable[[bytes], Draft]] = {"xlsx": read_workbook, "dax": read_dax}
-FORMATS = (*_FROM_TEXT, *_FROM_BYTES, *_FROM_NUMBERS)
+FORMATS = ("table", "xlsx", *_FROM_TEXT, "dax", *_FROM_NUMBERS)
 _GROWTH = {"json": 7, "dot": 15, "table": 20, None: 20} | dict.fromkeys(_FROM_NUMBERS, 20)
 """The bytes of memory that reading takes for each byte of text. Other formats skip most of theirs."""
 
@@ -62,16 +62,26 @@ def read(
     format: str | None = None,
     nodes: NodeChoice | None = None,
     bandwidth: float | None = None,
+    encoding: str | None = None,
+    skip: str | Sequence[str] | None = None,
 ) -> Scenario:
     """The scenario in a file, or the built-in one of that name.
 
     The format is recognised from suffix and content unless `format` names one of `FORMATS`. `nodes` (a count,
-    or speeds) and `bandwidth` supply the platform, or replace the file's. Raises InputError, naming the file.
+    speeds, names, or names with speeds) and `bandwidth` supply the platform, or replace the file's.
+    In a table, `nodes` may name the columns that are nodes, and `skip` the columns and sheets to leave out;
+    the scenario's `how_read` says what was made of it. `encoding` overrides that of a text file.
+    Raises InputError, naming the file.
     """
     chosen = None if format is None else _known_format(format)
     path = _locate(path_or_name)
     try:
-        scenario = _draft(path, chosen).scenario(path.stem, nodes, bandwidth)
+        parsed = _parse(path, chosen, encoding, nodes, option_items(skip or ()))
+        if parsed.how_read:  # A table, whose reader has dealt with `nodes`.
+            nodes = None
+        elif skip:
+            raise InputError("--skip names columns or sheets, but this is no table")
+        scenario = parsed.scenario(path.stem, nodes, bandwidth)
         object.__setattr__(scenario, "file", path.absolute())
         return scenario
     except InputError as error:
@@ -110,19 +120,27 @@ def _content(path: Path) -> bytes:
     return content
 
 
-def _draft(path: Path, format: str | None) -> Draft:
+def _parse(
+    path: Path, format: str | None, encoding: str | None, nodes: NodeChoice | None, skip: list[str]
+) -> ParsedScenario:
     content, suffix = _content(path), path.suffix[1:].lower()
     suffix = _ALIASES.get(suffix, suffix)
     if format is None and (suffix == "xlsx" or content.startswith(b"PK\x03\x04")):
         format = "xlsx"
     if format is None and (suffix == "dax" or re.match(rb"(\xef\xbb\xbf)?\s*<[?!\w]", content)):
         format = "dax"
-    if format in _FROM_BYTES:
-        return _FROM_BYTES[format](content)
-    text = decode_text(content)
+    if format == "xlsx":
+        return read_sheets(workbook_sheets(content), nodes, skip)
+    if format == "dax":  # XML declares its own encoding.
+        return read_dax(content if encoding is None else decode_text(content, encoding)[0])
+    text, encoding = decode_text(content, encoding or ("UTF-8" if suffix == "json" else None))
     del content
     format = format or _recognise(text, suffix)
     require_memory(_GROWTH.get(format, 1) * len(text), "reading it")
+    if format == "table":
+        parsed = read_sheets([csv_sheet(text)], nodes, skip)
+        parsed.how_read += "" if encoding.lower() == "utf-8" else f"; text in {encoding}"
+        return parsed
     if format in _FROM_TEXT:
         return _FROM_TEXT[format](text)
     lines = read_lines(text)
@@ -149,7 +167,7 @@ def _recognise(text: str, suffix: str) -> str | None:
     raise InputError(f"the format is not recognised; name it with --format ({', '.join(FORMATS)})")
 
 
-def _only_reading(lines: Lines) -> Draft:
+def _only_reading(lines: Lines) -> ParsedScenario:
     """The header tells the formats apart, except that both kinds of shop may have two numbers there."""
     header = lines.row(0)
     if len(header) == 1:
@@ -157,17 +175,17 @@ def _only_reading(lines: Lines) -> Draft:
     if len(header) == 3:
         has_arcs = lines.rows > 1 and len(lines.row(1)) == 2
         return read_birgin(lines) if has_arcs or header[1] == 0 else read_flexible_shop(lines)
-    drafts, errors = [], {}
+    readings, errors = [], {}
     for format in ("jobshop", "fjs"):
         try:
-            drafts.append(_FROM_NUMBERS[format](lines))
+            readings.append(_FROM_NUMBERS[format](lines))
         except InputError as error:
             errors[str(error)] = format
-    if len(drafts) > 1:
+    if len(readings) > 1:
         raise InputError(
             "this reads as a job shop and as a flexible one: add --format jobshop or --format fjs"
         )
-    if not drafts:
+    if not readings:
         causes = [f"read as {format}, {cause}" for cause, format in errors.items()]
         raise InputError("; ".join(causes if len(causes) > 1 else errors))
-    return drafts[0]
+    return readings[0]

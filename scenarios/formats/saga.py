@@ -2,8 +2,9 @@
 
 import msgspec
 
-from bidspan.scenarios.formats.carriers import decode_json
-from bidspan.scenarios.formats.draft import Draft, Names
+from bidspan.scenarios.errors import InputError
+from bidspan.scenarios.formats.decoding import decode_json
+from bidspan.scenarios.formats.parsed import Names, ParsedScenario
 
 
 class _Task(msgspec.Struct, gc=False):
@@ -43,20 +44,25 @@ class _Instance(msgspec.Struct):
     network: _Network | None = None
 
 
-def read_saga(text: str) -> Draft:
+def read_saga(text: str) -> ParsedScenario:
     instance = decode_json(text, _Instance)
     tasks, edges = instance.task_graph.tasks, instance.task_graph.dependencies
     jobs, edge_at = Names([str(task.name) for task in tasks], "job"), "task_graph.dependencies[{}]".format
     source = jobs.numbers([str(edge.source) for edge in edges], edge_at)
     target = jobs.numbers([str(edge.target) for edge in edges], edge_at)
-    draft = Draft(
+    parsed = ParsedScenario(
         jobs.names, [task.cost for task in tasks], dependencies=(source, target, [e.size for e in edges])
     )
     if network := instance.network:
         nodes = Names([str(node.name) for node in network.nodes], "node")
         links = [edge for edge in network.edges if edge.source != edge.target]  # Within a node, data is free.
+        # Speed 0 means no link. If the other direction has one, both stay, and are refused as unequal.
+        joined = {frozenset((link.source, link.target)) for link in links if link.speed != 0}
+        if links and not joined:
+            raise InputError("no route between the nodes: every link has speed 0")
+        links = [link for link in links if frozenset((link.source, link.target)) in joined]
         first = nodes.numbers([str(link.source) for link in links], lambda _: "network.edges")
         second = nodes.numbers([str(link.target) for link in links], lambda _: "network.edges")
-        draft.nodes, draft.speed = nodes.names, [node.speed for node in network.nodes]
-        draft.links = (first, second, [link.speed or 0.0 for link in links])
-    return draft
+        parsed.nodes, parsed.speed = nodes.names, [node.speed for node in network.nodes]
+        parsed.links = (first, second, [link.speed or 0.0 for link in links])
+    return parsed

@@ -3,13 +3,13 @@
 import numpy as np
 
 from bidspan.scenarios.arrays import Integers, offsets
-from bidspan.scenarios.formats.draft import Draft, numbered
 from bidspan.scenarios.formats.numbers import Lines, strided
+from bidspan.scenarios.formats.parsed import ParsedScenario, numbered
 from bidspan.scenarios.limits import check_size
 from bidspan.scenarios.model import Times
 
 
-def read_flexible_shop(lines: Lines) -> Draft:
+def read_flexible_shop(lines: Lines) -> ParsedScenario:
     """A line per job: the number of operations, then for each a count and that many `machine time` pairs."""
     jobs, machines = lines.header((2, 3), "the numbers of jobs and machines")
     check_size(jobs=jobs, nodes=machines)
@@ -37,7 +37,7 @@ def _operations(lines: Lines, row: int) -> list[int]:
     return heads
 
 
-def read_job_shop(lines: Lines) -> Draft:
+def read_job_shop(lines: Lines) -> ParsedScenario:
     """A line per job of `machine time` pairs, which may end in `-1 -1`."""
     jobs, machines = lines.header((2,), "the numbers of jobs and machines")
     check_size(jobs=jobs, nodes=machines)
@@ -52,7 +52,7 @@ def read_job_shop(lines: Lines) -> Draft:
     return _chains(lengths, *_options(lines, pairs, np.ones_like(pairs), machines, usual_first=0))
 
 
-def read_birgin(lines: Lines) -> Draft:
+def read_birgin(lines: Lines) -> ParsedScenario:
     """A line `u v` per arc, then a line per operation with a count and that many `machine time` pairs."""
     operations, arcs, machines = lines.header((3,), "the numbers of operations, arcs and machines")
     check_size(jobs=operations, nodes=machines, dependencies=arcs)
@@ -66,7 +66,9 @@ def read_birgin(lines: Lines) -> Draft:
         lines.numbers_between(begin[:arcs] + end, 0, operations - 1, "operation") for end in (0, 1)
     )
     nodes, times = _options(lines, heads + 1, length[arcs:] // 2, machines, usual_first=0)
-    return Draft(numbered("O", operations, 0), times=times, dependencies=(source, target, 0), nodes=nodes)
+    return ParsedScenario(
+        numbered("O", operations, 0), times=times, dependencies=(source, target, 0), nodes=nodes
+    )
 
 
 def _options(
@@ -83,9 +85,11 @@ def _options(
     )
 
 
-def _chains(lengths: Integers, nodes: tuple[str, ...], times: Times) -> Draft:
+def _chains(lengths: Integers, nodes: tuple[str, ...], times: Times) -> ParsedScenario:
     source = strided(offsets(lengths)[:-1], np.maximum(lengths - 1, 0), 1)
-    return Draft(operation_names(lengths), times=times, dependencies=(source, source + 1, 0), nodes=nodes)
+    return ParsedScenario(
+        operation_names(lengths), times=times, dependencies=(source, source + 1, 0), nodes=nodes
+    )
 
 
 def operation_names(lengths: Integers) -> list[str]:

@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from bidspan.scenarios.formats.draft import Draft
 from bidspan.scenarios.formats.numbers import Lines, strided
+from bidspan.scenarios.formats.parsed import ParsedScenario
 from bidspan.scenarios.limits import check_size
 
 
-def read_stg(lines: Lines) -> Draft:
+def read_stg(lines: Lines) -> ParsedScenario:
     """A line `id time k predecessors...` per task. The dummy first and last tasks are left out."""
     (tasks,) = lines.header((1,), "the number of tasks")
     check_size(jobs=tasks)
@@ -25,7 +25,7 @@ def read_stg(lines: Lines) -> Draft:
     real[0] = work[0] > 0 or (target == 0).any()
     real[-1] = work[-1] > 0 or (source == tasks + 1).any()
     number, kept = np.cumsum(real) - 1, real[source] & real[target]
-    return Draft(
+    return ParsedScenario(
         jobs=list(map(str, np.flatnonzero(real).tolist())),
         work=work[real],
         dependencies=(number[source[kept]], number[target[kept]], 0),

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from bidspan.scenarios.errors import InputError
-from bidspan.scenarios.formats.draft import Draft, Names
+from bidspan.scenarios.formats.parsed import Names, ParsedScenario
 from bidspan.scenarios.limits import check_size
 
 BANDWIDTH = 125e6
@@ -20,7 +20,7 @@ class Task(NamedTuple):
     """The size of each file as this task wrote it: one name may have other sizes elsewhere in a trace."""
 
 
-def trace_draft(tasks: Sequence[Task], listed: Sequence[tuple[str, str]]) -> Draft:
+def parse_trace(tasks: Sequence[Task], listed: Sequence[tuple[str, str]]) -> ParsedScenario:
     """The tasks with their `listed` (parent, child) pairs or, if none are listed, those that files imply.
 
     An edge's data is the size of the files that the parent writes and the child reads.
@@ -37,7 +37,7 @@ def trace_draft(tasks: Sequence[Task], listed: Sequence[tuple[str, str]]) -> Dra
         if min(task.writes.values(), default=0) < 0:
             raise InputError(f"job {task.name!r} writes a file of negative size")
     data = [_shared_bytes(tasks[parent].writes, reads[child]) for parent, child in pairs]
-    return Draft(
+    return ParsedScenario(
         jobs=jobs.names,
         work=[task.seconds for task in tasks],
         dependencies=([parent for parent, _ in pairs], [child for _, child in pairs], data),

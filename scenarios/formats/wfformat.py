@@ -6,9 +6,9 @@ from collections.abc import Sequence
 import msgspec
 
 from bidspan.scenarios.errors import InputError
-from bidspan.scenarios.formats.carriers import decode_json
-from bidspan.scenarios.formats.draft import Draft
-from bidspan.scenarios.formats.traces import Task, trace_draft
+from bidspan.scenarios.formats.decoding import decode_json
+from bidspan.scenarios.formats.parsed import ParsedScenario
+from bidspan.scenarios.formats.traces import Task, parse_trace
 
 
 class _Use(msgspec.Struct, rename="camel", gc=False):
@@ -69,7 +69,7 @@ class _Instance(msgspec.Struct):
     workflow: _Workflow
 
 
-def read_wfformat(text: str) -> Draft:
+def read_wfformat(text: str) -> ParsedScenario:
     workflow = decode_json(text, _Instance).workflow
     if workflow.specification is not None:
         return _read_15(workflow.specification, workflow.execution.tasks if workflow.execution else [])
@@ -78,7 +78,7 @@ def read_wfformat(text: str) -> Draft:
     return _read_14(workflow.tasks)
 
 
-def _read_15(specification: _Specification, runs: list[_Run]) -> Draft:
+def _read_15(specification: _Specification, runs: list[_Run]) -> ParsedScenario:
     seconds = {run.id: run.runtime_in_seconds for run in runs}
     size = {file.id: file.size_in_bytes for file in specification.files}
     tasks = []
@@ -89,10 +89,10 @@ def _read_15(specification: _Specification, runs: list[_Run]) -> Draft:
             raise InputError(f"job {task.id!r} writes {unknown[0]!r}, which `specification.files` lacks")
         writes = {file: size[file] for file in task.output_files}
         tasks.append(Task(task.id, seconds[task.id], task.input_files, writes))
-    return trace_draft(tasks, _listed([task.id for task in specification.tasks], specification.tasks))
+    return parse_trace(tasks, _listed([task.id for task in specification.tasks], specification.tasks))
 
 
-def _read_14(entries: list[_Task14]) -> Draft:
+def _read_14(entries: list[_Task14]) -> ParsedScenario:
     """Parents are given by name, or by id. Tasks that share a name get their id added to it."""
     uses = Counter(entry.name for entry in entries)
     names = [entry.name if uses[entry.name] == 1 else f"{entry.name}_{entry.id}" for entry in entries]
@@ -112,7 +112,7 @@ def _read_14(entries: list[_Task14]) -> Draft:
         )
         for entry, name in zip(entries, names, strict=True)
     ]
-    return trace_draft(
+    return parse_trace(
         tasks, [(resolve(parent), resolve(child)) for parent, child in _listed(names, entries)]
     )
 

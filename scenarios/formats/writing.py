@@ -6,7 +6,7 @@ from typing import NamedTuple
 from bidspan.scenarios.errors import InputError
 from bidspan.scenarios.formats.dot import write_dot
 from bidspan.scenarios.formats.native import write_json
-from bidspan.scenarios.formats.table import table_losses, write_table
+from bidspan.scenarios.formats.tables.writing import table_losses, write_table
 from bidspan.scenarios.model import Scenario
 
 

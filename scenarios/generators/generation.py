@@ -8,7 +8,7 @@ from numpy.random import Generator
 
 from bidspan.scenarios.arrays import Floats, Indices
 from bidspan.scenarios.errors import InputError
-from bidspan.scenarios.formats.draft import Draft, NodeChoice, node_speeds, numbered
+from bidspan.scenarios.formats.parsed import NodeChoice, ParsedScenario, node_speeds, numbered
 from bidspan.scenarios.formats.shops import operation_names
 from bidspan.scenarios.generators.graphs import GRAPHS, chains
 from bidspan.scenarios.generators.platforms import PLATFORMS
@@ -56,12 +56,14 @@ def generate(
     work, source, target = chains(lengths, for_graph) if shop else GRAPHS[shape](jobs, for_graph)
     names = operation_names(lengths) if shop else numbered("J", len(work))
     data = _data(len(source), ccr * float(work.mean() * (1 / speed).mean()), for_data)
-    draft = Draft(names, dependencies=(source, target, data), nodes=numbered("N", len(speed)), links=links)
+    parsed = ParsedScenario(
+        names, dependencies=(source, target, data), nodes=numbered("N", len(speed)), links=links
+    )
     if heterogeneity == 0 and able == len(speed):
-        draft.work, draft.speed = work, speed
+        parsed.work, parsed.speed = work, speed
     else:
-        draft.times = _times(work, speed, able, heterogeneity, for_times)
-    return draft.scenario(f"{shape}-{len(work)}x{len(speed)}-{seed}")
+        parsed.times = _times(work, speed, able, heterogeneity, for_times)
+    return parsed.scenario(f"{shape}-{len(work)}x{len(speed)}-{seed}")
 
 
 def _choice(name: str, known: Collection[str], kind: str) -> str:

@@ -1,6 +1,7 @@
 """Numbers as people type them into tables: 1.5 or 1,5; 1,234.5 or 1.234,5."""
 
 import re
+from decimal import Decimal
 from math import inf, isnan, nan
 
 import msgspec
@@ -8,7 +9,7 @@ import numpy as np
 
 from bidspan.scenarios.arrays import Floats
 from bidspan.scenarios.errors import InputError
-from bidspan.scenarios.formats.draft import Place
+from bidspan.scenarios.formats.parsed import Place
 
 BLANKS = ("", "-", "\N{EN DASH}", "\N{EM DASH}")
 
@@ -19,7 +20,25 @@ _TWO_READINGS = re.compile(r"(?<![\d.,])[1-9]\d{0,2}[.,]\d{3}(?![\d.,eE])")
 _OTHER_GROUPING = " '\N{RIGHT SINGLE QUOTATION MARK}\N{NO-BREAK SPACE}\N{NARROW NO-BREAK SPACE}"
 
 
-def read_amounts(text: str, usual_mark: str, place: Place) -> Floats:
+class TypedNumber(str):
+    """A fraction that a workbook stores as a number, so that its point is beyond doubt."""
+
+
+def without_mark(cell: str) -> str:
+    """A typed 2.125 as 2125e-3, which is neither taken for thousands nor evidence about the cells of text."""
+    if not isinstance(cell, TypedNumber) or not cell[0].isdigit():
+        return cell
+    _, digits, exponent = Decimal(cell).as_tuple()
+    return f"{''.join(map(str, digits))}e{exponent}"
+
+
+def plain_amount(cell: str) -> float | None:
+    """The number in a single cell, with either decimal mark, or None."""
+    number = _amount(cell.replace(",", "."))
+    return number if abs(number) < inf else None
+
+
+def read_amounts(text: str, usual_mark: str, place: Place, advice: Place) -> Floats:
     """The numbers in joined cells, NaN for blanks. Raises InputError for any other, or negative, cell.
 
     A cell such as 1,234 has two readings. The other cells decide; failing that, it is taken as a decimal only
@@ -32,7 +51,8 @@ def read_amounts(text: str, usual_mark: str, place: Place) -> Floats:
     if (unusable := np.isinf(amounts) | (amounts < 0)).any():
         first = int(unusable.argmax())
         cause = "negative" if -inf < amounts[first] < 0 else "not a number"
-        raise InputError(f"{place(first)} is {text.split(BETWEEN)[first].strip()[:40]!r}, which is {cause}")
+        cell = text.split(BETWEEN)[first].strip()[:40]
+        raise InputError(f"{place(first)} is {cell!r}, which is {cause}{advice(first)}")
     return amounts
 
 

@@ -1,4 +1,4 @@
-"""Text and JSON, which carry several formats each, with their parsers' errors put into our words."""
+"""Decoding text and JSON, which several formats share, with their parsers' errors put into our words."""
 
 import math
 import re
@@ -11,12 +11,22 @@ from bidspan.scenarios.errors import InputError
 Shape = TypeVar("Shape")
 
 
-def decode_text(content: bytes) -> str:
+def decode_text(content: bytes, encoding: str | None) -> tuple[str, str]:
+    """The text and its encoding: as given, or by its byte order mark, or else UTF-8, or else Excel's."""
+    if encoding is None:
+        from bs4.dammit import UnicodeDammit
+
+        decoded = UnicodeDammit(content, user_encodings=["utf-8", "windows-1252", "iso-8859-1"])
+        return decoded.unicode_markup or "", str(decoded.original_encoding)
     try:
-        return content.decode("utf-8-sig")
-    except UnicodeDecodeError as error:
-        line = content.count(b"\n", 0, error.start) + 1
-        raise InputError(f"line {line} is not UTF-8 text; save the file as UTF-8") from None
+        return content.decode(encoding).removeprefix("\ufeff"), encoding
+    except LookupError:
+        raise InputError(
+            f"unknown encoding {encoding!r}; try one such as utf-8, cp1250 or shift_jis"
+        ) from None
+    except UnicodeError as error:
+        line = content.count(b"\n", 0, getattr(error, "start", 0)) + 1
+        raise InputError(f"line {line} is not {encoding} text; name its encoding with --encoding") from None
 
 
 def to_number(text: str, what: str) -> float:

@@ -1,6 +1,7 @@
 """What a reader hands back, and the steps from names and lists to a scenario's arrays that readers share."""
 
-from collections.abc import Callable, Iterable, Sequence
+import re
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from difflib import get_close_matches
 from itertools import islice, repeat
@@ -17,8 +18,8 @@ from bidspan.scenarios.model import Dependencies, Scenario, Times
 from bidspan.scenarios.routes import Links
 from bidspan.scenarios.validation import CycleError, cycle_error, require_distinct
 
-NodeChoice: TypeAlias = int | str | Sequence[float] | Floats
-"""A count of identical nodes, their speeds, or either as text: "4", "1,1,2.5"."""
+NodeChoice: TypeAlias = int | str | Sequence[float] | Sequence[str] | Mapping[str, float] | Floats
+"""A count of identical nodes, their speeds, their names or both; as text "4", "1,2.5", "a,b" or "a=4,b=1"."""
 
 Place: TypeAlias = Callable[[int], str]
 """Says where in the input an entry stands. It is called only to word an error."""
@@ -60,7 +61,7 @@ def suggestion(name: str, known: Iterable[str]) -> str:
 
 
 @dataclass
-class Draft:
+class ParsedScenario:
     """A scenario as a file gives it. `nodes` is None where the file has no platform.
 
     Options, dependencies and links may come in any order, and may be repeated with the same value.
@@ -77,6 +78,7 @@ class Draft:
     bandwidth: float = 1.0
     place: Place | None = None
     """Where each job stands in the file."""
+    how_read: str = ""
 
     def scenario(
         self, name: str, nodes: NodeChoice | None = None, bandwidth: float | None = None
@@ -106,6 +108,7 @@ class Draft:
             links=links,
             bandwidth=float(common),
             name=name,
+            how_read=self.how_read,
         )
 
     def _nodes(self, choice: NodeChoice | None) -> tuple[tuple[str, ...], Floats]:
@@ -118,8 +121,7 @@ class Draft:
             return tuple(self.nodes), _column(self.speed, len(self.nodes), 1.0)
         if self.times is not None and len(self.times.node):
             raise InputError("the jobs have times for nodes of their own, which --nodes cannot replace")
-        speed = node_speeds(choice)
-        return numbered("N", len(speed)), speed
+        return chosen_nodes(choice)
 
     def _network(self) -> tuple[Links | None, float]:
         """The links, or their one speed where they join all pairs alike."""
@@ -139,6 +141,30 @@ class Draft:
 
 def numbered(prefix: str, count: int, first: int = 1) -> tuple[str, ...]:
     return tuple([f"{prefix}{number}" for number in range(first, first + count)])
+
+
+def chosen_nodes(choice: NodeChoice) -> tuple[tuple[str, ...], Floats]:
+    """Names and speeds. One word alone is more likely a slip than a name, so it needs a comma or a speed."""
+    given: Any = choice
+    if isinstance(choice, str) and re.search("[,=]", choice):
+        items = [item.partition("=") for item in choice.rstrip(", ").split(",")]
+        if all(
+            name.strip() and (equals or not re.fullmatch(r"[-+\d.e\s]*\d[.\s]*|\s*(inf|nan)", name))
+            for name, equals, _ in items
+        ):
+            names = Names([name.strip() for name, _, _ in items], "node").names
+            given = dict(zip(names, [speed if equals else 1 for _, equals, speed in items], strict=True))
+    elif isinstance(choice, list | tuple) and all(isinstance(name, str) for name in choice):
+        given = dict.fromkeys(Names(given, "node").names, 1)
+    if not isinstance(given, Mapping):
+        speeds = node_speeds(choice)
+        return numbered("N", len(speeds)), speeds
+    try:
+        return tuple(map(str, given)), node_speeds(list(given.values()))
+    except InputError:
+        raise InputError(
+            f"--nodes takes names with speeds above 0, as in big=4,small=1; not {choice!r}"
+        ) from None
 
 
 def node_speeds(choice: NodeChoice) -> Floats:

@@ -1,0 +1,58 @@
+"""A scenario as a table with a column per node."""
+
+import re
+from itertools import chain
+
+import numpy as np
+
+from bidspan.scenarios.arrays import rows
+from bidspan.scenarios.errors import InputError
+from bidspan.scenarios.formats.cells import csv_bytes
+from bidspan.scenarios.formats.native import plain_numbers
+from bidspan.scenarios.formats.tables.body import TOTAL
+from bidspan.scenarios.formats.tables.doubts import odd_columns
+from bidspan.scenarios.formats.tables.titles import NODE_MARK, UNKNOWN, meaning_of
+from bidspan.scenarios.limits import MAX_SHEET_CELLS, require_at_most
+from bidspan.scenarios.model import Scenario
+
+
+def table_losses(scenario: Scenario) -> list[str]:
+    """What a table cannot hold of this scenario. Raises InputError for names that it would change."""
+    for name in chain(scenario.jobs, scenario.nodes):
+        if not name or name != name.strip() or "\0" in name:
+            raise InputError(f"a table cannot hold the name {name!r}; write JSON or DOT")
+    losses = ["the data on dependencies"] if scenario.dependencies.data.any() else []
+    return losses + (["the links' speeds"] if scenario.links is not None or scenario.bandwidth != 1 else [])
+
+
+def write_table(scenario: Scenario) -> bytes:
+    """Work and speeds are spelled out as times. Data and links are left out.
+
+    The nodes' titles are marked as such if the reader would otherwise mistake or doubt any.
+    """
+    jobs, nodes = scenario.jobs, scenario.nodes
+    require_at_most(len(jobs) * (len(nodes) + 3), MAX_SHEET_CELLS, "cells for a table")
+    start, node, time = scenario.all_times()
+    cells = np.full((len(jobs), len(nodes)), None)
+    cells[rows(start), node] = np.array(plain_numbers(time), object)
+    after: list[list[str]] = [[] for _ in jobs]
+    for source, target in zip(*(ends.tolist() for ends in scenario.dependencies[:2]), strict=True):
+        after[target].append(jobs[source])
+    known = set(jobs)
+    columns: dict[str, list] = {"job": list(jobs), "after": [_joined(names, known) for names in after]}
+    for job, name in enumerate(jobs):
+        if not after[job] and TOTAL.search(name):
+            columns["after"][job] = ","  # A list of no names, which shows that the row is a job.
+    if scenario.release.any():
+        columns["release"] = plain_numbers(scenario.release)
+    body = ([*first, *times] for *first, times in zip(*columns.values(), cells.tolist(), strict=True))
+    known_title = any(meaning_of(node) != UNKNOWN for node in nodes)
+    mark = NODE_MARK if known_title or odd_columns(nodes, cells.astype(float)) else ""
+    return csv_bytes(chain([[*columns, *(node + mark for node in nodes)]], body))
+
+
+def _joined(names: list[str], known: set[str]) -> str:
+    """The inverse of reading a cell: names get quotes of their own where the plain list would be misread."""
+    if re.search('[,;|\r\n"]', "".join(names)) or (len(names) > 1 and ", ".join(names) in known):
+        names = ['"' + name.replace('"', '""') + '"' for name in names]
+    return ", ".join(names)
