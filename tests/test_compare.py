@@ -135,7 +135,7 @@ def test_files_keep_names_as_text_and_record_the_machine(tmp_path):
 
 
 def test_only_runs_with_the_same_scenario_and_settings_are_reused(tmp_path, monkeypatch):
-    monkeypatch.setattr("bidspan.studies.comparison.Comparison.save", lambda *_: None)
+    monkeypatch.setattr("bidspan.studies.comparison.Comparison.save", lambda *_, force: None)
 
     def reused(time, seeds, episodes):
         return bidspan.compare(sketch({"A": time}), "a1", seeds, episodes=episodes, out=tmp_path).batch.reused
