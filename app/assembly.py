@@ -12,13 +12,16 @@ from bidspan.scenarios.ticks import Ticks
 def assemble(ticks: Ticks, plan: Plan, bound: int, **fields: Any) -> Result:
     """The result for a plan and a lower bound in ticks; `fields` are the result's remaining fields."""
     schedule = ticks.schedule(plan)
-    length, lower = makespan(schedule), ticks.bound(bound)
-    # Rounded ticks prove optimality only as far as the rounding is negligible.
-    optimal = plan.makespan <= bound if ticks.exact else length - lower <= 1e-9 * length
+    length, optimal = makespan(schedule), ticks.proves(bound, plan.makespan)
     return Result(
-        **{"scenario": ticks.scenario.name, "nodes": list(ticks.scenario.nodes), **fields},
+        **{
+            "scenario": ticks.scenario.name,
+            "nodes": list(ticks.scenario.nodes),
+            "origin": ticks.scenario.origin,
+            **fields,
+        },
         makespan=length,
-        lower_bound=length if optimal else lower,
+        lower_bound=length if optimal else min(length, ticks.bound(bound)),
         optimal=optimal,
         schedule=schedule,
         critical_path=[ticks.scenario.jobs[job] for job in critical_path(ticks.problem.graph, plan)],

@@ -11,7 +11,7 @@ from bidspan.scenarios.checker import violations
 from bidspan.scenarios.errors import InputError
 from bidspan.scenarios.model import Scenario
 from bidspan.scenarios.platform import slowed
-from bidspan.scenarios.schedule import Placement, makespan
+from bidspan.scenarios.schedule import Placement, in_full, makespan
 from bidspan.storage import Claim
 
 
@@ -32,9 +32,15 @@ def check(
         claim = msgspec.convert(whole, Claim, from_attributes=True)
     except msgspec.ValidationError as error:
         raise InputError(f"not a schedule: {error}") from None
-    found, length = violations(slowed(scenario, claim.slowdown), claim.schedule), makespan(claim.schedule)
-    if claim.makespan is not None and not math.isclose(claim.makespan, length, rel_tol=1e-9):
-        found.append(
-            f"the makespan is given as {claim.makespan:.12g}, but the last job finishes at {length:.12g}"
-        )
+    scenario, length = slowed(scenario, claim.slowdown, claim.past_slowdown), makespan(claim.schedule)
+    found = violations(scenario, claim.schedule)
+    if claim.makespan is not None and not _agree(scenario, claim.makespan, length):
+        given, true = in_full(claim.makespan), in_full(length)
+        found.append(f"the makespan is given as {given}, but the last job finishes at {true}")
     return found
+
+
+def _agree(scenario: Scenario, stated: float, true: float) -> bool:
+    """A makespan may be rounded to nine digits of the time since the first release, if that hides no job."""
+    rounding = min(1e-9 * abs(true - scenario.origin), 1e-3 * scenario.shortest_time)
+    return abs(stated - true) <= rounding + 3 * math.ulp(true)

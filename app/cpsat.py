@@ -23,8 +23,8 @@ from bidspan.scenarios.ticks import Ticks
 
 MOST_TERMS = 3_000_000
 """The largest model that is built, in options and in pairs of options at the two ends of a transfer."""
-_FINEST = 2**36
-"""The most steps of time in a model. Finer ticks are rounded down, so that its bound stays sound."""
+_ROOM = 2**60
+"""CP-SAT's sums must fit 64 bits. Ticks that would not are rounded down, which keeps its bound sound."""
 
 
 def cpsat(scenario: Scenario, time_limit: float = 10.0, workers: int | None = None, seed: int = 0) -> Result:
@@ -39,7 +39,7 @@ def cpsat(scenario: Scenario, time_limit: float = 10.0, workers: int | None = No
     with interruptible() as interrupted:
         plan, bound = model.improve(plan, bound, time_limit, workers or cores(), seed, interrupted)
     seconds = Seconds(ready - began, time.perf_counter() - ready)
-    stopped: Stop = "bound" if plan.makespan <= bound else "interrupted" if interrupted.is_set() else "time"
+    stopped: Stop = "bound" if plan.makespan <= bound else model.ending
     return assemble(ticks, plan, bound, method="cpsat", seed=seed, stopped=stopped, seconds=seconds)
 
 
@@ -55,7 +55,10 @@ class Model:
             raise InputError(
                 f"too large for CP-SAT: the model would have {terms:,} terms, of {MOST_TERMS:,} at most"
             )
-        self._problem, self._frozen, self._step = problem, frozen, horizon // _FINEST + 1
+        self._problem, self._frozen = problem, frozen
+        self._step = horizon * (terms + 3 * problem.jobs) // _ROOM + 1
+        self.ending: Stop = "time"
+        """Why `improve` returned."""
         self._model: Any = cp_model.CpModel()
         self._solver: Any = cp_model.CpSolver()
         self._horizon = horizon // self._step
@@ -69,8 +72,9 @@ class Model:
         self._add_nodes()
         edges = problem.graph.successors
         for edge in zip(rows(edges.start).tolist(), edges.job.tolist(), edges.data.tolist(), strict=True):
-            self._add_dependency(*edge)
-        for job in np.flatnonzero(np.diff(edges.start) == 0).tolist():
+            if not frozen[edge[1]]:
+                self._add_dependency(*edge)
+        for job in np.flatnonzero((np.diff(edges.start) == 0) | frozen).tolist():
             self._model.add(self._makespan >= self._intervals[job].end_expr())
         self._model.minimize(self._makespan)
 
@@ -91,6 +95,8 @@ class Model:
             seed % 2**31,
             False,
         )
+        # With large times, this part of presolve cuts off optimal schedules (OR-Tools issue 5293).
+        settings.presolve_inclusion_work_limit = 0
         with ThreadPoolExecutor(1) as thread:
             solving = thread.submit(solver.solve, self._model)
             while not wait([solving], 0.05).done:
@@ -99,14 +105,19 @@ class Model:
         status = solver.status_name(solving.result())
         if status in ("INFEASIBLE", "MODEL_INVALID"):
             raise RunError(f"CP-SAT calls the model {status}, which is a bug in Bidspan")
+        self.ending = "interrupted" if interrupted.is_set() else "done" if status == "OPTIMAL" else "time"
         if status != "UNKNOWN":
             plan = min(plan, self._solution(), key=lambda plan: plan.makespan)
         return plan, max(bound, math.floor(solver.best_objective_bound + 1e-6) * self._step)
 
+    def _steps(self, ticks: Any) -> Any:
+        """Whatever outlasts the horizon is ruled out just as well by one step more than it."""
+        return np.minimum(np.asarray(ticks).astype(np.int64) // self._step, self._horizon + 1).tolist()
+
     def _add_job(self, job: int) -> None:
         model, options = self._model, self._problem.options
         row = slice(options.start[job], options.start[job + 1])
-        times = dict(zip(options.node[row].tolist(), (options.time[row] // self._step).tolist(), strict=True))
+        times = dict(zip(options.node[row].tolist(), self._steps(options.time[row]), strict=True))
         release = int(self._problem.graph.release[job]) // self._step
         start = model.new_int_var(release, release if self._frozen[job] else self._horizon, "")
         chosen = {node: model.new_bool_var("") if len(times) > 1 else 1 for node in times}
@@ -124,11 +135,24 @@ class Model:
         self._intervals.append(interval)
 
     def _add_nodes(self) -> None:
-        """Each node's load, and the number of jobs at once, follow from the rest but tighten the bound."""
+        """Each node's load, and the number of jobs at once, follow from the rest but tighten the bound.
+
+        Rounding may make frozen jobs overlap, so a node's past is one interval.
+        """
         model, nodes = self._model, self._problem.nodes
         queues: list[list[Any]] = [[] for _ in range(nodes)]
         loads: list[list[Any]] = [[] for _ in range(nodes)]
-        for interval, times, chosen in zip(self._intervals, self._times, self._chosen, strict=True):
+        busy_until: dict[int, int] = {}
+        for job in np.flatnonzero(self._frozen).tolist():
+            [(node, size)] = self._times[job].items()
+            finish = self._steps(self._problem.graph.release[job]) + size
+            busy_until[node] = max(busy_until.get(node, 0), finish)
+        for node, finish in busy_until.items():
+            queues[node].append(model.new_fixed_size_interval_var(0, finish, ""))
+            loads[node].append(finish)
+        movable = np.flatnonzero(~self._frozen).tolist()
+        for job in movable:
+            interval, times, chosen = self._intervals[job], self._times[job], self._chosen[job]
             for node, size in times.items():
                 optional = model.new_optional_fixed_size_interval_var
                 only = len(times) == 1
@@ -140,7 +164,7 @@ class Model:
             model.add_no_overlap(queue)
             model.add(self._makespan >= sum(load))
         if any(len(times) > 1 for times in self._times):
-            model.add_cumulative(self._intervals, [1] * len(self._intervals), nodes)
+            model.add_cumulative([self._intervals[job] for job in movable], [1] * len(movable), nodes)
 
     def _add_dependency(self, source: int, target: int, data: float) -> None:
         model, pace = self._model, self._problem.graph.pace
@@ -150,12 +174,12 @@ class Model:
         if data and len(pace) == 1:
             together = model.new_bool_var("")
             self._together.append((source, target, together))
-            model.add(start >= end + int(data * pace[0, 0] + 0.5) // self._step).only_enforce_if(~together)
+            model.add(start >= end + self._steps(data * pace[0, 0] + 0.5)).only_enforce_if(~together)
             for node, sends in senders.items():
                 model.add(together + sends - receivers.get(node, 0) <= 1)
         elif data:
             for node, sends in senders.items():
-                delays = ((data * pace[node] + 0.5).astype(np.int64) // self._step).tolist()
+                delays = self._steps(data * pace[node] + 0.5)
                 delay = sum(
                     delays[other] * receives for other, receives in receivers.items() if other != node
                 )

@@ -4,9 +4,13 @@ from typing import NamedTuple
 
 
 class Progress(NamedTuple):
-    """The `share` of the budget that is spent, from 0 to 1; the best makespan so far; the lower bound."""
+    """The `share` of the budget that is spent, from 0 to 1; the best makespan so far; the lower bound.
+
+    `origin` is the first release, from which a gap is measured.
+    """
 
     share: float
     best: float | None = None
     bound: float | None = None
     note: str = ""
+    origin: float = 0.0

@@ -8,7 +8,7 @@ import msgspec
 
 from bidspan.protocols.records import AgentRecord, FaultRecord, Traffic
 from bidspan.scenarios.errors import InputError
-from bidspan.scenarios.schedule import Placement
+from bidspan.scenarios.schedule import Placement, gap, in_full
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -80,6 +80,8 @@ class Result(msgspec.Struct, kw_only=True):
 
     `optimal` is true only when proven. `nodes`, and the factors on their times in `slowdown`, are those
     for which the schedule is valid. `stopped` is "failed" when the run ended early with `error`.
+    `origin` is the first release. `lost` nodes take no new jobs, and `past_slowdown` has the factors of jobs
+    that began before `replanned_at` at a speed that their node no longer has.
     `counts` holds the method's own measures of effort, such as episodes, worlds or moves.
     `dependencies` is None for more than 100,000 jobs or dependencies.
 
@@ -92,11 +94,15 @@ class Result(msgspec.Struct, kw_only=True):
     makespan: float
     lower_bound: float
     optimal: bool
+    origin: float = 0.0
     seed: int
     stopped: Stop = "done"
     error: str | None = None
     nodes: list[str]
     slowdown: dict[str, float] = {}
+    lost: list[str] = []
+    replanned_at: float | None = None
+    past_slowdown: dict[str, float] = {}
     schedule: list[Placement]
     critical_path: list[str] = []
     dependencies: Dependencies | None = None
@@ -112,8 +118,8 @@ class Result(msgspec.Struct, kw_only=True):
 
     @property
     def gap(self) -> float:
-        """How far the makespan lies above the lower bound, as a share of the bound."""
-        return self.makespan / self.lower_bound - 1 if self.lower_bound else 0.0
+        """How far the makespan lies above the lower bound, as a share of the bound since `origin`."""
+        return gap(self.makespan, self.lower_bound, self.origin)
 
     def rows(self, table: str = "schedule") -> list[dict[str, Any]]:
         """The "schedule", "curve", "faults" or "agents" as dicts, which `pandas.DataFrame` accepts."""
@@ -159,5 +165,5 @@ class Result(msgspec.Struct, kw_only=True):
     def __repr__(self) -> str:
         return (
             f"<Result of {self.method} on {self.scenario}: "
-            f"makespan {self.makespan:.10g}, lower bound {self.lower_bound:.10g}>"
+            f"makespan {in_full(self.makespan)}, lower bound {in_full(self.lower_bound)}>"
         )

@@ -7,6 +7,7 @@ from typing import TypeVar
 
 import msgspec
 
+from bidspan.protocols.records import FaultRecord
 from bidspan.result import FORMAT, Result
 from bidspan.scenarios.errors import InputError
 from bidspan.scenarios.formats.cells import unguard
@@ -25,6 +26,10 @@ class Claim(msgspec.Struct):
     schedule: list[Placement]
     makespan: float | None = None
     slowdown: dict[str, float] = {}
+    lost: list[str] = []
+    replanned_at: float | None = None
+    past_slowdown: dict[str, float] = {}
+    faults: list[FaultRecord] = []
 
 
 def load_result(path: str | Path) -> Result:

@@ -46,7 +46,8 @@ class Brokerage:
             longest = max(SHORTEST_EPOCH, self._seconds(LONGEST_EPOCH * self._jobs**3))
             self._epoch(left if left < 1.5 * longest else longest)
             fruitless = fruitless + 1 if self._legs.best.makespan == record else 0
-        raise Finished("stalled")
+        # Epochs that only used up the last of the budget show nothing about stalling.
+        raise Finished("time" if left < 1.5 * longest else "stalled")
 
     def _warm_up(self) -> None:
         """A few very short legs measure the pace, and are all that an easy problem needs."""

@@ -42,7 +42,7 @@ class Hosts:
         shares = [self._nodes[self._home == host] for host in range(count)]
         names = [share[0] if len(share) == 1 else f"{share[0]} to {share[-1]}" for share in shares]
         self.crew = Crew(carrier, [partial(rehearsed_agent, rehearsal)] * count, names)
-        self.witness = Witness(self.crew, ticks.to_units(1), trace)
+        self.witness = Witness(self.crew, ticks.to_units, trace)
         self.sprinter = None
         if pool and isinstance(carrier, LocalCarrier):
             self.sprinter = Sprinter(carrier, pool, cores())

@@ -56,12 +56,12 @@ class Run:
         )
         shortest = np.minimum.reduceat(problem.options.time, problem.options.start[:-1])
         span = max(float(shortest.sum()) / max(problem.jobs, 1), 1.0)
-        self.terms = Terms(seed_key(setup.seed), setup.worlds, setup.ticks.to_units(1), span)
+        self.terms = Terms(seed_key(setup.seed), setup.worlds, setup.ticks.tick, span)
         self._enter_platform(self.history.present.platform)
         self._episode_seconds = 0.0
 
     def state(self) -> dict[str, Any]:
-        return {"history": self.history.state(), "standings": self.standings}
+        return {"history": self.history.state(), "standings": self.standings, "ticks": self.ticks.version}
 
     def ticks_on(self, platform: int) -> Ticks:
         ticks = self.setup.ticks
@@ -167,7 +167,12 @@ class Run:
         if setup.failure_rate:
             present = [setup.ticks.scenario.nodes[node] for node in np.flatnonzero(host_of >= 0)]
             faults += random_crashes(
-                setup.seed, setup.failure_rate, episode, present, self.ticks.to_units(self.bound)
+                setup.seed,
+                setup.failure_rate,
+                episode,
+                present,
+                self.ticks.origin,
+                self.ticks.to_units(self.bound),
             )
         return [(int(host_of[setup.membership.number[fault.node]]), fault) for fault in faults]
 

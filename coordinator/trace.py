@@ -18,21 +18,18 @@ class Trace:
 
     def __init__(self, file: BinaryIO, ticks: Ticks, scheme: Scheme) -> None:
         self._file, self._graph, self._scheme = file, ticks.problem.graph, scheme
-        self._unit = ticks.to_units(1) if isinstance(scheme, Critical) else 1.0
-        self._jobs, self._nodes, self._units = ticks.scenario.jobs, ticks.scenario.nodes, ticks.to_units
+        self._unit = ticks.tick if isinstance(scheme, Critical) else 1.0
+        self._jobs, self._nodes, self._ticks = ticks.scenario.jobs, ticks.scenario.nodes, ticks
         self.episode, self.mirrored = 0, False
 
     def round(self, offers: Any, bids: Any, awards: Any) -> None:
         """A traced round offers one job per world, so the first world's offer and award come first."""
         if offers[0]["world"] != 0:
             return
-        job, price_unit = (
-            self._jobs[offers[0]["job"]],
-            self._units(1) if self._scheme.choice == "earliest" else 1,
-        )
+        job, price = self._jobs[offers[0]["job"]], self._units if self._scheme.choice == "earliest" else float
         self._write("offer", job=job, time=self._units(offers[0]["opens"]))
         for bid in sorted(bids[bids["offer"] == 0], key=lambda bid: bid["node"]):
-            self._write("bid", job=job, price=float(bid["price"]) * price_unit, **self._run(bid))
+            self._write("bid", job=job, price=price(bid["price"]), **self._run(bid))
         self._write("award", job=job, **self._run(awards[0]))
 
     def payments(self, runs: Any, amounts: list[tuple[int, float]]) -> None:
@@ -52,6 +49,9 @@ class Trace:
                     "to_node": payee_node,
                 }
                 self._write("payment", **parties, amount=amount * self._unit)
+
+    def _units(self, ticks: float) -> float:
+        return float(ticks / float(self._ticks.per_unit) if self.mirrored else self._ticks.to_units(ticks))
 
     def _run(self, row: Any) -> dict[str, Any]:
         return {

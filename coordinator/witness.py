@@ -17,8 +17,8 @@ class Abandoned(Exception):
 
 
 class Witness:
-    def __init__(self, crew: Crew, tick: float, trace: Trace | None = None) -> None:
-        self._crew, self._tick, self.trace = crew, tick, trace
+    def __init__(self, crew: Crew, to_units: Callable[[int], float], trace: Trace | None = None) -> None:
+        self._crew, self._units, self.trace = crew, to_units, trace
         self._strikes: list[tuple[int, Fault]] = []
         self._over: Callable[[], object] = bool
 
@@ -38,7 +38,7 @@ class Witness:
         if self.trace:
             self.trace.round(offers, bids, awards)
         if self._strikes:
-            now = np.inf if last else awards["start"][awards["world"] == 0].max(initial=0) * self._tick
+            now = np.inf if last else self._units(awards["start"][awards["world"] == 0].max(initial=0))
             self._strike(lambda fault: not fault.payments and (fault.time or 0) <= now)
         if self._over():
             raise Abandoned

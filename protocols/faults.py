@@ -55,15 +55,17 @@ def parse_fault(spec: str) -> Fault:
     return fault
 
 
-def random_crashes(seed: int, rate: float, episode: int, nodes: Sequence[str], horizon: float) -> list[Fault]:
-    """An episode's crashes, `rate` of them on average: a fifth during payments, the rest up to `horizon`."""
+def random_crashes(
+    seed: int, rate: float, episode: int, nodes: Sequence[str], first: float, last: float
+) -> list[Fault]:
+    """An episode's crashes, `rate` on average: a fifth during payments, the rest from `first` to `last`."""
     random = np.random.default_rng([seed, episode])
     crashes = []
     for _ in range(random.poisson(rate)):
         node, paying, time = (
             nodes[int(random.integers(len(nodes)))],
             random.random() < 0.2,
-            random.uniform(0, horizon),
+            random.uniform(first, last),
         )
         crashes.append(Fault("crash", node, episode, None if paying else time, None, paying))
     return crashes

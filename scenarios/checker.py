@@ -1,6 +1,7 @@
 """The independent judge of schedules. It reads the scenario alone, and shares nothing with the schedulers."""
 
 from collections.abc import Iterator, Sequence
+from decimal import Decimal
 from itertools import compress
 from typing import NamedTuple
 
@@ -9,10 +10,7 @@ import numpy as np
 from bidspan.scenarios.arrays import Flags, Floats, Integers, rows
 from bidspan.scenarios.errors import RunError
 from bidspan.scenarios.model import Scenario
-from bidspan.scenarios.schedule import Placement
-
-# Two moments count as equal within this share of their size: room for float residue and nothing more.
-TOLERANCE = 1e-11
+from bidspan.scenarios.schedule import Placement, in_full
 
 
 class _Table(NamedTuple):
@@ -60,8 +58,16 @@ def _tabulate(scenario: Scenario, schedule: Sequence[Placement]) -> tuple[_Table
     return table, found
 
 
-def _before(early: Floats, late: Floats) -> Flags:
-    return early < late - TOLERANCE * np.abs(late)
+def before(
+    scenario: Scenario, early: Floats | float, late: Floats | float, length: Floats | float = 0
+) -> Flags:
+    """Whether a moment precedes another by more than float residue. `length` is a time that was added to one.
+
+    Residue is the last places of the floats themselves, and what sums gather on the way from the first
+    release. The latter never comes near the length of a job.
+    """
+    gathered = np.minimum(1e-11 * np.abs(late - scenario.origin), 1e-3 * scenario.shortest_time)
+    return np.asarray(late - early > 3 * np.spacing(np.abs(late)) + gathered + 1e-14 * length)
 
 
 def _durations(scenario: Scenario, table: _Table) -> Iterator[str]:
@@ -72,34 +78,38 @@ def _durations(scenario: Scenario, table: _Table) -> Iterator[str]:
     chosen = scenario.times.node == table.node[owner]
     needed[owner[chosen]] = scenario.times.time[chosen]
     due = table.start + needed
-    for j in placed[(np.isnan(needed) | _before(table.finish, due) | _before(due, table.finish))[placed]]:
+    wrong = before(scenario, table.finish, due, needed) | before(scenario, due, table.finish, needed)
+    for j in placed[(np.isnan(needed) | wrong)[placed]]:
         job, node = scenario.jobs[j], scenario.nodes[table.node[j]]
         if np.isnan(needed[j]):
             yield f"node {node!r} cannot run job {job!r}"
         else:
-            given = table.finish[j] - table.start[j]
-            yield f"job {job!r} takes {needed[j]:.12g} on {node!r}, not {given:.12g}"
+            given = float(Decimal(str(table.finish[j])) - Decimal(str(table.start[j])))
+            yield f"job {job!r} takes {in_full(needed[j])} on {node!r}, not {in_full(given)}"
 
 
 def _releases(scenario: Scenario, table: _Table) -> Iterator[str]:
-    for j in np.flatnonzero((table.node >= 0) & _before(table.start, scenario.release)):
+    for j in np.flatnonzero((table.node >= 0) & before(scenario, table.start, scenario.release)):
         job, release = scenario.jobs[j], scenario.release[j]
-        yield f"job {job!r} starts at {table.start[j]:.12g}, before its release at {release:.12g}"
+        yield f"job {job!r} starts at {in_full(table.start[j])}, before its release at {in_full(release)}"
 
 
 def _dependencies(scenario: Scenario, table: _Table) -> Iterator[str]:
     source, target, data = scenario.dependencies
     sender, receiver = table.node[source], table.node[target]
     pace = scenario.pace[0, 0] if len(scenario.pace) == 1 else scenario.pace[sender, receiver]
-    arrival = table.finish[source] + np.where(sender == receiver, 0, data * pace)
-    for e in np.flatnonzero((sender >= 0) & (receiver >= 0) & _before(table.start[target], arrival)):
+    delay = np.where(sender == receiver, 0, data * pace)
+    arrival = table.finish[source] + delay
+    early = before(scenario, table.start[target], arrival, delay)
+    for e in np.flatnonzero((sender >= 0) & (receiver >= 0) & early):
         job, needs = scenario.jobs[target[e]], scenario.jobs[source[e]]
         event = (
             f"{needs!r} finishes"
             if arrival[e] == table.finish[source[e]]
             else f"the data of {needs!r} arrives"
         )
-        yield f"job {job!r} starts at {table.start[target[e]]:.12g}, before {event} at {arrival[e]:.12g}"
+        start = in_full(table.start[target[e]])
+        yield f"job {job!r} starts at {start}, before {event} at {in_full(arrival[e])}"
 
 
 def _overlaps(scenario: Scenario, table: _Table) -> Iterator[str]:
@@ -109,8 +119,8 @@ def _overlaps(scenario: Scenario, table: _Table) -> Iterator[str]:
     for jobs in np.split(order, np.flatnonzero(np.diff(table.node[order])) + 1):
         start, finish = table.start[jobs], table.finish[jobs]
         busy_until = np.maximum.accumulate(finish)
-        for i in np.flatnonzero(_before(start[1:], busy_until[:-1])) + 1:
+        for i in np.flatnonzero(before(scenario, start[1:], busy_until[:-1])) + 1:
             latest = int(np.searchsorted(busy_until, busy_until[i - 1]))
-            if _before(start[latest], finish[i]):
+            if before(scenario, start[latest], finish[i]):
                 first, second = scenario.jobs[jobs[latest]], scenario.jobs[jobs[i]]
                 yield f"jobs {first!r} and {second!r} overlap on node {scenario.nodes[table.node[jobs[i]]]!r}"

@@ -158,6 +158,17 @@ class Scenario:
         return Times(offsets(counts), node, time)
 
     @cached_property
+    def origin(self) -> float:
+        """The first release. Nothing happens before it, so gaps and tolerances count from there."""
+        return float(self.release.min()) if len(self.release) else 0.0
+
+    @cached_property
+    def shortest_time(self) -> float:
+        """The least time above 0 that any job takes on any node; infinite if there is none."""
+        times = np.concatenate([self.work / self.speed.max(initial=0), self.times.time])
+        return float(times.min(where=times > 0, initial=np.inf))
+
+    @cached_property
     def fingerprint(self) -> str:
         """A digest of everything but the name, by which checkpoints recognise their scenario."""
         digest = hashlib.sha256(json.dumps([self.jobs, self.nodes, float(self.bandwidth)]).encode())

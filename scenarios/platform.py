@@ -24,9 +24,14 @@ def altered(scenario: Scenario, present: Flags, slowdown: Floats) -> Scenario:
     return dataclasses.replace(scenario, work=np.full(len(counts), np.nan), times=times)
 
 
-def slowed(scenario: Scenario, slowdown: Mapping[str, float]) -> Scenario:
-    """The scenario with the named nodes' times multiplied."""
-    if unknown := slowdown.keys() - set(scenario.nodes):
+def slowed(scenario: Scenario, nodes: Mapping[str, float], jobs: Mapping[str, float]) -> Scenario:
+    """The scenario with the named nodes' times multiplied. A named job has its own factor instead."""
+    if unknown := nodes.keys() - set(scenario.nodes):
         raise InputError(f"the result slows down node {min(unknown)!r}, which the scenario does not have")
-    factors = np.array([slowdown.get(node, 1.0) for node in scenario.nodes])
-    return altered(scenario, np.ones(len(factors), np.bool_), factors)
+    if not nodes and not jobs:
+        return scenario
+    start, node, time = scenario.all_times()
+    by_node = np.array([nodes.get(name, 1.0) for name in scenario.nodes])[node]
+    by_job = np.array([jobs.get(name, np.nan) for name in scenario.jobs])[rows(start)]
+    times = Times(start, node, time * np.where(np.isnan(by_job), by_node, by_job))
+    return dataclasses.replace(scenario, work=np.full(len(scenario.jobs), np.nan), times=times)

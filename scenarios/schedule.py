@@ -1,6 +1,8 @@
 """A schedule, in the user's names and units."""
 
+import math
 from collections.abc import Iterable
+from decimal import Decimal
 
 import msgspec
 
@@ -17,3 +19,19 @@ class Placement(msgspec.Struct, frozen=True, gc=False):
 def makespan(schedule: Iterable[Placement]) -> float:
     """The time at which the last job finishes; 0 if there is none."""
     return max((placement.finish for placement in schedule), default=0.0)
+
+
+def gap(length: float, bound: float, origin: float) -> float:
+    """How far a makespan lies above a lower bound, as a share of the time from `origin` to the bound."""
+    return max(0.0, (length - origin) / (bound - origin) - 1) if bound > origin else 0.0
+
+
+def in_full(time: float, thousands: str = "") -> str:
+    """A time with all its digits and no exponent, short of float residue in the very last place.
+
+    >>> in_full(1700000001.400001), in_full(0.1 + 0.2), in_full(8e3, ",")
+    ('1700000001.400001', '0.3', '8,000')
+    """
+    time, rounded = float(time) + 0.0, float(f"{time:.15g}") + 0.0
+    shown = rounded if abs(rounded - time) <= math.ulp(time) < 1 else time
+    return format(Decimal(repr(shown)).normalize(), f"{thousands}f")

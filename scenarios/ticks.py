@@ -2,12 +2,12 @@
 
 Ticks make ties and critical paths exact: 0.1 + 0.2 fits a gap of 0.3. Where all times are whole multiples of
 some unit, the tick is the largest such unit. Otherwise it is very fine, and schedules are timed again with
-the true durations on their way out.
+the true durations on their way out. Tick 0 is the first release, so the date of a scenario changes nothing.
 """
 
 import copy
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from fractions import Fraction
 from typing import Any
 
@@ -16,7 +16,7 @@ import numpy as np
 from bidspan.scenarios.arrays import Floats, Indices, Integers, grouped, rows
 from bidspan.scenarios.checker import require_valid
 from bidspan.scenarios.compiled import kernel
-from bidspan.scenarios.errors import InputError
+from bidspan.scenarios.errors import InputError, RunError
 from bidspan.scenarios.model import Scenario
 from bidspan.scenarios.problem import Edges, Graph, Options, Plan, Problem
 from bidspan.scenarios.schedule import Placement
@@ -26,50 +26,102 @@ LONGEST = 2**50
 
 
 class Ticks:
-    """A scenario's `problem` in ticks, `per_unit` of them to one of the user's units.
+    """A scenario's `problem` in ticks, `per_unit` of them to one of the user's units, counted from `origin`.
 
     With `slowdowns`, the ticks stay exact when a node's times are multiplied by those factors.
     """
 
-    def __init__(self, scenario: Scenario, slowdowns: Sequence[float] = ()) -> None:
-        self.scenario = scenario
-        horizon = _horizon(scenario) * max([1.0, *slowdowns])
-        if not math.isfinite(horizon):
+    def __init__(
+        self, scenario: Scenario, slowdowns: Sequence[float] = (), origin: float | None = None
+    ) -> None:
+        self.scenario, self._slowdowns = scenario, slowdowns
+        self.origin, self._release = _since(scenario.origin if origin is None else origin, scenario.release)
+        self.version = 2
+        """How ticks are counted. A checkpoint that holds ticks must keep this as "ticks"."""
+        self._divide(self._residue())
+
+    def as_in(self, state: Mapping[str, Any] | None) -> "Ticks":
+        """The ticks that a checkpoint counts in. Version 1 counts from 0, and rounds releases more freely."""
+        if state is None or state.get("ticks", 1) == self.version:
+            return self
+        old = copy.copy(self)
+        old.version, old.origin, old._release = 1, 0.0, self.scenario.release
+        old._divide(np.inf)
+        old.exact &= bool(
+            np.all(abs(old.to_units(old.problem.graph.release) - old._release) <= old._residue())
+        )
+        return old
+
+    def _residue(self) -> Floats:
+        """How far a release may lie from a whole tick: much less than a job, however late it is."""
+        return np.maximum(np.spacing(self._release), 1e-6 * self.scenario.shortest_time)
+
+    def _divide(self, residue: Floats | float) -> None:
+        horizon = _horizon(self.scenario, self._release) * max([1.0, *self._slowdowns])
+        if not math.isfinite(self.origin + horizon):
             raise InputError("the times are too large to add up; choose a larger unit of time")
-        exact = _exact_scale(scenario, slowdowns)
+        exact = _exact_scale(self.scenario, _decimal_step(self._release, residue), self._slowdowns)
         self.exact = exact is not None and horizon * exact <= LONGEST
         self.per_unit = exact if exact and self.exact else Fraction(2) ** (50 - math.frexp(horizon)[1])
-        self.problem = _problem(scenario, float(self.per_unit))
+        self.tick = float(self.per_unit.denominator) / float(self.per_unit.numerator)
+        self.problem = _problem(self.scenario, self._release, float(self.per_unit))
 
     def on(self, scenario: Scenario) -> "Ticks":
         """The same ticks for the same jobs on a changed platform."""
         other = copy.copy(self)
         if scenario is not self.scenario:
-            other.scenario, other.problem = scenario, _problem(scenario, float(self.per_unit))
+            other.scenario, other.problem = scenario, _problem(scenario, self._release, float(self.per_unit))
         return other
 
     def to_units(self, ticks: Any) -> Any:
-        """A number of ticks, or an array of them, as floats in the user's units."""
-        units = ticks * float(self.per_unit.denominator) / float(self.per_unit.numerator)
+        """A moment in ticks, or an array of them, on the user's clock. For a duration, multiply by `tick`."""
+        origin, per_unit = Fraction(str(self.origin)), self.per_unit
+        scale = math.lcm(origin.denominator, per_unit.numerator)
+        if max(origin, Fraction(1)) * scale < 2**52:  # A single rounding, so that 0.2 after 0.1 is 0.3.
+            units = (float(origin * scale) + ticks * float(scale / per_unit)) / scale
+        else:
+            units = self.origin + ticks * float(per_unit.denominator) / float(per_unit.numerator)
         return units if isinstance(units, np.ndarray) else float(units)
 
     def to_ticks(self, units: float) -> int:
-        """The first tick that is not before this time."""
-        return math.ceil(Fraction(str(float(units))) * self.per_unit)
+        """The first tick that is not before this moment."""
+        return max(0, math.ceil((Fraction(str(float(units))) - Fraction(str(self.origin))) * self.per_unit))
 
     def bound(self, ticks: int) -> float:
         """A lower bound in ticks as one in units, allowing for a rounding per job and per transfer."""
         return self.to_units(ticks if self.exact else max(0, ticks - 2 * self.problem.jobs))
 
-    def schedule(self, plan: Plan) -> list[Placement]:
-        """The plan in names and units, in order of start. Raises RunError unless it passes the checker."""
+    def goal(self, bound: int) -> int:
+        """The longest makespan that meets a lower bound. Rounded ticks seldom meet it exactly."""
+        return bound if self.exact else bound + int(min(5e-10 * bound, 1e-6 * self._shortest()))
+
+    def proves(self, bound: int, makespan: int) -> bool:
+        """Rounded ticks prove optimality only where rounding is negligible, even beside the shortest job."""
+        doubt = makespan - bound + 2 * self.problem.jobs
+        return makespan <= self.goal(bound) and (
+            self.exact or doubt <= min(1e-9 * makespan, 1e-3 * self._shortest())
+        )
+
+    def _shortest(self) -> float:
+        return self.scenario.shortest_time / self.tick
+
+    def schedule(self, plan: Plan, *, waiting: bool = False) -> list[Placement]:
+        """The plan in names and units, in order of start. Raises RunError unless it passes the checker.
+
+        Timing rounded ticks again drops needless waiting, unless `waiting` is to be kept.
+        """
         scenario, order = self.scenario, self._in_order(plan)
         if self.exact:
             start, finish = self.to_units(plan.start), self.to_units(plan.finish)
         else:
             duration = self._true_durations(plan.node)
-            start = self._earliest(plan, scenario.release, duration, self._true_delays(plan.node))
-            finish = start + duration
+            if waiting and np.any(abs(plan.finish - plan.start - duration / self.tick) > 1):
+                raise RunError("a job did not take its true time, which is a bug in Bidspan")
+            release = np.maximum(self._release, plan.start * self.tick) if waiting else self._release
+            start = self._earliest(plan, release, duration, self._true_delays(plan.node))
+            start, finish = (
+                np.maximum(self.origin + time, scenario.release) for time in (start, start + duration)
+            )
         columns = (order, plan.node[order], start[order], finish[order])
         schedule = [
             Placement(scenario.jobs[job], scenario.nodes[node], begins, ends)
@@ -123,13 +175,23 @@ def _retime(
             start[delays.job[edge]] = max(start[delays.job[edge]], finish + delays.data[edge])
 
 
-def _problem(scenario: Scenario, per_unit: float) -> Problem:
+def _since(origin: float, release: Floats) -> tuple[float, Floats]:
+    """The origin, and the releases counted from it. Decimals are subtracted as such, leaving no residue."""
+    moments = np.append(np.maximum(release, origin), origin)
+    for scale in 10.0 ** np.arange(10 if 0 < origin <= moments.max() < 2**52 else 0):
+        whole = np.rint(moments * scale)
+        if whole.max() < 2**52 and np.all(np.abs(whole / scale - moments) <= np.spacing(moments)):
+            return float(whole[-1] / scale), (whole[:-1] - whole[-1]) / scale
+    return origin, moments[:-1] - origin
+
+
+def _problem(scenario: Scenario, release: Floats, per_unit: float) -> Problem:
     source, target, data = scenario.dependencies
     jobs = len(scenario.jobs)
     graph = Graph(
         _edges(target, source, data * per_unit, jobs),
         _edges(source, target, data * per_unit, jobs),
-        np.rint(scenario.release * per_unit).astype(np.int64),
+        np.rint(release * per_unit).astype(np.int64),
         scenario.order,
         scenario.pace,
     )
@@ -144,27 +206,28 @@ def _edges(owner: Indices, other: Indices, data: Floats, jobs: int) -> Edges:
     return Edges(start, other[order], data[order])
 
 
-def _horizon(scenario: Scenario) -> float:
+def _horizon(scenario: Scenario, release: Floats) -> float:
     """How long everything takes one after another, at its slowest."""
     longest = np.nan_to_num(scenario.work) / scenario.speed.min(initial=np.inf)
     np.maximum.at(longest, rows(scenario.times.start), scenario.times.time)
     transfers = scenario.dependencies.data.sum() * scenario.pace.max()
-    return float(scenario.release.max(initial=0) + longest.sum() + transfers)
+    return float(release.max(initial=0) + longest.sum() + transfers)
 
 
-def _exact_scale(scenario: Scenario, slowdowns: Sequence[float]) -> Fraction | None:
+def _exact_scale(
+    scenario: Scenario, release_step: Fraction | None, slowdowns: Sequence[float]
+) -> Fraction | None:
     """The fewest ticks per unit that make every time whole, or None if that takes too many digits."""
     link_speed = np.array([scenario.bandwidth]) if scenario.links is None else scenario.links.speed
     work = scenario.work[~np.isnan(scenario.work)]
     groups = [
-        (work, scenario.speed),
-        (scenario.times.time, np.ones(1)),
-        (scenario.release, np.ones(1)),
-        (scenario.dependencies.data, link_speed),
+        (_decimal_step(work), scenario.speed),
+        (_decimal_step(scenario.times.time), np.ones(1)),
+        (release_step, np.ones(1)),
+        (_decimal_step(scenario.dependencies.data), link_speed),
     ]
     unit = Fraction(0)
-    for amounts, speeds in groups:
-        step = _decimal_step(amounts)
+    for step, speeds in groups:
         if step is None:
             return None
         for speed in np.unique(speeds).tolist() if step else ():
@@ -174,14 +237,14 @@ def _exact_scale(scenario: Scenario, slowdowns: Sequence[float]) -> Fraction | N
     return math.lcm(*(Fraction(str(factor)).denominator for factor in slowdowns)) / (unit or Fraction(1))
 
 
-def _decimal_step(amounts: Floats) -> Fraction | None:
+def _decimal_step(amounts: Floats, residue: Floats | float = np.inf) -> Fraction | None:
     """The largest step, of up to nine decimals, of which all amounts are whole multiples."""
     for decimals in range(10):
         scaled = amounts * 10.0**decimals
         whole = np.rint(scaled)
         if whole.max(initial=0) > LONGEST:
             break
-        if np.all(np.abs(scaled - whole) <= 4e-15 * whole):
+        if np.all(np.abs(scaled - whole) <= np.minimum(4e-15 * whole, residue * 10.0**decimals)):
             return Fraction(int(np.gcd.reduce(whole.astype(np.int64))), 10**decimals)
     return None
 

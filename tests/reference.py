@@ -19,7 +19,7 @@ class Reference:
     """One world. Times are in ticks; `episode` returns {job: (node, start, finish)}."""
 
     def __init__(self, ticks, scheme, seed, world):
-        self.scheme, self.key, self.world, self.tick = scheme, draws.seed_key(seed), world, ticks.to_units(1)
+        self.scheme, self.key, self.world, self.tick = scheme, draws.seed_key(seed), world, ticks.tick
         graph, options, self.nodes = ticks.problem
         self.jobs, self.release, self.pace = range(len(graph.release)), graph.release.tolist(), graph.pace
 

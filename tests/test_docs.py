@@ -1,6 +1,9 @@
 """The manual's examples run, and its links lead somewhere."""
 
+import ast
+import contextlib
 import doctest
+import io
 import re
 import shlex
 import sys
@@ -15,6 +18,19 @@ from bidspan.cli import app
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 BLOCK = re.compile(r'^```(\w*)(?: title="(.+?)")?\n(.*?)^```', re.MULTILINE | re.DOTALL)
+COMMAND = re.compile(r"^\$ bidspan (.*)\n((?:[^$\n].*\n|\n)*)", re.MULTILINE)
+LOOSELY = doctest.ELLIPSIS | doctest.NORMALIZE_WHITESPACE
+
+
+def run_python(text, name, namespace):
+    """A comment after a `print` is what it prints."""
+    lines = text.splitlines()
+    for statement in ast.parse(text).body:
+        with contextlib.redirect_stdout(io.StringIO()) as printed:
+            exec(compile(ast.Module([statement], []), name, "exec"), namespace)
+        claimed = lines[statement.end_lineno - 1].partition("  # ")[2]
+        if claimed and "print(" in ast.unparse(statement):
+            assert printed.getvalue().strip() == claimed
 
 
 def blocks(page):
@@ -35,11 +51,20 @@ def test_examples(page, tmp_path, monkeypatch, ray_session):
         if title:
             (tmp_path / title).write_text(text)
         elif language == "python":
-            exec(compile(text, page.name, "exec"), vars(script))
+            run_python(text, page.name, vars(script))
         else:
-            for command in re.findall(r"^\$ bidspan (.*)", text.replace("\\\n", " "), re.MULTILINE):
+            for command, shown in COMMAND.findall(text.replace("\\\n", " ")):
                 outcome = CliRunner().invoke(app, shlex.split(command, comments=True), catch_exceptions=False)
                 assert outcome.exit_code == 0, f"{command}\n{outcome.output}"
+                assert not shown.strip() or doctest.OutputChecker().check_output(
+                    shown, outcome.output, LOOSELY
+                ), command
+
+
+def test_an_example_that_prints_something_else_than_it_claims_fails():
+    run_python("print(8.0, False)  # 8.0 False", "page", {})
+    with pytest.raises(AssertionError, match="True"):
+        run_python("print(8.0, False)  # 8.0 True", "page", {})
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

@@ -2,9 +2,9 @@ import random
 
 import msgspec
 import pytest
-from support import random_scenario, run_cli, scenario, sketch
+from support import ROOT, random_scenario, run_cli, scenario, sketch
 
-from bidspan import InputError, Placement, generate, read, solve
+from bidspan import InputError, Placement, check, generate, learn, read, solve, write
 from bidspan.scenarios.checker import violations
 
 
@@ -87,3 +87,44 @@ def test_the_command_replans(tmp_path):
     (tmp_path / "result.json").write_bytes(msgspec.json.encode(old))
     run = run_cli("solve", "topcuoglu", "--start", tmp_path, "--at", 30, "--without", lost, "--json")
     assert_replanned(problem, old, msgspec.json.decode(run.stdout, type=type(old)), 30, [lost])
+
+
+def test_a_lost_node_stays_lost_until_it_is_back(tmp_path):
+    problem, quick = sketch({f"J{job}": 2 for job in range(12)}), {"iterations": 50, "workers": 1}
+    first = solve(problem, start=solve(problem), at=2, without="N2", **quick)
+    (tmp_path / "result.json").write_bytes(msgspec.json.encode(first))
+    second = solve(problem, start=tmp_path, at=4, **quick)
+    assert (second.makespan, second.lost) == (22, ["N2"])
+    assert solve(problem, start=first, **quick).makespan == 22
+    run = run_cli(
+        "solve", write_to(problem, tmp_path), "--start", tmp_path, "--at", 6, "--back", "N2", "--json"
+    )
+    third = msgspec.json.decode(run.stdout, type=type(first))
+    assert (third.makespan, third.lost, check(problem, third)) == (14, [], [])
+
+
+def write_to(problem, folder):
+    write(problem, folder / "scenario.json")
+    return folder / "scenario.json"
+
+
+def test_a_slowed_node_stays_slow_and_its_past_does_once_it_is_back():
+    problem, quick = sketch({f"J{job}": 2 for job in range(8)}, nodes=3), {"iterations": 50, "workers": 1}
+    learned = learn(problem, episodes=5, runtime="local", faults=["slow:N2@2x3", "leave:N3@3"])
+    slow = solve(problem, start=learned, at=1, **quick)
+    assert (slow.makespan, slow.slowdown, slow.lost, check(problem, slow)) == (12, {"N2": 3}, ["N3"], [])
+    back = solve(problem, start=slow, at=2, back="N2", **quick)
+    assert (back.makespan, back.slowdown, [*back.past_slowdown.values()]) == (10, {}, [3])
+    again = solve(problem, start=back, at=6, back="N3", **quick)
+    assert again.past_slowdown == back.past_slowdown and check(problem, back) == check(problem, again) == []
+    with pytest.raises(InputError, match="neither lost nor slowed"):
+        solve(problem, start=again, at=7, back="N2")
+
+
+def test_a_stored_result_of_learn_keeps_its_faults_in_a_replan():
+    stored = ROOT / "tests" / "stored" / "format-1"
+    result = solve(
+        read(stored / "scenario.json"), time_limit=0, start=stored / "result-with-faults.json", at=9
+    )
+    assert (result.lost, result.slowdown) == (["P2"], {"P1": 2})
+    assert all(row.node != "P2" for row in result.schedule)

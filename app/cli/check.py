@@ -19,7 +19,7 @@ def check(
 ) -> None:
     """Check a schedule: exit 0 if it is valid, else 1 and every violation."""
     import bidspan
-    from bidspan.scenarios.schedule import makespan
+    from bidspan.scenarios.schedule import in_full, makespan
     from bidspan.storage import load_claim
 
     scenario, claim = bidspan.read(source, form, nodes, bandwidth, encoding, skip), load_claim(result)
@@ -28,6 +28,6 @@ def check(
         typer.echo("\n".join([f"invalid: {len(found):,} violation{'s' * (len(found) > 1)}", *found, *table]))
         raise typer.Exit(1)
     slowed = "".join(f", with the times of {node!r} x {factor:g}" for node, factor in claim.slowdown.items())
-    typer.echo(f"valid: {len(claim.schedule):,} jobs, makespan {makespan(claim.schedule):.10g}{slowed}")
+    typer.echo(f"valid: {len(claim.schedule):,} jobs, makespan {in_full(makespan(claim.schedule))}{slowed}")
     for line in table:
         typer.echo(line)

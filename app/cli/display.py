@@ -15,6 +15,7 @@ import typer
 
 from bidspan.cli.streams import hang_up_ignored
 from bidspan.scenarios.errors import InputError, RunError
+from bidspan.scenarios.schedule import gap, in_full
 
 if TYPE_CHECKING:
     from bidspan.progress import Progress
@@ -67,9 +68,11 @@ def run_live(title: str, method: Callable[..., Result]) -> Result:
 def _line(progress: Progress) -> str:
     parts = [progress.note] if progress.note else []
     if progress.best is not None:
-        parts.append(f"makespan {progress.best:.10g}")
+        parts.append(f"makespan {in_full(progress.best)}")
     if progress.best is not None and progress.bound:
-        parts.append(f"bound {progress.bound:.6g}, gap {max(0, progress.best / progress.bound - 1):.2%}")
+        parts.append(
+            f"bound {in_full(progress.bound)}, gap {gap(progress.best, progress.bound, progress.origin):.2%}"
+        )
     return ", ".join(parts)
 
 
@@ -130,8 +133,14 @@ def _summary(scenario: Scenario, result: Result) -> Iterator[str]:
     yield f"{result.scenario}: {len(scenario.jobs):,} jobs on {len(result.nodes):,} nodes, by {result.method}"
     if scenario.how_read:
         yield f"  table     {scenario.how_read}"
-    quality = "optimal" if result.optimal else f"lower bound {result.lower_bound:.10g}, gap {result.gap:.2%}"
-    yield f"  makespan  {result.makespan:.10g} ({quality}); the schedule passed the checker"
+    quality = (
+        "optimal" if result.optimal else f"lower bound {in_full(result.lower_bound)}, gap {result.gap:.2%}"
+    )
+    yield f"  makespan  {in_full(result.makespan)} ({quality}); the schedule passed the checker"
+    changed = [f"{node!r} is lost" for node in result.lost]
+    changed += [f"{node!r} takes {in_full(n)} times as long" for node, n in result.slowdown.items()]
+    if changed:
+        yield f"  nodes     {', '.join(changed)}"
     counts = [f"{name.replace('_', ' ')} {n:,}" for name, n in result.counts.items() if name != "peak_memory"]
     if counts:
         yield f"  effort    {', '.join(counts)}"

@@ -31,6 +31,10 @@ def solve(
     without: Annotated[
         list[str] | None, Option(metavar="NODE", help="Replan without this node. May be repeated.")
     ] = None,
+    back: Annotated[
+        list[str] | None,
+        Option(metavar="NODE", help="This lost or slowed node is as it was. May be repeated."),
+    ] = None,
     prove: Annotated[bool, Option("--prove", help="Leave CP-SAT half of the time to close the gap.")] = False,
     checkpoint: options.Checkpoint = None,
     form: options.Format = None,
@@ -57,6 +61,7 @@ def solve(
         start=start,
         at=at,
         without=without or (),
+        back=back or (),
         prove=prove,
         checkpoint=checkpoint,
         seed=seed,

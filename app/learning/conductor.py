@@ -45,7 +45,9 @@ class Conductor:
     ) -> None:
         self.setup, self.budget, self.progress = setup, budget, progress
         self.checkpoints = Checkpoints(checkpoint, _identity(setup) if checkpoint else {})
-        self.run = Run(setup, self.checkpoints.load())
+        state = self.checkpoints.load()
+        self.setup = setup._replace(ticks=setup.ticks.as_in(state))
+        self.run = Run(self.setup, state)
 
     def conduct(self, venue: Venue, began: float) -> Result:
         run, error = self.run, None
@@ -104,7 +106,7 @@ class Conductor:
         if self.progress and history.present.plan is not None:
             best, bound = run.ticks.to_units(history.present.makespan), run.ticks.bound(run.bound)
             share = self.budget.share(history.episodes, history.seconds)
-            self.progress(Progress(share, best, bound, f"episode {history.episodes:,}"))
+            self.progress(Progress(share, best, bound, f"episode {history.episodes:,}", run.ticks.origin))
 
 
 def _identity(setup: Setup) -> dict[str, Any]:

@@ -1,7 +1,7 @@
 """From a run's history, in ticks, to the result that the user sees."""
 
 from collections import Counter
-from dataclasses import replace
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -12,8 +12,8 @@ from bidspan.coordinator.run import Run
 from bidspan.protocols.critical import Critical
 from bidspan.result import CurvePoint, Disruption, Learning, Period, Result
 from bidspan.scenarios.bounds import lower_bound
-from bidspan.scenarios.checker import require_valid
-from bidspan.scenarios.model import Times
+from bidspan.scenarios.errors import RunError
+from bidspan.scenarios.platform import slowed
 from bidspan.scenarios.problem import Plan
 from bidspan.scenarios.schedule import Placement, makespan
 
@@ -39,6 +39,7 @@ def result_of(run: Run, **fields: Any) -> Result | None:
         seed=setup.seed,
         nodes=nodes,
         slowdown=slowdown,
+        lost=[*compress(ticks.scenario.nodes, ~setup.membership.platforms[final.platform].present)],
         curve=list(map(CurvePoint, range(1, len(best) + 1), best, mean)),
         faults=history.faults,
         periods=[_period(run, stretch) for stretch in stretches] if len(history.stretches) > 1 else [],
@@ -62,19 +63,28 @@ def _period(run: Run, stretch: Stretch) -> Period:
 
 
 def _disruption(run: Run, episode: int, plan: Plan, lost: list[list[int]]) -> Disruption:
-    ticks, scenario = run.ticks, run.ticks.scenario
-
-    def placed(job: int, node: int, start: int, finish: int) -> Placement:
-        return Placement(
-            scenario.jobs[job], scenario.nodes[node], ticks.to_units(start), ticks.to_units(finish)
-        )
-
-    rows = [(job, *row) for job, row in enumerate(zip(*(column.tolist() for column in plan), strict=True))]
-    schedule = sorted((placed(*row) for row in rows), key=lambda placement: placement.start)
-    # Each job ran at the speed of its moment, so the checker is given the times that they took.
-    took = Times(np.arange(len(rows) + 1), plan.node, ticks.to_units(plan.finish - plan.start))
-    require_valid(replace(scenario, work=np.full(len(rows), np.nan), times=took), schedule)
-    return Disruption(episode, schedule, [placed(*row) for row in lost])
+    """Each job is checked against the scenario's time for it, at its node's speed when it started."""
+    ticks, scenario, membership = run.setup.ticks, run.setup.ticks.scenario, run.setup.membership
+    moments = [
+        ticks.to_ticks(change.time or 0) if change.episode == episode else -1
+        for change in membership.changes
+        if change.episode <= episode
+    ]
+    present, slowdown = map(np.array, zip(*membership.platforms, strict=True))
+    first, last = np.searchsorted(moments, [plan.start, np.maximum(plan.start, plan.finish - 1)], "right")
+    if not (present[first, plan.node] & present[last, plan.node]).all():
+        raise RunError(f"a job ran on an absent node in episode {episode}, which is a bug in Bidspan")
+    factors = dict(zip(scenario.jobs, slowdown[first, plan.node].tolist(), strict=True))
+    schedule = ticks.on(slowed(scenario, {}, factors)).schedule(plan, waiting=True)
+    number = {job: place for place, job in enumerate(scenario.jobs)}
+    return Disruption(
+        episode,
+        sorted(schedule, key=lambda placement: (placement.start, number[placement.job])),
+        [
+            Placement(scenario.jobs[job], scenario.nodes[node], ticks.to_units(start), ticks.to_units(finish))
+            for job, node, start, finish in lost
+        ],
+    )
 
 
 def _learning(run: Run) -> Learning:

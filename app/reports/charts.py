@@ -87,7 +87,7 @@ def _mark_faults(ax: Axes, result: Result, seconds_at: dict[int, float] | None) 
 def plot_utilisation(result: Result, ax: Axes | None = None) -> Axes:
     ax = style.axis_or_new(ax)
     jobs, count = bars(result.nodes, result.schedule), len(result.nodes)
-    share = (jobs.finish - jobs.start) / (result.makespan or 1)
+    share = (jobs.finish - jobs.start) / (result.makespan - result.origin or 1)
     path = critical_places(result)
     busy = np.bincount(jobs.lane, share, count)
     critical = np.bincount(jobs.lane[path], share[path], count)

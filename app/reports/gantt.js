@@ -9,8 +9,15 @@ const COLOURS = {
   job: "#a9c7e4", thinJob: "#3d74ad", critical: "#f0a04b", thinCritical: "#c96a0a",
 };
 
-const formatter = new Intl.NumberFormat("en", { maximumSignificantDigits: 10 });
-const number = (value) => formatter.format(value);
+const formatter = new Intl.NumberFormat("en", { maximumSignificantDigits: 17 });
+// In full, short of the float residue in the last place of `size`: a difference has that of its terms.
+function number(value, size = value) {
+  for (let digits = 1; digits <= 15; digits++) {
+    const rounded = Number(value.toPrecision(digits));
+    if (Math.abs(rounded - value) <= Math.abs(size) * Number.EPSILON) return formatter.format(rounded);
+  }
+  return formatter.format(value);
+}
 const clamp = (value, low, high) => Math.min(Math.max(value, low), high);
 
 // The first place in 0..length at which `reached` holds, given that it holds from there on.
@@ -43,12 +50,14 @@ class Gantt {
     for (const jobs of this.byLane) jobs.sort((a, b) => start[a] - start[b] || finish[a] - finish[b]);
     this.critical = new Uint8Array(lane.length);
     for (const job of view.path) this.critical[job] = 1;
-    Object.assign(this, { view, span: view.end || 1, from: 0, to: view.end || 1, matches: null, picked: -1 });
+    const span = view.end - view.origin || 1;
+    Object.assign(this, { view, span, from: view.origin, to: view.origin + span, matches: null, picked: -1 });
   }
 
   setRange(from, to) {
-    const length = clamp(to - from, this.span * 1e-9, this.span);
-    this.from = clamp((from + to - length) / 2, 0, this.span - length);
+    const { origin } = this.view;
+    const length = clamp(to - from, Math.max(this.span * 1e-9, origin * 1e-14), this.span);
+    this.from = clamp((from + to - length) / 2, origin, origin + (this.span - length));
     this.to = this.from + length;
   }
 

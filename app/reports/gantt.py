@@ -47,13 +47,15 @@ def plot_gantt(result: Result, ax: Axes | None = None, episode: int | None = Non
     sizes = f"{counted(len(view.schedule), 'job')} on {counted(len(nodes), 'node')}"
     style.dress(ax, title, f"time ({sizes})", grid="x")
     style.name_rows(ax, nodes)
-    span = view.end or 1.0
-    ax.set_xlim(-0.005 * span, 1.005 * span)
+    origin, span = result.origin, view.end - result.origin or 1.0
+    ax.set_xlim(origin - 0.005 * span, origin + 1.005 * span)
+    if len(number(origin)) > 9:
+        ax.locator_params("x", nbins=4)
     ax.xaxis.set_major_formatter(lambda time, _: number(time))
 
     jobs = bars(nodes, view.schedule)
     path = critical_places(result) if view.best else []
-    key: list[Any] = _jobs(ax, jobs, path, len(nodes), span)
+    key: list[Any] = _jobs(ax, jobs, path, len(nodes), origin, span)
     _names(ax, view, jobs, span)
     key += _faults(ax, nodes, view)
     if view.best:
@@ -78,14 +80,14 @@ def _boxes(rows: Bars, half: float, **looks: Any) -> PolyCollection:
     return PolyCollection(np.stack([x, y], axis=2), **looks)  # type: ignore[arg-type]
 
 
-def _jobs(ax: Axes, jobs: Bars, path: list[int], lanes: int, span: float) -> list[Patch]:
+def _jobs(ax: Axes, jobs: Bars, path: list[int], lanes: int, origin: float, span: float) -> list[Patch]:
     critical = np.zeros(len(jobs.lane), bool)
     critical[path] = True
     half, border = (0.5, 0.0) if lanes > ROOMY_LANES else (HALF_BAR, 0.7)
     for chosen, (fill, shade, dark) in ((~critical, _BLUES), (critical, _ORANGES)):
         rows = jobs.only(chosen)
         if len(rows.lane) > MOST_BARS:
-            _raster(ax, rows, lanes, span, fill)
+            _raster(ax, rows, lanes, origin, span, fill)
             continue
         thin = rows.finish - rows.start < THIN * span
         ax.add_collection(_boxes(rows.only(~thin), half, fc=fill, ec="white", lw=border, zorder=2))
@@ -97,12 +99,12 @@ def _jobs(ax: Axes, jobs: Bars, path: list[int], lanes: int, span: float) -> lis
     return [Patch(color=style.ORANGE, label="critical path")] if path else []
 
 
-def _raster(ax: Axes, rows: Bars, lanes: int, span: float, fill: str) -> None:
+def _raster(ax: Axes, rows: Bars, lanes: int, origin: float, span: float, fill: str) -> None:
     """Colour every pixel that a job touches, where jobs are too many for a shape each."""
     width, height = 2000, min(lanes, 1200)
     steps = np.zeros((height, width + 1), np.int32)
     line = rows.lane * height // lanes
-    first, last = (np.minimum(time / span * width, width - 1).astype(int) for time in rows[1:])
+    first, last = (np.minimum((time - origin) / span * width, width - 1).astype(int) for time in rows[1:])
     np.add.at(steps, (line, first), 1)
     np.add.at(steps, (line, last + 1), -1)
     busy = steps.cumsum(axis=1)[:, :-1] > 0
@@ -110,7 +112,13 @@ def _raster(ax: Axes, rows: Bars, lanes: int, span: float, fill: str) -> None:
         in_bar = np.abs(np.arange(6) - 2.5) / 6 < HALF_BAR
         busy = (busy[:, None, :] & in_bar[:, None]).reshape(-1, width)
     pixels = busy[:, :, None] * (to_rgba_array(fill)[0] * 255).astype(np.uint8)
-    ax.imshow(pixels, extent=(0, span, lanes - 0.5, -0.5), aspect="auto", interpolation="nearest", zorder=2)
+    ax.imshow(
+        pixels,
+        extent=(origin, origin + span, lanes - 0.5, -0.5),
+        aspect="auto",
+        interpolation="nearest",
+        zorder=2,
+    )
 
 
 class _Name(Text):

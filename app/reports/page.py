@@ -57,6 +57,7 @@ def table_html(header: Sequence[str], rows: Sequence[Sequence[str]], caption: st
 def _view_data(result: Result, nodes: list[str], view: View) -> dict[str, Any]:
     return {
         "title": view.title,
+        "origin": result.origin,
         "end": view.end,
         "jobs": {"name": [row.job for row in view.schedule], **_columns(nodes, view.schedule)},
         "lost": {"name": [row.job for row in view.lost], **_columns(nodes, view.lost)},

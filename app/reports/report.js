@@ -10,12 +10,13 @@ let matching = [], visited = -1, dragged = null, pending = false;
 function draw() {
   pending = false;
   const { crowded } = chart.draw({ path: element("show-path").checked, transfers: element("show-transfers").checked });
-  const rounded = (time) => number(Number(time.toPrecision(4 + Math.log10(chart.span / (chart.to - chart.from)))));
-  const whole = chart.to - chart.from >= chart.span;
+  const { origin } = chart.view;
+  const rounded = (time) => number(Number(time.toPrecision(4 + Math.log10((origin + chart.span) / (chart.to - chart.from)))));
+  const whole = chart.from <= origin && chart.to >= origin + chart.span;
   element("range").textContent = [
     crowded && "Zoom in to see the transfers.",
     chart.view.bound !== null && "The dashed line is the lower bound.",
-    whole ? `Time 0 to ${number(chart.view.end)}` : `Time ${rounded(chart.from)} to ${rounded(chart.to)}`,
+    whole ? `Time ${number(origin)} to ${number(chart.view.end)}` : `Time ${rounded(chart.from)} to ${rounded(chart.to)}`,
   ].filter(Boolean).join(" ");
 }
 
@@ -63,7 +64,7 @@ function find() {
 function jobRow(job) {
   const { name, lane, start, finish } = chart.view.jobs;
   const row = make("tr", "");
-  const times = [start[job], finish[job], finish[job] - start[job]].map((time) => make("td", number(time), "n"));
+  const times = [start[job], finish[job], finish[job] - start[job]].map((time) => make("td", number(time, finish[job]), "n"));
   row.append(make("td", name[job]), make("td", nodes[lane[job]]), ...times, make("td", chart.critical[job] ? "yes" : ""));
   on(row, "click", () => {
     chart.reveal(job);
@@ -73,7 +74,7 @@ function jobRow(job) {
 }
 
 function describe({ name, lane, start, finish }, i) {
-  return [name[i], `on ${nodes[lane[i]]}, ${number(start[i])} to ${number(finish[i])} (${number(finish[i] - start[i])})`];
+  return [name[i], `on ${nodes[lane[i]]}, ${number(start[i])} to ${number(finish[i])} (${number(finish[i] - start[i], finish[i])})`];
 }
 
 function neighbours(job, label, near, far) {
@@ -136,7 +137,7 @@ on(canvas, "keydown", ({ key }) => {
 });
 on(element("zoom-in"), "click", () => chart.zoom(2));
 on(element("zoom-out"), "click", () => chart.zoom(0.5));
-on(element("zoom-all"), "click", () => chart.setRange(0, chart.span));
+on(element("zoom-all"), "click", () => chart.setRange(chart.view.origin, chart.view.origin + 2 * chart.span));
 on(element("view"), "change", (event) => showView(views[event.target.selectedIndex]));
 on(search, "input", find);
 on(search, "keydown", ({ key }) => {

@@ -25,7 +25,10 @@ def text_gantt(result: Result, width: int) -> str | None:
     lanes = [[row for row in result.schedule if row.node == node] for node in result.nodes]
     # Short jobs take more than their share of a line, so the scale shrinks until they all fit.
     for columns in range(room, _NARROWEST - 1, -1):
-        lines = [_lane(lane, columns / (result.makespan or 1), critical) for lane in lanes]
+        lines = [
+            _lane(lane, result.origin, columns / (result.makespan - result.origin or 1), critical)
+            for lane in lanes
+        ]
         if max(map(cell_len, lines)) <= room:
             chart = [
                 f"{set_cell_size(name, margin)} {line}{'.' * (columns - cell_len(line))}"
@@ -35,11 +38,11 @@ def text_gantt(result: Result, width: int) -> str | None:
     return None
 
 
-def _lane(jobs: list[Placement], scale: float, critical: set[str]) -> str:
+def _lane(jobs: list[Placement], origin: float, scale: float, critical: set[str]) -> str:
     line = ""
     for row in jobs:
-        line += "." * (round(row.start * scale) - cell_len(line))
-        columns = round(row.finish * scale) - cell_len(line)
+        line += "." * (round((row.start - origin) * scale) - cell_len(line))
+        columns = round((row.finish - origin) * scale) - cell_len(line)
         line += _bar(printable(row.job), columns, "=" if row.job in critical else "-")
     return line
 
@@ -55,6 +58,6 @@ def _bar(name: str, columns: int, fill: str) -> str:
 
 
 def _axis(result: Result, columns: int) -> str:
-    end, key = number(result.makespan), "= marks the critical path"
-    between = columns - 1 - len(end)
-    return f"0{key if result.critical_path and between >= len(key) + 2 else '':^{between}}{end}"
+    first, end, key = number(result.origin), number(result.makespan), "= marks the critical path"
+    between = max(1, columns - len(first) - len(end))
+    return f"{first}{key if result.critical_path and between >= len(key) + 2 else '':^{between}}{end}"

@@ -1,6 +1,7 @@
 """Names and numbers as charts and summaries show them."""
 
 from bidspan.result import Result
+from bidspan.scenarios.schedule import in_full
 
 _ENDINGS = {
     "bound": "reached the lower bound",
@@ -25,8 +26,7 @@ def shortened(name: str, length: int) -> str:
 
 
 def number(value: float) -> str:
-    """Six significant digits, but no exponent where the whole number is still readable."""
-    return f"{value:,.0f}" if 1e5 <= abs(value) < 1e12 else f"{value:,.6g}"
+    return in_full(value, ",")
 
 
 def counted(count: int, noun: str) -> str:

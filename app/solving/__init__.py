@@ -33,9 +33,8 @@ from bidspan.scenarios.model import Scenario
 from bidspan.scenarios.problem import Plan, Problem
 from bidspan.scenarios.schedule import Placement
 from bidspan.scenarios.ticks import Ticks
-from bidspan.solving.replanning import Past, past_of, plan_of, remainder
+from bidspan.solving.replanning import Past, plan_of, pose
 from bidspan.solving.watching import Watch
-from bidspan.storage import load_claim
 
 TIME_LIMIT = 10.0
 MOST_WORKERS = 1024
@@ -55,12 +54,14 @@ def solve(
     checkpoint: str | Path | None = None,
     seed: int = 0,
     progress: Callable[[Progress], None] | None = None,
+    back: Sequence[str] = (),
 ) -> Result:
     """The shortest schedule found in `time_limit` seconds (default 10), or in `iterations` by each broker.
 
     It is never longer than a list baseline's or than `start`. With `iterations`, the same seed and number of
     `workers` give the same schedule. With `at`, what `start` has begun by then stays, and the rest is planned
-    anew, `without` the named nodes. `prove` leaves CP-SAT half of the time to close the gap.
+    anew, `without` the named nodes. Its lost and slowed nodes stay so until they are `back`.
+    `prove` leaves CP-SAT half of the time to close the gap.
 
     >>> from bidspan import read
     >>> solve(read("topcuoglu"), iterations=2000, workers=1).makespan
@@ -71,10 +72,9 @@ def solve(
     _check_budget(time_limit, iterations, workers, seed)
     size = Footprint.of(scenario)
     size.require(size.solve(0 if address else workers), "solve", "workers, jobs or nodes")
-    ticks, frozen, past = _pose(scenario, start, at, [without] if isinstance(without, str) else without)
+    ticks, frozen, past, platform = pose(scenario, start, at, without, back)
     problem, bound = ticks.problem, lower_bound(ticks.problem)
-    # Rounded ticks seldom meet the bound exactly; this near to it, the result counts as optimal.
-    brief = Brief(problem, frozen, node_prices(problem), bound if ticks.exact else bound + int(bound * 5e-10))
+    brief = Brief(problem, frozen, node_prices(problem), ticks.goal(bound))
     checkpoints = _checkpoints(checkpoint, ticks.scenario, frozen)
     first = _best_start(ticks, brief, past, checkpoints.load())
     model = Model(problem, frozen, first.makespan) if prove and first.makespan > brief.goal else None
@@ -94,7 +94,7 @@ def solve(
             watch.report(0.5, best.makespan, "CP-SAT")
             left = seconds - pace.now() if pace.timed else seconds
             plan, bound = model.improve(best.plan, bound, left, workers, seed, interrupted)
-            best, stopped = draft_of(problem, plan, frozen), "interrupted" if interrupted.is_set() else "time"
+            best, stopped = draft_of(problem, plan, frozen), model.ending
         spent, agents = Seconds(ready - began, time.perf_counter() - ready), crew.agents()
     watch.save(best, final=True)
 
@@ -108,7 +108,7 @@ def solve(
     facts |= {"curve": watch.curve, "agents": agents, "faults": crew.faults}
     facts |= {"traffic": crew.traffic if runtime == "ray" else None}
     facts |= {"counts": {"workers": workers, "iterations": legs.iterations, "moves": legs.moves}}
-    return _concluded(assemble(ticks, best.plan, bound, **facts))
+    return _concluded(assemble(ticks, best.plan, bound, **facts, **platform))
 
 
 def _search(problem: Problem, legs: Legs, watch: Watch) -> tuple[Stop, str | None]:
@@ -145,26 +145,6 @@ def _check_budget(time_limit: float | None, iterations: int | None, workers: int
         raise InputError(f"the seed must be 0 or more, not {seed}")
 
 
-def _pose(
-    scenario: Scenario,
-    start: Result | Sequence[Placement] | str | Path | None,
-    at: float | None,
-    without: Sequence[str],
-) -> tuple[Ticks, Flags, Past | None]:
-    """The problem to solve, its frozen jobs, and the schedule to go on from."""
-    frozen, replanning = np.zeros(len(scenario.jobs), np.bool_), at is not None or bool(without)
-    if start is None:
-        if replanning:
-            raise InputError("replanning needs the schedule that has been running: give it as the start")
-        return Ticks(scenario), frozen, None
-    if isinstance(start, str | Path):
-        start = load_claim(start).schedule
-    past = past_of(scenario, start.schedule if isinstance(start, Result) else start)
-    if replanning:
-        scenario, frozen = remainder(scenario, past, at or 0.0, without)
-    return Ticks(scenario), frozen, past
-
-
 def _checkpoints(folder: str | Path | None, scenario: Scenario, frozen: Flags) -> Checkpoints:
     identity = (
         {"command": "solve", "scenario": scenario.fingerprint, "past": frozen.tobytes()}
@@ -186,5 +166,6 @@ def _best_start(ticks: Ticks, brief: Brief, past: Past | None, saved: dict[str, 
     if past is not None:
         starts.insert(0, retimed(problem, frozen, plan_of(ticks, past, listed)))
     if saved is not None:
-        starts.insert(0, Draft(**saved["best"]))
+        # Timed again, since an earlier release may have counted its ticks differently.
+        starts.insert(0, retimed(problem, frozen, Draft(**saved["best"]).plan))
     return min(starts, key=lambda draft: draft.makespan)

@@ -47,5 +47,11 @@ class Watch:
     def report(self, share: float, best: int, note: str = "") -> None:
         if self.progress is not None:
             self.progress(
-                Progress(min(share, 1.0), self.ticks.to_units(best), self.ticks.bound(self.bound), note)
+                Progress(
+                    min(share, 1.0),
+                    self.ticks.to_units(best),
+                    self.ticks.bound(self.bound),
+                    note,
+                    self.ticks.origin,
+                )
             )

@@ -127,7 +127,12 @@ class _Study:
         }
         self._checkpoints = Checkpoints(folder, identity | msgspec.structs.asdict(settings))
         if saved := self._checkpoints.load():
+            self.ticks = self.ticks.as_in(saved)
+            self.bound = lower_bound(self.ticks.problem)
             self.course.resume(saved)
+
+    def _saved(self) -> dict[str, Any]:
+        return self.course.saved() | {"ticks": self.ticks.version}
 
     def conduct(
         self,
@@ -140,14 +145,18 @@ class _Study:
         course, ticks = self.course, self.ticks
         try:
             for share in legs(course, crew, budget, strikes):
-                self._checkpoints.save(course.saved)
+                self._checkpoints.save(self._saved)
                 if progress and course.best:
                     best = ticks.to_units(course.best.makespan)
-                    progress(Progress(share, best, ticks.bound(self.bound), f"episode {course.done:,}"))
+                    progress(
+                        Progress(
+                            share, best, ticks.bound(self.bound), f"episode {course.done:,}", ticks.origin
+                        )
+                    )
                 if interrupt.is_set():
                     return "interrupted"
         finally:
-            self._checkpoints.save(course.saved, final=True)
+            self._checkpoints.save(self._saved, final=True)
         return "done" if budget.episodes is not None and course.done >= budget.episodes else "time"
 
     def result(self, crew: Crew, champion: Report | None, seconds: Seconds, **ending: Any) -> Result:
