@@ -154,6 +154,16 @@ def test_dependencies_by_id_or_by_successor(read, lines):
     assert read(*lines).to_dict()["dependencies"] == [{"from": "b", "to": "a"}]
 
 
+def test_words_in_a_jobs_notes_make_no_header(read):
+    assert read("Task,Hours,Notes", "a,3,", "b,2,no predecessor", nodes=1).jobs == ("a", "b")
+
+
+@pytest.mark.parametrize("title", ["number of jobs, number of machines", "week 12, times in minutes"])
+def test_the_title_of_a_shop_makes_no_table(tmp_path, title):
+    (tmp_path / "shop.txt").write_text(f"{title}\n2 2\n0 1 1 3\n1 8 0 5\n")
+    assert len(bidspan.read(tmp_path / "shop.txt").jobs) == 4
+
+
 def test_subtotals_and_unnamed_totals_are_no_jobs(read):
     rows = ["a,1", "b,2", "Subtotal A,3", "c,4", "total station survey,9", "Subtotal B,13", ",16"]
     assert read("job,N", *rows).jobs == ("a", "b", "c", "total station survey")

@@ -201,12 +201,15 @@ TIMES = [["Task", "saw", "mill"], ["a", 3, 2], ["b", 1, 2], ["c", 2, 2]]
     "links",
     [
         [["Links"], ["From", "To", "Notes"], ["a", "c", "dry first"], ["b", "c"]],
+        [["ID", "From task", "To task"], [1, "a", "c"], [2, "b", "c"]],
         [["Task", "Predecessors"], ["a"], ["c", "a, b"]],
         [["Successor", "Predecessor", "Lag"], ["c", "a", 0], ["c", "b"]],
     ],
 )
 def test_a_sheet_of_dependencies_is_read_and_any_other_is_mentioned(workbook, links):
-    scenario = workbook(links=links, empty=[], prices=[["oak", 12]], times=TIMES)
+    scenario = workbook(
+        links=links, empty=[], prices=[["oak", 12]], times=[["From", "May", "To", "June"], *TIMES]
+    )
     assert [ends.tolist() for ends in scenario.dependencies[:2]] == [[0, 1], [2, 2]]
     assert "sheet 'prices'" in scenario.how_read and "empty" not in scenario.how_read
 

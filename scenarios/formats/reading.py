@@ -18,6 +18,7 @@ from bidspan.scenarios.formats.parsed import NodeChoice, ParsedScenario, suggest
 from bidspan.scenarios.formats.saga import read_saga
 from bidspan.scenarios.formats.shops import read_birgin, read_flexible_shop, read_job_shop
 from bidspan.scenarios.formats.stg import read_stg
+from bidspan.scenarios.formats.tables.header import WEAKEST_RANK
 from bidspan.scenarios.formats.tables.jobs import read_sheets
 from bidspan.scenarios.formats.tables.sheets import csv_sheet, separator, workbook_sheets
 from bidspan.scenarios.formats.tables.wording import option_items
@@ -160,9 +161,11 @@ def _recognise(text: str, suffix: str) -> str | None:
         r"(^|\*/)[ \t]*(strict\s+)?(di)?graph\b[^\n{]*\s*\{", text[:20_000], re.IGNORECASE | re.MULTILINE
     ):
         return "dot"
-    if separator(re.sub(r"(?m)^\s*#.*", "", text[:20_000])):
+    numbers = re.search(r"^[ \t]*\d[\d \t.]*(#.*)?\r?$", text[:20_000].replace("\r", "\n"), re.MULTILINE)
+    # The title of a shop may speak of times too.
+    if separator(re.sub(r"(?m)^\s*#.*", "", text[:20_000]), WEAKEST_RANK - bool(numbers)):
         return "table"
-    if re.search(r"^[ \t]*\d[\d \t.]*(#.*)?\r?$", text[:20_000].replace("\r", "\n"), re.MULTILINE):
+    if numbers:
         return None
     raise InputError(f"the format is not recognised; name it with --format ({', '.join(FORMATS)})")
 

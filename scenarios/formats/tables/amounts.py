@@ -52,7 +52,8 @@ def read_amounts(text: str, usual_mark: str, place: Place, advice: Place) -> Flo
         first = int(unusable.argmax())
         cause = "negative" if -inf < amounts[first] < 0 else "not a number"
         cell = text.split(BETWEEN)[first].strip()[:40]
-        raise InputError(f"{place(first)} is {cell!r}, which is {cause}{advice(first)}")
+        hint = "" if cell.startswith(("#", "-")) else advice(first)  # Errors and signs belong to numbers.
+        raise InputError(f"{place(first)} is {cell!r}, which is {cause}{hint}")
     return amounts
 
 

@@ -15,7 +15,7 @@ from bidspan.scenarios.formats.numbers import strided
 from bidspan.scenarios.formats.parsed import Names, Place
 from bidspan.scenarios.formats.tables.amounts import BLANKS
 from bidspan.scenarios.formats.tables.body import Body, filled_rows
-from bidspan.scenarios.formats.tables.header import Header, header_at
+from bidspan.scenarios.formats.tables.header import Header, header_at, header_row
 from bidspan.scenarios.formats.tables.sheets import Sheet
 from bidspan.scenarios.formats.tables.titles import Meaning, Role, words
 from bidspan.scenarios.formats.tables.wording import flag
@@ -34,7 +34,8 @@ def column_pairs(body: Body, column: int) -> Pairs:
 
 def pairs_header(sheet: Sheet) -> Header | None:
     """The header of a sheet of dependencies, in which AFTER holds the earlier job and BEFORE the later."""
-    for row in range(len(sheet.top)):
+    found = header_row(sheet.top)
+    for row in [found[1]] if found else range(len(sheet.top)):
         header = header_at(sheet.top, row)
         ends = {
             c: " ".join(w for w in words(t) if w not in ("job", "task", "id"))
@@ -50,7 +51,8 @@ def pairs_header(sheet: Sheet) -> Header | None:
         if len(roles) == 1 and header.columns(Role.NAME):
             header.meanings[header.names()[0]] = Meaning(Role.BEFORE if roles == [Role.AFTER] else Role.AFTER)
         if len(header.columns(Role.AFTER)) == len(header.columns(Role.BEFORE)) == 1:
-            return None if header.columns(Role.NAME) and pair else header
+            has_jobs = any(words(header.titles[column]) != ["id"] for column in header.columns(Role.NAME))
+            return None if pair and (has_jobs or header.columns(Role.TIME)) else header
     return None
 
 

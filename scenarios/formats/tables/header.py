@@ -6,9 +6,12 @@ from itertools import chain, islice
 
 from bidspan.scenarios.errors import InputError
 from bidspan.scenarios.formats.cells import unguard
+from bidspan.scenarios.formats.tables.amounts import plain_amount
 from bidspan.scenarios.formats.tables.titles import NODE_MARK, Meaning, Role, meaning_of, name_rank, words
 
 SEARCHED_ROWS = 100
+WEAKEST_RANK = 3
+"""That of a header known only by a column of times."""
 NO_HEADER = "no header row was found: a table begins with one such as job,after,N1,N2"
 
 
@@ -42,16 +45,19 @@ class Header:
 
 def header_row(rows: Sequence[Sequence[str]]) -> tuple[int, int] | None:
     """The rank (lower is better) and the number of the row most like a header. Titles may stand above it."""
-    found = []
+    found, widest = [], 0
     for number, row in enumerate(rows[:SEARCHED_ROWS]):
         cells = [cell for cell in map(str.strip, row) if cell]
+        if len(cells) <= widest and any(plain_amount(cell) is not None for cell in cells):
+            continue  # A job below a header, whatever words its cells hold.
         # In a very wide table all but the outermost columns are nodes.
         outer = cells if len(cells) < 200 else chain(islice(cells, 100), cells[-100:])
         roles = [meaning_of(cell).role for cell in outer]
         job, after = Role.NAME in roles, Role.AFTER in roles[1:]
         if len(roles) > 1 and (job or after or Role.TIME in roles[1:]):
-            rank = 0 if job and Role.AFTER in roles else 1 if after else 2 if job else 3
+            rank = 0 if job and Role.AFTER in roles else 1 if after else 2 if job else WEAKEST_RANK
             found.append((rank, -len(cells), number))
+            widest = max(widest, len(cells))
     return min(found)[::2] if found else None
 
 

@@ -18,6 +18,8 @@ def require_one(header: Header, columns: list[int], what: str) -> None:
         raise InputError(
             f"which column is the {what}: {listed(titles)}? "
             f"For {kept!r}, add {flag('skip', [title for title in titles if title != kept])}"
+            + f"; if each is a node, {flag('nodes', titles)}"
+            * (what == "time")
         )
 
 

@@ -16,7 +16,7 @@ from zipfile import BadZipFile, ZipFile, is_zipfile
 
 from bidspan.scenarios.errors import InputError
 from bidspan.scenarios.formats.tables.amounts import TypedNumber
-from bidspan.scenarios.formats.tables.header import NO_HEADER, SEARCHED_ROWS, header_row
+from bidspan.scenarios.formats.tables.header import NO_HEADER, SEARCHED_ROWS, WEAKEST_RANK, header_row
 from bidspan.scenarios.limits import MAX_FILE_BYTES, MAX_SHEET_CELLS, require_at_most
 
 if TYPE_CHECKING:
@@ -38,12 +38,12 @@ class Sheet(NamedTuple):
     usual_mark: str = "."
 
 
-def separator(text: str) -> str | None:
-    """The separator under which the text has a header."""
+def separator(text: str, weakest: int = WEAKEST_RANK) -> str | None:
+    """The separator under which the text has a header, of that rank or better."""
     ranked, lines = [], text[:1_000_000].splitlines()[:SEARCHED_ROWS]
     for mark in ",;\t|":
         rows = [next(csv.reader([line[:100_000]], delimiter=mark, skipinitialspace=True)) for line in lines]
-        if found := header_row(rows):
+        if (found := header_row(rows)) and found[0] <= weakest:
             ranked.append((found[0], -len(rows[found[1]]), found[1], mark))
     return min(ranked)[-1] if ranked else None
 

@@ -48,6 +48,13 @@ _TIME = Meaning(
     "optimistic mostlikely likely pessimistic bestcase worstcase max",
     "duration",
 )
+_QUANTITY = Meaning(
+    Role.UNSUPPORTED,
+    "pieces pcs units count amount batch batchsize lotsize demand",
+    "quantity qty",
+    "holds quantities: are the times per piece? If so, multiply them out first",
+    (1,),
+)
 # Where several columns name the jobs, the earliest phrase here wins.
 _NAME = Meaning(Role.NAME, "job jobs task tasks activity activities operation op step id name")
 _MEANINGS = (
@@ -66,14 +73,8 @@ _MEANINGS = (
     Meaning(
         Role.MACHINE, "machine machines node resource resources workcenter workcentre workstation station"
     ),
-    Meaning(Role.ORDER, "order orders workorder wo"),
-    Meaning(
-        Role.UNSUPPORTED,
-        "pieces pcs units count amount batch batchsize lotsize demand",
-        "quantity qty",
-        "holds quantities: are the times per piece? If so, multiply them out first",
-        (1,),
-    ),
+    Meaning(Role.ORDER, "order orders workorder wo part product"),
+    _QUANTITY,
     Meaning(
         Role.UNSUPPORTED,
         "delivery ship promised required needby finishby latestfinish",
@@ -118,7 +119,7 @@ _MEANINGS = (
     ),
     Meaning(
         Role.LABEL,
-        "finish label status state type category group phase project customer client product part material "
+        "finish label status state type category group phase project customer client material "
         "colour color location department coordinator weblink url",
     ),
     _TIME,
@@ -160,9 +161,10 @@ def meaning_of(title: str) -> Meaning:
         return NODE
     every = words(title)
     plain = [word for word in every if not _FILLERS.fullmatch(word)]
+    counts = every[:2] in (["number", "of"], ["no", "of"])
     for phrase in (every, plain):
         if found := _BY_PHRASE.get("".join(phrase)):
-            return found
+            return _QUANTITY if counts and found.role in (Role.NAME, Role.MACHINE, Role.ORDER) else found
     subject = [word for word in plain if not is_measure(word) and word != "date"]
     # A letter is a unit only beside a time: "Release h" is one, but "Machine H" and "H" are nodes.
     measured = any(is_measure(word) and len(word) > 1 for word in plain)
