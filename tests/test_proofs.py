@@ -3,6 +3,7 @@
 import dataclasses
 import json
 import shutil
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -12,10 +13,16 @@ from typer.testing import CliRunner
 
 import bidspan
 from bidspan import Placement, RunError, baseline, check, generate, learn, read, solve
+from bidspan.baselines import LIST_BASELINES
 from bidspan.cli import app
+from bidspan.coordinator.brokerage import Brokerage
 from bidspan.coordinator.history import History
+from bidspan.coordinator.legs import Finished
+from bidspan.coordinator.pacing import Pace
 from bidspan.cpsat import cpsat
+from bidspan.protocols.search.drafts import draft_of
 from bidspan.scenarios.schedule import in_full
+from bidspan.scenarios.ticks import Ticks
 
 CASES = ROOT / "tests" / "cases" / "faults"
 LATE = ROOT / "tests" / "stored" / "format-1" / "late-releases"
@@ -183,6 +190,17 @@ def test_stored_checkpoints_of_solve_with_late_releases(name, tmp_path):
     assert result.makespan == json.loads((LATE / "makespans.json").read_text())[name]
 
 
-def test_a_search_that_spends_its_budget_has_not_stalled():
-    jobs = {f"J{job}": 10 for job in range(50_000)} | {"short": 1}
-    assert solve(sketch(jobs, nodes=3), time_limit=0.3, workers=1).stopped == "time"
+def test_epochs_that_only_use_up_the_budget_are_no_stall():
+    """On the wall clock, a leg may end a little early, and leave scraps of time for further epochs."""
+    problem = Ticks(sketch({f"J{job}": 1 for job in range(50_000)})).problem
+    pace = Pace(problem, 0, iterations=900)
+    best = draft_of(problem, LIST_BASELINES["heft"](problem), np.zeros(problem.jobs, np.bool_))
+
+    def improve(parents, recipe, seconds):
+        pace.record(type(recipe), 0, 1, 0.9 * seconds / pace.cost(type(recipe)), 0)
+        return [best] * len(parents)
+
+    legs = SimpleNamespace(pace=pace, best=best, rng=np.random.default_rng(0), workers=1, improve=improve)
+    with pytest.raises(Finished) as finished:
+        Brokerage(problem, legs).search()
+    assert finished.value.reason == "time"

@@ -143,3 +143,14 @@ def test_one_job_in_ten_thousand_can_be_found(opened):
 def test_a_schedule_with_no_jobs_opens(opened):
     page = opened(bidspan.baseline(scenario({"nodes": [{"id": "N1"}], "jobs": []})))
     assert page.inner_text("#range") == "Time 0 to 0"
+
+
+def test_a_chart_of_timestamps_begins_at_the_first_release(opened):
+    late = bidspan.Scenario.from_matrix([[0.700001], [0.7]], release=[1.7e9, 1.7e9])
+    page = opened(bidspan.baseline(late))
+    assert page.inner_text("#makespan") == "1,700,000,001.400001"
+    assert "Time 1,700,000,000 to 1,700,000,001.400001" in page.inner_text("body")
+    page.click("#zoom-in")
+    assert "Time 1,700,000,000." in page.inner_text("body")
+    page.click("#zoom-all")
+    assert "Time 1,700,000,000 to" in page.inner_text("body")
