@@ -184,6 +184,8 @@ def test_subtotals_and_unnamed_totals_are_no_jobs(read):
         ),
         (["job,after,saw (min),mill (h)", "a,,3,2"], {}, "give all times in one unit"),
         (["job,machine,time", "a,saw;mill,3"], {}, "row 2: job 'a' needs one machine"),
+        (["job,machine,time", "a,#REF!,3"], {}, "needs one machine, not '#REF!'"),
+        (["job,machine,time", "a,saw 1,3", "b,Saw1,3"], {}, "row 3: are 'Saw1' and 'saw 1' one machine"),
         (["job,time,vorher", "a,1,", "b,1,a"], {"nodes": 2}, "may hold predecessors"),
         (["job,operation,machine,time", "1,1,saw,3", "1,2,mill,3"], {}, "if the rows are steps"),
         (["order,task,machine,time", "1,a,saw,3", "1,b,mill,3"], {}, "groups the jobs"),

@@ -12,10 +12,13 @@ from bidspan.scenarios.formats.parsed import Names, ParsedScenario, times_from_m
 from bidspan.scenarios.formats.tables.amounts import BETWEEN, BLANKS
 from bidspan.scenarios.formats.tables.body import Body
 from bidspan.scenarios.formats.tables.header import Header
-from bidspan.scenarios.formats.tables.questions import require_one
+from bidspan.scenarios.formats.tables.questions import require_one, require_one_spelling
+from bidspan.scenarios.formats.tables.sheets import UNCALCULATED
 from bidspan.scenarios.formats.tables.titles import Role
 from bidspan.scenarios.formats.tables.wording import counted, flag
 from bidspan.scenarios.model import Times
+
+_NOT_ONE_MACHINE = re.compile(rf"[,;|\n]|^(?:#[a-z].*[!?]|#?n/a|nan|any|none|tbd|\?+|{UNCALCULATED})$", re.I)
 
 
 class Layout(NamedTuple):
@@ -71,13 +74,14 @@ def _one_time(
         return columns, said
     require_one(header, machines, "machine")
     cells = body.text[machines[0]]
-    if unclear := {cell for cell in set(cells) if cell in BLANKS or re.search("[,;|\n]", cell)}:
+    if unclear := {cell for cell in set(cells) if cell in BLANKS or _NOT_ONE_MACHINE.search(cell)}:
         job = next(job for job, cell in enumerate(cells) if cell in unclear)
         raise InputError(
             f"row {body.row[job]}: job {body.jobs[job]!r} needs one machine, not {cells[job][:40]!r}; "
             "for a choice of machines, give each a column of times"
         )
-    distinct = list(set(cells))
+    distinct = list(dict.fromkeys(cells))
+    require_one_spelling(body, cells, distinct)
     nodes = Names([distinct[node] for node in natural_order(distinct)], "node")
     parsed.nodes = nodes.names
     parsed.times = Times(np.arange(len(order) + 1), nodes.numbers(cells, str)[order], times)

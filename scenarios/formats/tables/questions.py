@@ -1,5 +1,7 @@
 """What is asked before a table is trusted. Each question is an InputError that names its answers."""
 
+from unicodedata import normalize
+
 from bidspan.scenarios.errors import InputError
 from bidspan.scenarios.formats.tables.amounts import BLANKS, plain_amount
 from bidspan.scenarios.formats.tables.body import Body
@@ -43,6 +45,18 @@ def require_names(body: Body) -> None:
                 raise InputError(
                     f"row {row}: duplicate job {name!r}, already listed in row {first[name]}{hint}"
                 )
+
+
+def require_one_spelling(body: Body, machines: list[str], distinct: list[str]) -> None:
+    """Taken for two machines, "Saw" and "saw" would run their jobs side by side."""
+    first: dict[str, str] = {}
+    for name in distinct:
+        folded = "".join(normalize("NFKC", name).casefold().split()).removesuffix(".0")
+        if first.setdefault(folded, name) != name:
+            raise InputError(
+                f"row {body.row[machines.index(name)]}: are {name!r} and {first[folded]!r} one machine? "
+                "Spell them alike, or more differently"
+            )
 
 
 def ask_about_unsupported(body: Body, linked: bool) -> None:

@@ -22,6 +22,7 @@ from bidspan.scenarios.limits import MAX_FILE_BYTES, MAX_SHEET_CELLS, require_at
 if TYPE_CHECKING:
     from python_calamine import CalamineSheet
 
+UNCALCULATED = "a formula without a value"
 _BROKEN_CELL = re.compile(
     rb'<c r="([A-Z]+)(\d+)"(?:[^>]* t="e"[^>]*>(?:<f[^>]*>(?:[^<]*</f>)?)?(?:<v>([^<]*))?'
     rb'|(?![^>]* t="str")[^>]*><f(?: [^>]*)?(?:/>|>[^<]*</f>)(?!<v>[^<]))'
@@ -131,7 +132,7 @@ def _mark_broken(rows: list[list[str]], part: bytes) -> None:
             row, column = int(digits) - 1, _column_number(letters) - 1
             if row < len(rows):
                 rows[row] += [""] * (column + 1 - len(rows[row]))
-                shown = error.decode(errors="replace") or "a formula without a value"
+                shown = error.decode(errors="replace") or UNCALCULATED
                 rows[row][column] = rows[row][column] or shown
 
 
