@@ -13,14 +13,15 @@ from typing import Any, NamedTuple
 import ray
 from ray import cloudpickle
 from ray.exceptions import GetTimeoutError, RayError
-from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
 from bidspan.coordinator.carrier import Builder, Failure, Lost, Process, own_peak_memory, take_outbox
+from bidspan.coordinator.placement import Placement
+from bidspan.coordinator.ray_health import ray_failure, require_ray, why_lost, why_silent
 from bidspan.protocols.records import Traffic
 from bidspan.scenarios.errors import BidspanError, RunError
 
-ACTOR_BYTES = 200 << 20
-"""The memory to allow for an actor that has loaded Numba."""
+MOST_FAILED_STARTS = 5
+"""An actor that fails to start this often in a row ends the run, with the cause that Ray gives."""
 START_SECONDS = 60.0
 """The deadline for processes to come up, besides two seconds for each of them."""
 LONGEST_CALL_SECONDS = 24 * 3600.0
@@ -80,45 +81,46 @@ def _guarded(work: Callable[[], Any]) -> bytes:
         return pickle.dumps(_Raised(RunError(f"an agent failed:\n{traceback.format_exc().strip()}")))
 
 
-def machines() -> list[dict[str, Any]]:
-    """The cluster's living machines that offer processors. A head that offers none is left alone."""
-    return [node for node in ray.nodes() if node["Alive"] and node["Resources"].get("CPU", 0) > 0]
-
-
-def processors() -> int:
-    return max(1, int(sum(node["Resources"]["CPU"] for node in machines())))
-
-
-def room() -> int:
-    """How many actors the cluster's memory holds."""
-    return sum(int(node["Resources"].get("memory", 0) // ACTOR_BYTES) for node in machines())
-
-
 class RayCarrier:
     def __init__(self, patience: float) -> None:
         self.traffic = Traffic()
         self._patience = patience
         self._actors: dict[int, Any] = {}
-        self._machine: dict[int, str] = {}
+        self._placement = Placement()
+        self._failed_starts: Counter[int] = Counter()
         self._calls: dict[ray.ObjectRef[Any], int] = {}
 
     def start(self, builders: Mapping[int, Builder]) -> dict[int, Process | Lost]:
         self._launch(list(builders))
         pings = {self._actors[index].ping.remote(): index for index in builders}
         builds = {self._actors[i].build.remote(cloudpickle.dumps(build)): i for i, build in builders.items()}
-        deadline = time.monotonic() + START_SECONDS + 2 * len(builders)
-        places = {index: _fetch(ping, deadline - time.monotonic()) for ping, index in pings.items()}
+        seconds = START_SECONDS + 2 * len(builders)
+        deadline = time.monotonic() + seconds
+        while (
+            ray.wait(list(pings), num_returns=len(pings), timeout=_GLANCE)[1] and time.monotonic() < deadline
+        ):
+            require_ray()
+        places = {index: _fetch(ping, 0) for ping, index in pings.items()}
         if len(places) == len(self._actors) > 1 and all(place == Lost("hang") for place in places.values()):
-            raise RunError(f"the cluster started none of {len(places)} actors in time; it may have no room")
+            raise RunError(
+                f"Ray started none of {len(places)} actors within {seconds:g} s: {why_silent()}"
+            )
         building = {call: index for call, index in builds.items() if not isinstance(places[index], Lost)}
         built = self._wait(building, everything=True)
         self._introduce(list(builders))
-        return {
+        started = {
             index: place if isinstance(place, Lost) else built[index] or Process(*place)
             for index, place in places.items()
         }
+        for index, outcome in started.items():
+            self._failed_starts[index] = self._failed_starts[index] + 1 if isinstance(outcome, Lost) else 0
+            if self._failed_starts[index] >= MOST_FAILED_STARTS:
+                cause = why_lost(self._actors[index])
+                raise RunError(f"an actor failed to start {MOST_FAILED_STARTS} times in a row: {cause}")
+        return started
 
     def send(self, messages: Mapping[int, Any]) -> None:
+        require_ray()
         packed = {id(message): message for message in messages.values()}
         packed = {key: cloudpickle.dumps(message) for key, message in packed.items()}
         for index, message in messages.items():
@@ -139,9 +141,13 @@ class RayCarrier:
         self._actors[index].suffer.remote(signal.SIGKILL if failure == "crash" else signal.SIGSTOP)
 
     def dismiss(self, index: int) -> None:
-        ray.kill(self._actors.pop(index))
+        actor = self._actors.pop(index)
+        if not ray_failure():
+            ray.kill(actor)
 
     def peak_memory(self) -> int:
+        if ray_failure():
+            return 0
         sizes = _fetch_all([actor.peak_memory.remote() for actor in self._actors.values()], 1.0)
         return sum(size for size in sizes if not isinstance(size, Lost))
 
@@ -150,27 +156,9 @@ class RayCarrier:
             self.dismiss(index)
 
     def _launch(self, indices: list[int]) -> None:
-        """Put each actor on the machine with the fewest per processor; a replacement moves if it can.
-
-        An actor whose machine is gone fails to start, and so is moved like any other that is lost.
-        """
-        capacity = {node["NodeID"]: node["Resources"]["CPU"] for node in machines()}
-        if (needed := len(self._actors.keys() | indices)) > (available := room()):
-            raise RunError(
-                f"too little room: {needed} actors are needed, and the machines that offer processors "
-                f"have memory for {available} at {ACTOR_BYTES >> 20} MB each; ask for fewer"
-            )
-        suspect = {self._machine.pop(index, None) for index in indices}
-        load = Counter(self._machine.values())
-        for index in indices:
+        for index, place in self._placement.place(indices, len(self._actors.keys() | indices)).items():
             if index in self._actors:
                 self.dismiss(index)
-            machine = min(
-                capacity, key=lambda name: (name in suspect, (load[name] + 1) / capacity[name], name)
-            )
-            load[machine] += 1
-            self._machine[index] = machine
-            place = NodeAffinitySchedulingStrategy(machine, soft=False)
             self._actors[index] = BidspanAgent.options(scheduling_strategy=place).remote()  # type: ignore[attr-defined]
 
     def _introduce(self, newcomers: list[int]) -> None:
@@ -184,6 +172,7 @@ class RayCarrier:
         pings: dict[int, tuple[Any, int]] = {}
         glance = 0  # Time is counted in waits, so a pause of this process itself blames no actor.
         while calls and (everything or not replies):
+            require_ray()
             ready, late = ray.wait(list(calls), num_returns=len(calls) if everything else 1, timeout=_GLANCE)
             for call, answer in zip(ready, _fetch_all(ready, self._patience), strict=True):
                 replies[calls.pop(call)] = self._unpack(answer)

@@ -5,7 +5,7 @@ import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-_SIGNALS = (signal.SIGINT, signal.SIGTERM)
+_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 
 
 class _Request(threading.Event):
@@ -26,7 +26,8 @@ def interruptible() -> Iterator[threading.Event]:
     with handlers_kept():
         if threading.current_thread() is threading.main_thread():
             for number in _SIGNALS:
-                signal.signal(number, ask)
+                if number != signal.SIGHUP or signal.getsignal(number) != signal.SIG_IGN:  # As under nohup.
+                    signal.signal(number, ask)
         yield ask
 
 

@@ -6,6 +6,7 @@ import secrets
 import shutil
 import site
 import tempfile
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -29,6 +30,7 @@ def private_environment(folder: Path) -> dict[str, str]:
         "HOME": str(folder),
         "PYTHONUSERBASE": site.getuserbase(),
         "XDG_CACHE_HOME": os.environ.get("XDG_CACHE_HOME") or str(Path.home() / ".cache"),
+        "SPT_NOENV": "1",  # Else a process's title overwrites the HOME by which `end_processes` knows it.
         "RAY_TMPDIR": str(folder),
         "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",
         "RAY_USAGE_STATS_ENABLED": "0",
@@ -61,10 +63,21 @@ def private_folder() -> Iterator[Path]:
 
 def end_processes(folder: Path) -> None:
     """End what outlived `ray.shutdown`, such as a stopped actor. Only this Ray's processes have its home."""
-    stragglers = []
+    ended: set[psutil.Process] = set()
+    while stragglers := set(_processes_of(folder)) - ended:  # One may start another just before its end.
+        for process in stragglers:
+            with suppress(psutil.Error):
+                process.kill()
+        ended |= stragglers
+    deadline = time.monotonic() + 2
+    for process in ended:
+        with suppress(psutil.Error):
+            while process.status() != psutil.STATUS_ZOMBIE and time.monotonic() < deadline:
+                time.sleep(0.005)
+
+
+def _processes_of(folder: Path) -> Iterator[psutil.Process]:
     for process in psutil.process_iter():
         with suppress(psutil.Error):
             if process.pid != os.getpid() and process.environ().get("HOME") == str(folder):
-                process.kill()
-                stragglers.append(process)
-    psutil.wait_procs(stragglers, timeout=0.5)
+                yield process

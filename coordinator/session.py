@@ -2,23 +2,35 @@
 
 import logging
 import os
+import signal
 import socket
 import subprocess
 import sys
 import threading
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager, nullcontext
-from unittest.mock import patch
 
 import ray
-from ray._private import ray_constants, worker
-from ray._raylet import AuthenticationTokenLoader
 
-from bidspan.coordinator.interrupts import handlers_kept
+from bidspan.coordinator import ray_internals
+from bidspan.coordinator.interrupts import interruptible
+from bidspan.coordinator.placement import ACTOR_BYTES
 from bidspan.coordinator.privacy import NO_UPLOAD, end_processes, private_environment, private_folder
+from bidspan.coordinator.ray_health import watching
+from bidspan.coordinator.resources import cores
 from bidspan.scenarios.errors import InputError, RunError
+from bidspan.scenarios.memory import available_memory
 
 JOIN_SECONDS = 20.0
+_HEAD_BYTES = 400 << 20
+"""The memory to allow for Ray's own processes."""
+_EMBEDDED = {
+    # Else Ray ends this process a minute after its GCS dies, with nothing to catch. See `ray_health`.
+    "RAY_gcs_rpc_server_reconnect_timeout_s": str(7 * 24 * 3600),
+    # These two describe a surrounding cluster.
+    "RAY_OVERRIDE_RESOURCES": None,
+    "RAY_REDIS_ADDRESS": None,
+}
 _state = threading.Condition()
 _guests = 0
 
@@ -28,16 +40,21 @@ def ray_session(address: str | None = None) -> Iterator[None]:
     """Keep Ray available: the cluster at `address`, or else a private one on this machine.
 
     Runs inside the block share it, and save its start-up. A Ray that is already initialised is used as it is,
-    and is not shut down.
+    and is not shut down. Under `ray job submit`, the address is by default that of the job's cluster.
     """
     global _guests
+    if address is None and ray_internals.JOB_VARIABLE in os.environ:
+        address = os.environ.get("RAY_ADDRESS", "auto")
     with ExitStack() as stack:
         with _state:
             if ray.is_initialized():
                 _guests += 1
                 stack.callback(_leave)
             else:
-                stack.enter_context(_embedded() if address is None else _joined(address))
+                connection = ExitStack()
+                stack.callback(_disconnect, connection)
+                with _signals_deferred():
+                    connection.enter_context(_embedded() if address is None else _joined(address))
                 stack.callback(_await_guests)
         yield
 
@@ -55,18 +72,53 @@ def _await_guests() -> None:
         _state.wait_for(lambda: not _guests)
 
 
+def _disconnect(connection: ExitStack) -> None:
+    with _signals_deferred():
+        connection.close()
+
+
+@contextmanager
+def _signals_deferred() -> Iterator[None]:
+    """Let Ray finish starting or ending before a signal takes effect; half a Ray cannot be shut down.
+
+    Processes started meanwhile keep the signals blocked. So one that is sent to the whole process group, as
+    by a terminal that hangs up, leaves Ray working while the run ends in order.
+    """
+    with interruptible() as interrupt:
+        mask = signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT, signal.SIGTERM, signal.SIGHUP})
+        try:
+            yield
+        finally:
+            signal.pthread_sigmask(signal.SIG_SETMASK, mask)
+    with interruptible() as enclosing:  # The same event if a run encloses this, which then acts on it.
+        if interrupt.is_set() and enclosing is not interrupt:
+            raise KeyboardInterrupt
+
+
 @contextmanager
 def _embedded() -> Iterator[None]:
     with ExitStack() as stack:
         folder = stack.enter_context(private_folder())
         stack.callback(end_processes, folder)
+        stack.callback(ray_internals.reread_settings)
         variables = private_environment(folder)
         home = variables.pop("HOME")
-        stack.enter_context(_environment(variables))
+        stack.enter_context(_environment(variables | _EMBEDDED))
         stack.enter_context(_loopback_only())
+        stack.enter_context(ray_internals.ending_by_sigkill())
         with _environment({"HOME": home}):
-            stack.enter_context(_connected(address="local", include_dashboard=False, _temp_dir=str(folder)))
+            stack.enter_context(_connected(address="local", include_dashboard=False, **_sizes(str(folder))))
+        stack.enter_context(watching(ray_internals.head_processes()))
         yield
+
+
+def _sizes(folder: str) -> dict[str, object]:
+    """Ray's own measures ignore the affinity mask and Slurm, and round half a processor down to none."""
+    free = available_memory() - _HEAD_BYTES
+    store = min(max(free // 8, 80 << 20), 2 << 30)  # Ray accepts no less than 75 MiB.
+    memory = max(free - store, ACTOR_BYTES)
+    cpus = min(cores(), memory // ACTOR_BYTES)  # Ray starts a process for each at once.
+    return {"num_cpus": cpus, "object_store_memory": store} | ray_internals.head_options(folder, memory)
 
 
 @contextmanager
@@ -81,30 +133,22 @@ def _joined(address: str) -> Iterator[None]:
 
 @contextmanager
 def _loopback_only() -> Iterator[None]:
-    """Stop Ray from replacing 127.0.0.1 by this machine's outside address."""
-    with (
-        _environment({"RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0"}),
-        patch.object(ray_constants, "ENABLE_RAY_CLUSTER", False),
-    ):
+    with _environment({"RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0"}), ray_internals.loopback_only():
         yield
 
 
 @contextmanager
 def _connected(**where: object) -> Iterator[None]:
-    # Ray reads its token and its switches once, perhaps before the variables were set.
-    AuthenticationTokenLoader.instance().reset_cache()
-    with ExitStack() as stack:
-        stack.enter_context(patch.object(ray_constants, "RAY_ENABLE_UV_RUN_RUNTIME_ENV", False))
-        stack.enter_context(
-            patch.object(worker, "_worker_logs_enabled", False)
-        )  # Else it tells of each loss.
-        stack.callback(ray.shutdown)
+    ray_internals.reread_settings()
+    with ray_internals.quiet_driver():
         try:
-            with handlers_kept():
+            try:
                 ray.init(logging_level=logging.CRITICAL, log_to_driver=False, **where)
-        except Exception as error:
-            raise RunError(f"could not start on Ray: {error!r}") from error
-        yield
+            except Exception as error:
+                raise RunError(f"could not start on Ray: {error!r}") from error
+            yield
+        finally:
+            ray.shutdown()
 
 
 def _knock(address: str) -> bool:
@@ -132,12 +176,18 @@ def _knock(address: str) -> bool:
 
 
 @contextmanager
-def _environment(variables: Mapping[str, str]) -> Iterator[None]:
+def _environment(variables: Mapping[str, str | None]) -> Iterator[None]:
     before = {name: os.environ.get(name) for name in variables}
-    os.environ.update(variables)
+    _set_variables(variables)
     try:
         yield
     finally:
-        for name, value in before.items():
+        _set_variables(before)
+
+
+def _set_variables(variables: Mapping[str, str | None]) -> None:
+    for name, value in variables.items():
+        if value is None:
             os.environ.pop(name, None)
-            os.environ.update({} if value is None else {name: value})
+        else:
+            os.environ[name] = value

@@ -28,6 +28,11 @@ export RAY_AUTH_TOKEN RAY_AUTH_MODE=token RAY_USAGE_STATS_ENABLED=0 RAY_USAGE_ST
 port=$((20000 + SLURM_JOB_ID % 10000))
 address=$SLURMD_NODENAME:$port
 machine=(--block --num-cpus="${SLURM_CPUS_PER_TASK:-1}" --object-store-memory=200000000)
+# Ray would offer the whole machine's memory. Of the job's share, 1,000 MB are kept for Ray and the command.
+megabytes=${SLURM_MEM_PER_NODE:-$((${SLURM_MEM_PER_CPU:-0} * ${SLURM_CPUS_PER_TASK:-1}))}
+if ((megabytes > 0)); then
+    machine+=(--memory=$(((megabytes > 1200 ? megabytes - 1000 : 200) << 20)))
+fi
 folder=$(mktemp -d /tmp/bidspan-slurm-XXXXXX)
 started=()
 

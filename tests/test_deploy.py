@@ -139,6 +139,11 @@ def test_the_slurm_script_passes_on_signals_and_exit_codes_and_cleans_up(tmp_pat
         (tmp_path / name).chmod(0o755)
     (tmp_path / "ray.log").touch()
     job = {"SLURM_JOB_ID": "7", "SLURM_JOB_NUM_NODES": "2", "SLURMD_NODENAME": "localhost"}
+    job |= (
+        {"SLURM_MEM_PER_NODE": "3000"}
+        if code == 3
+        else {"SLURM_MEM_PER_CPU": "1500", "SLURM_CPUS_PER_TASK": "2"}
+    )
     environment = os.environ | job | {"PATH": f"{tmp_path}:{os.environ['PATH']}"}
     with subprocess.Popen(["bash", DEPLOY / "slurm.sbatch", verb], cwd=tmp_path, env=environment) as script:
         while script.poll() is None and not (tmp_path / "args").exists():
@@ -151,5 +156,5 @@ def test_the_slurm_script_passes_on_signals_and_exit_codes_and_cleans_up(tmp_pat
     head, worker = (line.split() for line in (tmp_path / "ray.log").read_text().splitlines())
     for pid, token, *words in (head, worker):
         assert (psutil.pid_exists(int(pid)), token) == (False, "a-secret")
-        assert token not in " ".join(words)
+        assert token not in " ".join(words) and f"--memory={2000 << 20}" in words
         assert_ray_accepts(words)

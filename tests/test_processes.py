@@ -9,11 +9,14 @@ import sys
 import tempfile
 import textwrap
 import time
+from contextlib import suppress
 from pathlib import Path
 
 import psutil
 import pytest
-from support import BIDSPAN, random_form, run_cli
+from support import BIDSPAN, ROOT, random_form, run_cli
+
+from bidspan import RunError
 
 
 @pytest.fixture
@@ -41,6 +44,104 @@ def wait_for(condition, process):
     while not condition():
         assert process.poll() is None and time.monotonic() < deadline, process.communicate(timeout=1)
         time.sleep(0.02)
+
+
+def family_of(process):
+    """The descendants by name."""
+    names = {}
+    for member in psutil.Process(process.pid).children(recursive=True):
+        with suppress(psutil.Error):
+            names[member] = member.name()
+    return names
+
+
+def assert_nothing_is_left(family, folder):
+    for member in {*family, *psutil.process_iter()}:
+        with suppress(psutil.Error):
+            if member in family or member.environ().get("TMPDIR") == str(folder):
+                assert member.status() == psutil.STATUS_ZOMBIE, member
+    assert not list(folder.iterdir())
+
+
+LEARN = "learn", "--scheme", "a2"
+SOLVE = "solve", "--runtime", "ray", "--workers", 2
+XCS = "learn", "--scheme", "xcs", "--runtime", "ray"
+
+
+@pytest.mark.parametrize(
+    ("command", "number", "moment"),
+    [
+        (LEARN, signal.SIGHUP, "gcs_server"),
+        (XCS, signal.SIGTERM, "raylet"),
+        (SOLVE, signal.SIGINT, "ray::Bidspan"),
+    ],
+)
+def test_a_signal_during_start_up_ends_cleanly(shop, short_folder, command, number, moment):
+    process = launch(*command, shop, "--time-limit", 200, env=os.environ | {"TMPDIR": str(short_folder)})
+    wait_for(lambda: any(name.startswith(moment) for name in family_of(process).values()), process)
+    family = family_of(process)
+    os.killpg(process.pid, number)
+    errors = process.communicate(timeout=150)[1]
+    assert (process.returncode, errors) == (130, "")
+    assert_nothing_is_left(family, short_folder)
+
+
+@pytest.mark.parametrize(
+    ("command", "victim", "name"),
+    [(LEARN, "gcs_server", "GCS"), (SOLVE, "raylet", "raylet"), (XCS, "raylet", "raylet")],
+)
+def test_the_best_so_far_is_written_when_the_private_ray_dies(
+    shop, tmp_path, short_folder, command, victim, name
+):
+    arguments = "--time-limit", 200, "--checkpoint", tmp_path / "saved", "--out", tmp_path / "out"
+    process = launch(*command, shop, *arguments, env=os.environ | {"TMPDIR": str(short_folder)})
+    wait_for((tmp_path / "saved" / "checkpoint.msgpack").exists, process)
+    family = family_of(process)
+    next(member for member in family if family[member] == victim).kill()
+    errors = process.communicate(timeout=55)[1]
+    assert process.returncode == 1 and errors.startswith(f"error: the {name} of this run's private Ray died")
+    assert len(errors.splitlines()) == 1
+    assert len(json.loads((tmp_path / "out" / "result.json").read_text())["schedule"]) == 30
+    assert_nothing_is_left(family, short_folder)
+
+
+CONFINED = """
+    import os, psutil, ray, bidspan
+    from bidspan.coordinator import placement, ray_internals
+    os.sched_setaffinity(0, [min(os.sched_getaffinity(0))])
+    with bidspan.ray_session():
+        offer = ray.cluster_resources()
+        assert offer["CPU"] == 1 and offer["memory"] + offer["object_store_memory"] < 1200 << 20
+        shop = bidspan.Scenario.from_dict(
+            {"nodes": [{"id": f"N{n}"} for n in range(8)], "jobs": [{"id": "A", "time": 1}]}
+        )
+        assert len(bidspan.learn(shop, "a2", episodes=1).agents) <= placement.room() < 8
+        assert ray_internals.head_processes()["GCS"].poll() is None
+        gcs = psutil.Process(ray_internals.head_processes()["GCS"].pid)
+        assert gcs.environ()["RAY_AUTH_MODE"] == "token"
+    assert os.environ["RAY_AUTH_MODE"] == "disabled"
+"""
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="needs an affinity mask")
+def test_the_private_ray_keeps_to_its_share_and_its_token_whatever_the_surroundings_say():
+    surroundings = {
+        "RAY_AUTH_MODE": "disabled",
+        "SLURM_MEM_PER_NODE": "1600",
+        "RAY_OVERRIDE_RESOURCES": '{"CPU": 9}',
+    }
+    command = [sys.executable, "-c", textwrap.dedent(CONFINED)]
+    done = subprocess.run(command, env=os.environ | surroundings, capture_output=True, text=True, timeout=200)
+    assert done.returncode == 0, done.stderr
+
+
+def test_a_name_that_ray_no_longer_has_is_one_clear_error(monkeypatch):
+    from bidspan.coordinator import ray_internals
+
+    monkeypatch.delattr("ray._private.worker._worker_logs_enabled")
+    with pytest.raises(RunError, match=r"lacks .*_worker_logs_enabled.*ray==2"), ray_internals.quiet_driver():
+        pass
+    assert f'"ray>={ray_internals.TESTED_VERSION},<' in (ROOT / "pyproject.toml").read_text()
 
 
 def test_embedded_ray_is_private_silent_and_gone_after_ctrl_c(shop, tmp_path, short_folder):
@@ -131,7 +232,7 @@ CLUSTER = """
         local = bidspan.learn(problem, "a2", episodes=5, runtime="local")
         assert (result.schedule, result.curve) == (local.schedule, local.curve)
         assert result.faults and not any(fault.injected for fault in result.faults)
-        with patch("bidspan.coordinator.actors.ACTOR_BYTES", 1 << 50):
+        with patch("bidspan.coordinator.placement.ACTOR_BYTES", 1 << 50):
             assert "too little room" in refusal(actors=3)
         print("survived")
     finally:
@@ -143,6 +244,70 @@ def test_a_three_machine_cluster_loses_a_machine(short_folder):
     command = [sys.executable, "-c", textwrap.dedent(CLUSTER), short_folder]
     done = subprocess.run(command, capture_output=True, text=True, timeout=220)
     assert done.stdout.strip() == "survived", done.stderr
+
+
+JOB = """
+    import json, os, pathlib, signal, sys, threading, time
+    from unittest.mock import patch
+    from bidspan.coordinator.privacy import private_environment
+    os.environ.update(private_environment(pathlib.Path(sys.argv[1])))
+    import pytest, ray
+    from ray.autoscaler.v2.sdk import get_cluster_status
+    from ray.cluster_utils import Cluster
+    import bidspan
+
+    def submit(**variables):
+        config = json.dumps({"runtime_env": {"env_vars": variables}, "metadata": {}})
+        os.environ.update(RAY_ADDRESS=cluster.address, RAY_JOB_CONFIG_JSON_ENV_VAR=config)
+
+    def learn(actors=1):
+        return bidspan.learn(bidspan.read("weiss-i1"), "a2", episodes=2, actors=actors)
+
+    def on_demand(act):
+        def autoscaler():
+            while not get_cluster_status(cluster.address).resource_demands.placement_group_demand:
+                time.sleep(0.1)
+            act()
+            threading.Event().wait()  # A machine dies with the thread that started it.
+        threading.Thread(target=autoscaler, daemon=True).start()
+
+    cluster = Cluster(enable_token_auth=False)
+    try:
+        cluster.add_node(num_cpus=0, include_dashboard=False, object_store_memory=80 << 20)
+        submit()
+        with bidspan.ray_session():
+            on_demand(lambda: os.kill(os.getpid(), signal.SIGTERM))
+            with pytest.raises(KeyboardInterrupt):
+                learn()
+            with patch("bidspan.coordinator.placement.SCALE_UP_SECONDS", 0.5):
+                with pytest.raises(bidspan.RunError, match="none joined within 0.5 s"):
+                    learn()
+            on_demand(lambda: cluster.add_node(num_cpus=1, object_store_memory=80 << 20, wait=False))
+            assert len(learn().agents) == 1
+            assert {group["state"] for group in ray.util.placement_group_table().values()} == {"REMOVED"}
+
+        (broken := pathlib.Path(sys.argv[1], "broken")).mkdir()
+        (broken / "msgspec.py").write_text("raise ImportError('not on this machine')")
+        submit(PYTHONPATH=os.pathsep.join([str(broken), *sys.path]))
+        with patch("bidspan.coordinator.actors.MOST_FAILED_STARTS", 2):
+            with pytest.raises(bidspan.RunError, match="to start .*: ImportError: not on this machine$"):
+                learn()
+        (broken / "sitecustomize.py").write_text(
+            "import os, sys; print('OSError: no Python here', file=sys.stderr); os._exit(1)"
+        )
+        with patch("bidspan.coordinator.actors.START_SECONDS", 0):
+            with pytest.raises(bidspan.RunError, match="none of 2 actors .*OSError: no Python here"):
+                learn(actors=2)
+        print("done")
+    finally:
+        cluster.shutdown()
+"""
+
+
+def test_a_submitted_job_on_a_cluster_without_workers_or_a_token(short_folder):
+    command = [sys.executable, "-c", textwrap.dedent(JOB), short_folder]
+    done = subprocess.run(command, capture_output=True, text=True, timeout=220)
+    assert done.stdout.strip() == "done", done.stderr
 
 
 def test_an_address_where_nothing_listens_is_one_clear_error():

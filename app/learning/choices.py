@@ -105,8 +105,9 @@ def hosts_here(actors: int | None, nodes: int, runtime: str, address: str | None
 def choose_actors(actors: int | None, nodes: int, runtime: str, tracing: bool) -> int:
     """In-process there is one host, unless a trace is to show every node's bid. Call it once Ray is up."""
     if actors is None and runtime == "ray":
-        from bidspan.coordinator.actors import processors, room
+        from bidspan.coordinator.placement import processors, require_room, room
 
+        require_room(1)
         limit = min(room(), ACTORS_PER_CORE * processors())
         actors = nodes if nodes <= limit else max(1, min(limit, 2 * processors()))
     return min(nodes, actors or (min(nodes, 256) if tracing else 1))

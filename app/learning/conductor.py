@@ -87,6 +87,8 @@ class Conductor:
         sprint = venue.runtime == "local" and (venue.actors or 1) == 1 and trace is None
         messages = not sprint or bool(setup.faults or setup.failure_rate)
         pool = stack.enter_context(ThreadPoolExecutor(cores(), "bidspan"))
+        if venue.runtime == "ray":  # Compiling swaps the warning filters that importing Ray relies on.
+            import bidspan.coordinator.session  # noqa: F401
         rehearsal = pool.submit(rehearse, setup.scheme, sprint=sprint, messages=messages)
         carrier = stack.enter_context(
             open_carrier(venue.runtime, venue.address, threads=0, patience=venue.patience)

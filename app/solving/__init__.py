@@ -82,7 +82,7 @@ def solve(
     load_kernels()  # Here, so that the actors find them compiled.
 
     builders = [partial(ready_broker, brief)] * workers
-    with open_crew(builders, runtime, address) as crew, interruptible() as interrupted:
+    with interruptible() as interrupted, open_crew(builders, runtime, address) as crew:
         crew.names = [f"broker {number + 1}" for number in range(workers)]
         ready = time.perf_counter()
         pace = Pace(problem, seconds / 2 if prove else seconds, iterations)

@@ -148,7 +148,7 @@ def _in_turn(tasks: dict[int, Task]) -> Generator[tuple[int, Outcome], None, Non
 
 def _spread(tasks: dict[int, Task], place: Place) -> Generator[tuple[int, Outcome], None, None]:
     """If a run keeps killing its actor, those that were under way run alone, which finds the one to blame."""
-    from bidspan.coordinator.actors import machines
+    from bidspan.coordinator.placement import machines
 
     width, suspects = place.parallel or max(len(machines()), 1), 0
     while tasks:

@@ -187,7 +187,7 @@ def _measure_bare(actors: int) -> Row:
 
 
 def _cluster_cores() -> int:
-    from bidspan.coordinator.actors import machines
+    from bidspan.coordinator.placement import machines
 
     return max(1, int(sum(machine["Resources"]["CPU"] for machine in machines())))
 
