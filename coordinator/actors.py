@@ -102,9 +102,7 @@ class RayCarrier:
             require_ray()
         places = {index: _fetch(ping, 0) for ping, index in pings.items()}
         if len(places) == len(self._actors) > 1 and all(place == Lost("hang") for place in places.values()):
-            raise RunError(
-                f"Ray started none of {len(places)} actors within {seconds:g} s: {why_silent()}"
-            )
+            raise RunError(f"Ray started none of {len(places)} actors within {seconds:g} s: {why_silent()}")
         building = {call: index for call, index in builds.items() if not isinstance(places[index], Lost)}
         built = self._wait(building, everything=True)
         self._introduce(list(builders))

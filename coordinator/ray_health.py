@@ -55,8 +55,9 @@ def why_lost(actor: Any) -> str:
 def why_silent() -> str:
     """A process that dies before it reports to Ray leaves its actor waiting, and a trace only in a log."""
     with suppress(OSError):
-        if exceptions := _EXCEPTION.findall(raylet_errors().read_text(errors="replace")):
-            return f"no process answered, and the raylet's log ends with {exceptions[-1]}"
+        logs = "\n".join(log.read_text(errors="replace") for log in raylet_errors())
+        if exceptions := _EXCEPTION.findall(logs):
+            return f"no process answered, and the last error in the raylet's log is {exceptions[-1]}"
     return "no process answered, and Ray gave no cause; on a cluster, see each machine's raylet.err"
 
 

@@ -81,9 +81,9 @@ def head_processes() -> dict[str, subprocess.Popen[bytes]]:
     return {"GCS": started["gcs_server"][0].process, "raylet": started["raylet"][0].process}
 
 
-def raylet_errors() -> Path:
-    """The file into which this machine's raylet, and any process that dies before it is a worker, write."""
-    return Path(_find("ray._private.worker:_global_node.get_logs_dir_path")(), "raylet.err")
+def raylet_errors() -> list[Path]:
+    """The files into which this machine's raylets, and any process that dies before it is a worker, write."""
+    return sorted(Path(_find("ray._private.worker:_global_node.get_logs_dir_path")()).glob("raylet*.err"))
 
 
 def machine_addresses(address: str, seconds: float) -> list[str]:

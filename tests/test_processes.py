@@ -295,7 +295,7 @@ JOB = """
         (broken / "sitecustomize.py").write_text(
             "import os, sys; print('OSError: no Python here', file=sys.stderr); os._exit(1)"
         )
-        with patch("bidspan.coordinator.actors.START_SECONDS", 0):
+        with patch("bidspan.coordinator.actors.START_SECONDS", 3):
             with pytest.raises(bidspan.RunError, match="none of 2 actors .*OSError: no Python here"):
                 learn(actors=2)
         print("done")
