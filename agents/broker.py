@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from bidspan.protocols.search.annealing import Climate, anneal, new_scratch
-from bidspan.protocols.search.board import copy_out, lay_out, new_board
-from bidspan.protocols.search.drafts import Draft, blank_like, blend
-from bidspan.protocols.search.recipes import Annealing, Recipe, Tabu
+from bidspan.protocols.search.annealing import AnnealingParameters, anneal, new_scratch
+from bidspan.protocols.search.configs import Annealing, SearchConfig, Tabu
+from bidspan.protocols.search.graph import copy_out, lay_out, new_graph
+from bidspan.protocols.search.solutions import Solution, blank_like, blend
 from bidspan.protocols.search.tabu import new_memory, tabu_search
 from bidspan.protocols.search.tasks import STEPS_PER_ITERATION, Brief, Outcome, Task
 from bidspan.scenarios.arrays import Floats
@@ -22,54 +22,54 @@ class Broker:
 
     def __init__(self, brief: Brief) -> None:
         self._brief, self._options = brief, brief.problem.options
-        self._board = new_board(brief.problem, brief.frozen)
-        self._scratch, self._memory = new_scratch(self._board), new_memory(self._board)
+        self._graph = new_graph(brief.problem, brief.frozen)
+        self._scratch, self._memory = new_scratch(self._graph), new_memory(self._graph)
         self._typical_time = _typical_time(brief)
 
     def handle(self, task: Task) -> Outcome:
-        draft = task.draft if task.partner is None else blend(task.draft, task.partner, task.key)
-        lay_out(self._board, self._options, draft)
-        if isinstance(task.recipe, Tabu):
-            return self._search(task, task.recipe)
-        return self._anneal(task, task.recipe)
+        solution = task.solution if task.partner is None else blend(task.solution, task.partner, task.key)
+        lay_out(self._graph, self._options, solution)
+        if isinstance(task.config, Tabu):
+            return self._search(task, task.config)
+        return self._anneal(task, task.config)
 
-    def _anneal(self, task: Task, recipe: Annealing) -> Outcome:
-        hot = max(COLDEST, recipe.hot * self._typical_time)
-        fall = max(COLDEST, recipe.cold * self._typical_time) / hot
+    def _anneal(self, task: Task, config: Annealing) -> Outcome:
+        hot = max(COLDEST, config.hot * self._typical_time)
+        fall = max(COLDEST, config.cold * self._typical_time) / hot
         (begin, end), sweeps = task.stretch, (task.iterations - 1) | 1  # Odd, and no more than was asked.
-        best = blank_like(task.draft)
+        best = blank_like(task.solution)
         cooled, cooling = fall**begin, fall ** ((end - begin) / sweeps)
-        climate = Climate(hot * cooled, recipe.leeway * cooled, cooling, self._prices(recipe))
+        parameters = AnnealingParameters(hot * cooled, config.leeway * cooled, cooling, self._prices(config))
         sweeps = anneal(
-            self._board, self._options, self._scratch, best, climate, sweeps, self._brief.goal, task.key
+            self._graph, self._options, self._scratch, best, parameters, sweeps, self._brief.goal, task.key
         )
-        return Outcome(best, self._on_board(best) if end < 1 else best, sweeps, sweeps * len(best.order))
+        return Outcome(best, self._current(best) if end < 1 else best, sweeps, sweeps * len(best.order))
 
-    def _search(self, task: Task, recipe: Tabu) -> Outcome:
-        best = blank_like(task.draft)
+    def _search(self, task: Task, config: Tabu) -> Outcome:
+        best = blank_like(task.solution)
         steps = tabu_search(
-            self._board,
+            self._graph,
             self._options,
             self._memory,
             best,
             task.iterations * STEPS_PER_ITERATION,
-            recipe.tenure,
-            recipe.rest,
-            self._prices(recipe),
+            config.tenure,
+            config.rest,
+            self._prices(config),
             self._brief.goal,
             task.key,
         )
         return Outcome(
-            best, self._on_board(best) if task.stretch[1] < 1 else best, steps // STEPS_PER_ITERATION, steps
+            best, self._current(best) if task.stretch[1] < 1 else best, steps // STEPS_PER_ITERATION, steps
         )
 
-    def _prices(self, recipe: Recipe) -> Floats:
-        return recipe.thrift * (self._brief.prices if recipe.priced else np.ones(len(self._brief.prices)))
+    def _prices(self, config: SearchConfig) -> Floats:
+        return config.thrift * (self._brief.prices if config.priced else np.ones(len(self._brief.prices)))
 
-    def _on_board(self, like: Draft) -> Draft:
-        draft = blank_like(like)
-        copy_out(self._board, draft)
-        return draft
+    def _current(self, like: Solution) -> Solution:
+        solution = blank_like(like)
+        copy_out(self._graph, solution)
+        return solution
 
 
 def ready_broker(brief: Brief) -> Broker:
@@ -82,9 +82,9 @@ def load_kernels() -> None:
     """Compile the kernels, or fetch them from the cache, by working on a small scenario."""
     problem = Ticks(read("graph4")).problem
     broker = Broker(Brief(problem, np.zeros(problem.jobs, np.bool_), np.ones(problem.nodes), 0))
-    draft = Draft(problem.graph.order, *empty_plan(problem.jobs))
-    for recipe in (Annealing(1.0, 1.0), Tabu(1)):
-        broker.handle(Task(draft, None, recipe, (0.0, 0.5)))
+    solution = Solution(problem.graph.order, *empty_plan(problem.jobs))
+    for config in (Annealing(1.0, 1.0), Tabu(1)):
+        broker.handle(Task(solution, None, config, (0.0, 0.5)))
 
 
 def _typical_time(brief: Brief) -> float:

@@ -6,40 +6,40 @@ from typing import Any
 
 import numpy as np
 
-from bidspan.agents.learners import CriticalLearner, Office, RuleLearner, held_cells, settle
-from bidspan.agents.stall import Stall, answer, begin_all, new_stall
-from bidspan.protocols.course import Courses
-from bidspan.protocols.critical import Critical
+from bidspan.agents.learners import CriticalLearner, PaymentState, RuleLearner, held_cells, settle
+from bidspan.protocols.market.bidder import BidderState, answer, begin_all, new_bidder
+from bidspan.protocols.market.critical.scheme import Critical
+from bidspan.protocols.market.payments import new_ledger
+from bidspan.protocols.market.sorting import sort_buffers
+from bidspan.protocols.market.views import GraphViews
 from bidspan.protocols.messages import (
     AWARD,
     BID,
     OFFER,
     PAYMENT,
-    Call,
+    BidRequest,
     Collect,
-    Equip,
-    Notes,
+    Configure,
+    JobState,
     Open,
     Payments,
     Receipt,
     Settle,
 )
-from bidspan.protocols.payments import new_books
-from bidspan.protocols.ranking import sorting_room
 from bidspan.scenarios.arrays import Flags, Indices
 from bidspan.scenarios.compiled import kernel
 
 
 class NodeAgent:
-    """Its state follows from `Equip`, its memory at `Open` and the awards since, so it can be rebuilt."""
+    """Its state follows from `Configure`, its memory at `Open` and the awards since, so it can be rebuilt."""
 
     def __init__(self) -> None:
         self.inbox: deque[Payments] = deque()
         self.outbox: list[tuple[int, Payments]] = []
 
-    def handle(self, message: Equip | Open | Call | Settle | Collect) -> bytes | Receipt | None:
+    def handle(self, message: Configure | Open | BidRequest | Settle | Collect) -> bytes | Receipt | None:
         match message:
-            case Call():
+            case BidRequest():
                 return self._bid(message)
             case Collect():
                 return self._pay(opening=False)
@@ -47,50 +47,50 @@ class NodeAgent:
                 return self._settle(message)
             case Open():
                 self._open(message)
-            case Equip():
+            case Configure():
                 self._equip(message)
         return None
 
-    def _equip(self, message: Equip) -> None:
+    def _equip(self, message: Configure) -> None:
         self.equipment = message
         scheme, terms, jobs = message.scheme, message.terms, len(message.contested)
-        self.stall = new_stall(message)
-        self.office = Office(
-            new_books(terms.worlds, jobs, len(message.host_of)), sorting_room(terms.worlds, jobs)
+        self.bidder = new_bidder(message)
+        self.payments = PaymentState(
+            new_ledger(terms.worlds, jobs, len(message.host_of)), sort_buffers(terms.worlds, jobs)
         )
         self.learner: CriticalLearner | RuleLearner
         if isinstance(scheme, Critical):
             rules = scheme.rules(terms.span, terms.worlds)
-            self.learner = CriticalLearner(rules, self.stall, self.office, message.courses)
+            self.learner = CriticalLearner(rules, self.bidder, self.payments, message.views)
         else:
-            self.learner = RuleLearner(scheme, self.stall, self.office, terms)
+            self.learner = RuleLearner(scheme, self.bidder, self.payments, terms)
         self._sent = np.zeros((terms.worlds, jobs), np.bool_)
-        self._post = np.empty(terms.worlds * len(message.courses[0].inputs.job), PAYMENT)
+        self._post = np.empty(terms.worlds * len(message.views[0].inputs.job), PAYMENT)
         self._payees = np.empty(len(self._post), np.int32)
 
     def _open(self, message: Open) -> None:
         self._epoch = message.epoch
         if message.memory is not None:
-            self.stall.memory.holder.fill(-1)
+            self.bidder.memory.owner.fill(-1)
             self._take(message.memory)
         elif message.model is not None:
-            adopt(self.stall.memory.notes, self.stall.memory.holder, message.model)
-        begin_all(self.stall, self.equipment.terms.key, message.episode, message.mirrored)
+            adopt(self.bidder.memory.notes, self.bidder.memory.owner, message.model)
+        begin_all(self.bidder, self.equipment.terms.key, message.episode, message.mirrored)
         self.learner.begin(message)
 
-    def _take(self, notes: Notes) -> None:
-        self.stall.memory.holder.reshape(-1)[notes.cells] = notes.keeper
-        self.stall.memory.notes.reshape(len(notes.values), -1)[:, notes.cells] = notes.values
+    def _take(self, notes: JobState) -> None:
+        self.bidder.memory.owner.reshape(-1)[notes.cells] = notes.owner
+        self.bidder.memory.notes.reshape(len(notes.values), -1)[:, notes.cells] = notes.values
 
-    def _bid(self, call: Call) -> bytes:
+    def _bid(self, call: BidRequest) -> bytes:
         awards, offers = np.frombuffer(call.awards, AWARD), np.frombuffer(call.offers, OFFER)
         bids = np.empty(len(offers), BID)
-        count = answer(self.stall, self.equipment.courses, awards, offers, np.frombuffer(call.tags), bids)
+        count = answer(self.bidder, self.equipment.views, awards, offers, np.frombuffer(call.tags), bids)
         return bids[:count].tobytes()
 
     def _settle(self, message: Settle) -> Receipt:
         if message.awards:
-            self._bid(Call(message.awards, b"", b""))
+            self._bid(BidRequest(message.awards, b"", b""))
         if message.notes is not None:
             self._take(message.notes)
         self._verdict, self._letters = message.verdict, 0
@@ -106,9 +106,9 @@ class NodeAgent:
         if not opening:
             self._read_inbox()
         unsettled = _settle_all(
-            self.stall,
-            self.office,
-            equipment.courses,
+            self.bidder,
+            self.payments,
+            equipment.views,
             self._verdict.kept,
             opening,
             longest,
@@ -129,16 +129,16 @@ class NodeAgent:
             letter = self.inbox.popleft()
             if letter.epoch == self._epoch:
                 rows = np.frombuffer(letter.rows, PAYMENT)
-                self.office.books.paid[rows["world"], rows["job"]] = rows["amount"]
+                self.payments.ledger.paid[rows["world"], rows["job"]] = rows["amount"]
                 self._letters += 1
 
     def _letters_due(self) -> list[tuple[int, Payments]]:
         """One letter for each other host that has something coming."""
         equipment, kept = self.equipment, self._verdict.kept
         count = _address(
-            self.stall,
-            self.office,
-            equipment.courses,
+            self.bidder,
+            self.payments,
+            equipment.views,
             kept,
             equipment.host_of,
             self._sent,
@@ -151,22 +151,22 @@ class NodeAgent:
 
     def _traced(self) -> list[tuple[int, float]]:
         """What this host's jobs in the first world have paid so far."""
-        jobs = self.stall.won[0, : self.stall.stance[0]["wins"] if self._verdict.kept[0] else 0]
-        amounts = self.office.books.paid[0, jobs]
+        jobs = self.bidder.won[0, : self.bidder.parameters[0]["wins"] if self._verdict.kept[0] else 0]
+        amounts = self.payments.ledger.paid[0, jobs]
         return list(zip(jobs[~np.isnan(amounts)].tolist(), amounts[~np.isnan(amounts)].tolist(), strict=True))
 
-    def _learn(self) -> Notes:
+    def _learn(self) -> JobState:
         self.learner.learn(self._verdict)
         return self._memory()
 
-    def _memory(self) -> Notes:
-        cells, notes = held_cells(self.stall), self.stall.memory.notes
-        return Notes(
-            cells, self.stall.memory.holder.reshape(-1)[cells], notes.reshape(len(notes), -1)[:, cells]
+    def _memory(self) -> JobState:
+        cells, notes = held_cells(self.bidder), self.bidder.memory.notes
+        return JobState(
+            cells, self.bidder.memory.owner.reshape(-1)[cells], notes.reshape(len(notes), -1)[:, cells]
         )
 
 
-def rehearsed_agent(script: Sequence[Any]) -> NodeAgent:
+def warmed_up_agent(script: Sequence[Any]) -> NodeAgent:
     """A blank agent, in a process that has handled these messages once and so has loaded their kernels."""
     understudy = NodeAgent()
     for message in script:
@@ -174,28 +174,34 @@ def rehearsed_agent(script: Sequence[Any]) -> NodeAgent:
     return NodeAgent()
 
 
-def adopt(notes: Any, holder: Indices, model: Any) -> None:
+def adopt(notes: Any, owner: Indices, model: Any) -> None:
     """Give each world the memory of its model."""
     copies = np.flatnonzero(model != np.arange(len(model)))
-    notes[:, copies], holder[copies] = notes[:, model[copies]], holder[model[copies]]
+    notes[:, copies], owner[copies] = notes[:, model[copies]], owner[model[copies]]
 
 
 @kernel
 def _settle_all(
-    stall: Stall, office: Office, courses: Courses, kept: Flags, opening: bool, longest: bool, tick: float
+    bidder: BidderState,
+    payments: PaymentState,
+    views: GraphViews,
+    kept: Flags,
+    opening: bool,
+    longest: bool,
+    tick: float,
 ) -> int:
     unsettled = 0
     for world in range(len(kept)):
         if kept[world]:
-            unsettled += settle(stall, office, courses, world, opening, longest, tick)
+            unsettled += settle(bidder, payments, views, world, opening, longest, tick)
     return unsettled
 
 
 @kernel
 def _address(
-    stall: Stall,
-    office: Office,
-    courses: Courses,
+    bidder: BidderState,
+    payments: PaymentState,
+    views: GraphViews,
     kept: Flags,
     host_of: Indices,
     sent: Flags,
@@ -205,18 +211,18 @@ def _address(
     """Fill in each payment not yet sent, once for every other host that ran one of the job's predecessors."""
     count = 0
     for world in range(len(kept)):
-        inputs = courses[stall.stance[world].mirrored].inputs
-        for job in stall.won[world, : stall.stance[world].wins if kept[world] else 0]:
-            if sent[world, job] or np.isnan(office.books.paid[world, job]):
+        inputs = views[bidder.parameters[world].mirrored].inputs
+        for job in bidder.won[world, : bidder.parameters[world].wins if kept[world] else 0]:
+            if sent[world, job] or np.isnan(payments.ledger.paid[world, job]):
                 continue
             sent[world, job], first = True, count
             for edge in range(inputs.start[job], inputs.start[job + 1]):
-                node = stall.runs[world, inputs.job[edge]].node
-                known = stall.hosted[node]
+                node = bidder.runs[world, inputs.job[edge]].node
+                known = bidder.hosted[node]
                 for payee in payees[first:count]:
                     known |= payee == host_of[node]
                 if not known:
                     payees[count], row = host_of[node], post[count]
-                    row.world, row.job, row.amount = world, job, office.books.paid[world, job]
+                    row.world, row.job, row.amount = world, job, payments.ledger.paid[world, job]
                     count += 1
     return count

@@ -7,7 +7,6 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from bidspan.protocols.draws import seed_key
-from bidspan.protocols.timeline import as_plan
 from bidspan.protocols.xcs.board import EPISODE, new_board
 from bidspan.protocols.xcs.cycle import EXPLOIT, EXPLORE, FROZEN
 from bidspan.protocols.xcs.dispatch import dispatch, new_habits
@@ -17,6 +16,7 @@ from bidspan.protocols.xcs.rules import restore, snapshot
 from bidspan.protocols.xcs.settings import Settings
 from bidspan.protocols.xcs.survey import new_desk
 from bidspan.scenarios.problem import Plan, Problem
+from bidspan.scenarios.timing.timeline import as_plan
 
 
 class Lesson(NamedTuple):

@@ -9,11 +9,11 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from bidspan.baselines import baseline as baseline
     from bidspan.checking import check as check
-    from bidspan.coordinator.session import ray_session as ray_session
+    from bidspan.coordinator.runtime.session import ray_session as ray_session
     from bidspan.learning import learn as learn
     from bidspan.progress import Progress as Progress
-    from bidspan.protocols.schemes import Runs as Runs
-    from bidspan.protocols.schemes import Scheme as Scheme
+    from bidspan.protocols.market.scheme import Runs as Runs
+    from bidspan.protocols.market.scheme import Scheme as Scheme
     from bidspan.result import Result as Result
     from bidspan.scenarios.errors import BidspanError as BidspanError
     from bidspan.scenarios.errors import InputError as InputError
@@ -36,10 +36,10 @@ if TYPE_CHECKING:
 _HOMES = {
     "reproduce_weiss": "weiss_figures",
     "Progress": "progress",
-    "ray_session": "coordinator.session",
+    "ray_session": "coordinator.runtime.session",
     "load_result": "storage",
-    "Runs": "protocols.schemes",
-    "Scheme": "protocols.schemes",
+    "Runs": "protocols.market.scheme",
+    "Scheme": "protocols.market.scheme",
     "check": "checking",
     "learn": "learning",
     "baseline": "baselines",

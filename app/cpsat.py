@@ -11,8 +11,8 @@ import numpy as np
 from bidspan.assembly import assemble
 from bidspan.baselines import LIST_BASELINES
 from bidspan.coordinator.interrupts import interruptible
-from bidspan.coordinator.resources import cores
-from bidspan.protocols.search.board import retimed
+from bidspan.coordinator.runtime.resources import cores
+from bidspan.protocols.search.graph import retimed
 from bidspan.result import Result, Seconds, Stop
 from bidspan.scenarios.arrays import Flags, rows
 from bidspan.scenarios.bounds import lower_bound

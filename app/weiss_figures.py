@@ -5,12 +5,12 @@ from typing import NamedTuple
 import numpy as np
 
 from bidspan.coordinator.budget import Budget
-from bidspan.coordinator.hosts import Hosts
-from bidspan.coordinator.local import LocalCarrier
-from bidspan.coordinator.membership import Membership
-from bidspan.coordinator.run import Run, Setup
+from bidspan.coordinator.market.learning import Run, Setup
+from bidspan.coordinator.market.membership import Membership
+from bidspan.coordinator.market.placement import NodePlacement
+from bidspan.coordinator.runtime.local import LocalTransport
 from bidspan.learning.choices import choose_scheme
-from bidspan.protocols.schemes import Scheme
+from bidspan.protocols.market.scheme import Scheme
 from bidspan.scenarios.arrays import Floats
 from bidspan.scenarios.formats import read
 from bidspan.scenarios.ticks import Ticks
@@ -71,9 +71,9 @@ def _makespans(name: str, scheme: Scheme, seeds: int) -> Floats:
     """By episode and seed. Under these schemes worlds never meet, so each is a run with its own seed."""
     ticks = Ticks(read(name))
     run = Run(Setup(ticks, scheme, seeds, 0, Membership(ticks.scenario.nodes, ())))
-    run.open_market(Hosts(LocalCarrier(), ticks, 1))
+    run.open_market(NodePlacement(LocalTransport(), ticks, 1))
     makespans = np.empty((LATE.stop, seeds))
     for episode in makespans:
         run.step(Budget())
-        episode[:] = ticks.to_units(run.standings.kept)
+        episode[:] = ticks.to_units(run.learned.kept)
     return makespans

@@ -24,7 +24,7 @@ import psutil
 from suites import new_parser, run_suites
 
 import bidspan
-from bidspan.coordinator.probe import bare_round_seconds
+from bidspan.coordinator.runtime.ray_baseline import bare_round_seconds
 
 BARE_START = """
 import time; began = time.perf_counter()
@@ -95,9 +95,9 @@ def kills(settings: Namespace) -> Iterator[list[str]]:
     with bidspan.ray_session():
         calm = bidspan.learn(scenario, episodes=10, **options)
         crashes = [f"crash:{scenario.nodes[0]}@{episode}+20" for episode in range(1, 11, 2)]
-        struck = bidspan.learn(scenario, episodes=10, faults=crashes, **options)
+        faulty = bidspan.learn(scenario, episodes=10, faults=crashes, **options)
         start = bidspan.learn(scenario, episodes=1, **options | {"actors": 1}).seconds.startup
-        cost, episode = (struck.seconds.run - calm.seconds.run) / len(crashes), calm.seconds.run / 10
+        cost, episode = (faulty.seconds.run - calm.seconds.run) / len(crashes), calm.seconds.run / 10
         yield ["measure", "value"]
         yield ["a recovery; starting an actor; an episode", f"{cost:.2f} s; {start:.2f} s; {episode:.2f} s"]
         hunted = hunt(scenario, 100, options)

@@ -2,7 +2,7 @@
 
 from typing import Literal, NamedTuple
 
-from bidspan.coordinator.history import History
+from bidspan.coordinator.market.history import History
 
 Ending = Literal["done", "bound", "time", "stalled", "interrupted"]
 

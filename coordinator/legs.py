@@ -6,13 +6,13 @@ from typing import Literal
 
 import numpy as np
 
-from bidspan.coordinator.crew import Crew
-from bidspan.coordinator.pacing import Pace
-from bidspan.protocols.search.drafts import Draft
-from bidspan.protocols.search.recipes import Recipe
+from bidspan.coordinator.pacing import SearchClock
+from bidspan.coordinator.runtime.supervisor import Supervisor
+from bidspan.protocols.search.configs import SearchConfig
+from bidspan.protocols.search.solutions import Solution
 from bidspan.protocols.search.tasks import Outcome, Task
 
-Parents = tuple[Draft, Draft | None]
+Parents = tuple[Solution, Solution | None]
 
 SHORTEST_LEG, LONGEST_LEG = 0.12, 1.0
 """In seconds. Between the two, a leg is as long as it takes to dwarf the cost of handing it out."""
@@ -26,44 +26,44 @@ class Finished(Exception):
         self.reason = reason
 
 
-class Legs:
-    """Keeps the `best` draft that any broker has reported, and counts the effort.
+class TimeSlices:
+    """Keeps the `best` solution that any broker has reported, and counts the effort.
 
     `after_leg` is told the mean makespan of each leg, and may raise `Finished`.
     """
 
     def __init__(
         self,
-        crew: Crew,
-        pace: Pace,
-        best: Draft,
+        supervisor: Supervisor,
+        pace: SearchClock,
+        best: Solution,
         rng: np.random.Generator,
-        after_leg: Callable[["Legs", float], None],
+        after_leg: Callable[["TimeSlices", float], None],
     ) -> None:
         self.pace, self.best, self.rng = pace, best, rng
-        self.workers = len(crew.names)
+        self.workers = len(supervisor.names)
         self.count = self.iterations = self.moves = 0
-        self._crew, self._after_leg = crew, after_leg
+        self._supervisor, self._after_leg = supervisor, after_leg
 
-    def improve(self, parents: Sequence[Parents], recipe: Recipe, seconds: float) -> list[Draft]:
-        """The best draft that a broker makes of each entry in `seconds`. Raises Finished if time is up."""
-        seconds = max(seconds, self.pace.cost(type(recipe)))
+    def improve(self, parents: Sequence[Parents], config: SearchConfig, seconds: float) -> list[Solution]:
+        """The best solution that a broker makes of each entry in `seconds`. Raises Finished if time is up."""
+        seconds = max(seconds, self.pace.cost(type(config)))
         wave = self.workers * max(1, int(SHORTEST_LEG / seconds))
         return [
-            draft
+            solution
             for first in range(0, len(parents), wave)
-            for draft in self._wave(parents[first : first + wave], recipe, seconds)
+            for solution in self._wave(parents[first : first + wave], config, seconds)
         ]
 
-    def _wave(self, parents: Sequence[Parents], recipe: Recipe, seconds: float) -> list[Draft]:
+    def _wave(self, parents: Sequence[Parents], config: SearchConfig, seconds: float) -> list[Solution]:
         """Several short tasks for each broker in one leg, or one long task each in several."""
         turns, began = math.ceil(len(parents) / self.workers), self.pace.now()
-        span, done, found = min(turns * seconds, self.pace.left()), 0.0, list[Draft]()
+        span, done, found = min(turns * seconds, self.pace.left()), 0.0, list[Solution]()
         while done < 1:
-            until, iterations = self._next_leg(type(recipe), began, span, turns)
+            until, iterations = self._next_leg(type(config), began, span, turns)
             keys = self.rng.integers(1 << 62, size=len(parents)).tolist()
             tasks = [
-                Task(*pair, recipe, (done, until), iterations, key)
+                Task(*pair, config, (done, until), iterations, key)
                 for pair, key in zip(parents, keys, strict=True)
             ]
             outcomes = self._leg(tasks, turns)
@@ -84,12 +84,12 @@ class Legs:
         return 1.0 if last else (spent + length) / span, max(1, iterations)
 
     def _leg(self, tasks: Sequence[Task], turns: int) -> list[Outcome]:
-        self.count = self._crew.episode = self.count + 1
+        self.count = self._supervisor.episode = self.count + 1
         began = self.pace.now()
-        replies = dict(self._crew.share(tasks))
+        replies = dict(self._supervisor.share(tasks))
         outcomes = [replies[position] for position in range(len(tasks))]
         made = sum(outcome.iterations for outcome in outcomes)
-        self.pace.record(type(tasks[0].recipe), began, turns, tasks[0].iterations, made / len(tasks))
+        self.pace.record(type(tasks[0].config), began, turns, tasks[0].iterations, made / len(tasks))
         self.iterations += made
         self.moves += sum(outcome.moves for outcome in outcomes)
         self.best = min([self.best, *(outcome.best for outcome in outcomes)], key=_makespan)
@@ -97,5 +97,5 @@ class Legs:
         return outcomes
 
 
-def _makespan(draft: Draft) -> int:
-    return draft.makespan
+def _makespan(solution: Solution) -> int:
+    return solution.makespan

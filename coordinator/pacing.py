@@ -8,7 +8,7 @@ _SECONDS_PER_ITEM = 1.5e-8
 """A rough guess at an iteration's cost for each job and each dependency."""
 
 
-class Pace:
+class SearchClock:
     """Unless it is `timed`, only work moves this clock on, by a guess that depends on the problem's size.
 
     `overhead` is what handing out a task costs, in iterations.

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 
 from bidspan.agents.xcs import Lesson, Report
-from bidspan.coordinator.crew import Crew
+from bidspan.coordinator.runtime.supervisor import Supervisor
 from bidspan.protocols.faults import Fault
 from bidspan.scenarios.errors import InputError
 from bidspan.scenarios.problem import NEVER, Plan
@@ -21,7 +21,7 @@ MOST_POINTS = 10_000
 """A longer curve has an entry for every 2, 4, 8... episodes."""
 
 Strikes: TypeAlias = list[tuple[int, Fault]]
-"""Faults, each with the agent that it strikes."""
+"""Faults, each with the agent that it failures."""
 
 
 class Budget(NamedTuple):
@@ -52,18 +52,20 @@ class Course:
     def best(self) -> Plan | None:
         return min(filter(None, self.plans), key=lambda plan: plan.makespan, default=None)
 
-    def advance(self, crew: Crew, episodes: int) -> None:
+    def advance(self, supervisor: Supervisor, episodes: int) -> None:
         records = [NEVER if plan is None else plan.makespan for plan in self.plans]
         lessons = [Lesson(w, self.states[w], records[w], self.done, episodes) for w in range(len(records))]
-        reports = _teach(crew, lessons)
+        reports = _teach(supervisor, lessons)
         self.states = [report.state for report in reports]
         self.plans = [report.plan or plan for report, plan in zip(reports, self.plans, strict=True)]
         self._extend_curve(np.stack([report.episodes for report in reports]))
 
-    def examine(self, crew: Crew) -> Report:
+    def examine(self, supervisor: Supervisor) -> Report:
         """Give every world a frozen trial, and return the report of the best."""
         lessons = [Lesson(w, state, NEVER, self.done, 1, frozen=True) for w, state in enumerate(self.states)]
-        return min(_teach(crew, lessons), key=lambda report: report.episodes[["policy", "steps"]].tolist())
+        return min(
+            _teach(supervisor, lessons), key=lambda report: report.episodes[["policy", "steps"]].tolist()
+        )
 
     def _extend_curve(self, episodes: Any) -> None:
         worlds, count = episodes.shape
@@ -78,22 +80,22 @@ class Course:
         self.curve[:, 0] = np.minimum.reduceat(rows[:, 0], starts)
 
 
-def _teach(crew: Crew, lessons: list[Lesson]) -> list[Report]:
+def _teach(supervisor: Supervisor, lessons: list[Lesson]) -> list[Report]:
     """Deal the lessons out among the agents, and put their reports back in order."""
-    agents = len(crew.names)
-    replies = crew.ask([lessons[agent::agents] for agent in range(agents)])
+    agents = len(supervisor.names)
+    replies = supervisor.ask([lessons[agent::agents] for agent in range(agents)])
     return [replies[world % agents][world // agents] for world in range(len(lessons))]
 
 
 def aim(faults: Sequence[Fault], nodes: Sequence[str], agents: int, budget: Budget) -> Strikes:
-    """The agent that each fault strikes. Agent k goes by its number, or by the name of the k-th node."""
+    """The agent that each fault failures. Agent k goes by its number, or by the name of the k-th node."""
     names = {name: agent for agent, name in enumerate(nodes[:agents])}
     names |= {f"{word}{agent + 1}": agent for agent in range(agents) for word in ("", "agent", "agent ")}
     for fault in faults:
         if fault.changes_platform:
             raise InputError(f"XCS agents are not nodes: they can crash or hang, but not {fault.kind}")
         if fault.time is not None or fault.payments:
-            raise InputError("an XCS agent can be struck only between episodes; leave out the part from +")
+            raise InputError("an XCS agent can be injected only between episodes; leave out the part from +")
         if fault.node not in names:
             raise InputError(f"there is no XCS agent {fault.node!r}; give a number from 1 to {agents}")
         if budget.episodes is not None and fault.episode > budget.episodes:
@@ -103,18 +105,18 @@ def aim(faults: Sequence[Fault], nodes: Sequence[str], agents: int, budget: Budg
     return [(names[fault.node], fault) for fault in faults]
 
 
-def legs(course: Course, crew: Crew, budget: Budget, strikes: Strikes) -> Iterator[float]:
+def legs(course: Course, supervisor: Supervisor, budget: Budget, failures: Strikes) -> Iterator[float]:
     """Advance the course until the budget is spent, and yield the share that is after every leg."""
     length, last = 1, NEVER if budget.episodes is None else budget.episodes
     started = time.perf_counter()
     while course.done < last and (began := time.perf_counter() - started) < budget.seconds:
-        crew.episode = course.done + 1
-        for agent, fault in strikes:
-            if fault.episode == crew.episode:
-                (crew.kill if fault.kind == "crash" else crew.pause)(agent)
-        before_faults = [fault.episode - 1 for _, fault in strikes if fault.episode > crew.episode]
+        supervisor.episode = course.done + 1
+        for agent, fault in failures:
+            if fault.episode == supervisor.episode:
+                (supervisor.kill if fault.kind == "crash" else supervisor.pause)(agent)
+        before_faults = [fault.episode - 1 for _, fault in failures if fault.episode > supervisor.episode]
         count = min(course.done + length, last, *before_faults) - course.done
-        course.advance(crew, count)
+        course.advance(supervisor, count)
         spent = time.perf_counter() - started
         fitting = count * min(LEG_SECONDS, (budget.seconds - spent) / 2) / max(spent - began, 1e-6)
         length = max(1, int(min(4 * length, fitting)))

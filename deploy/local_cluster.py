@@ -32,7 +32,7 @@ def cluster(folder: Path, workers: int, cpus: int) -> Iterator[dict[str, str]]:
     os.environ["RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER"] = "0"
     from ray.cluster_utils import Cluster
 
-    from bidspan.coordinator.privacy import private_environment
+    from bidspan.coordinator.runtime.embedded_ray import private_environment
 
     os.environ.pop("RAY_ADDRESS", None)
     os.environ.update(private_environment(folder))

@@ -4,7 +4,7 @@ import numpy as np
 
 from bidspan.scenarios.compiled import inlined
 
-SHUFFLE, STANCE, VERDICT, EXPLORATION = -2, -3, -4, -5
+SHUFFLE, BID_PARAMETERS, VERDICT, EXPLORATION = -2, -3, -4, -5
 """Labels under an episode's key. Jobs take those from 0 up."""
 
 

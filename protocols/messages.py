@@ -1,7 +1,7 @@
 """The market's messages. Tables travel as the bytes of the record types below, one row per world and job.
 
-coordinator -> nodes    Equip, once per platform;  Open, Call ..., Settle, Collect ..., once per episode
-nodes -> coordinator    bids, in answer to a Call;  a Receipt, in answer to Settle and Collect
+coordinator -> nodes    Configure, per platform;  Open, BidRequest ..., Settle, Collect ..., per episode
+nodes -> coordinator    bids, in answer to a BidRequest;  a Receipt, in answer to Settle and Collect
 nodes -> nodes          Payments
 """
 
@@ -14,8 +14,8 @@ import numpy as np
 from bidspan.scenarios.arrays import Flags, Floats, Indices, Integers
 
 if TYPE_CHECKING:
-    from bidspan.protocols.course import Courses
-    from bidspan.protocols.schemes import Scheme
+    from bidspan.protocols.market.scheme import Scheme
+    from bidspan.protocols.market.views import GraphViews
     from bidspan.scenarios.problem import Options
 
 OFFER = np.dtype([("world", np.uint32), ("job", np.uint32), ("opens", np.int64)])
@@ -44,25 +44,25 @@ class Terms(NamedTuple):
     span: float
 
 
-class Notes(NamedTuple):
+class JobState(NamedTuple):
     """Jobs' estimates and what else a scheme remembers about them, and the node that keeps each.
 
     `cells` indexes the flattened (world, job) table, and `values` has a row per field, the estimate first.
     """
 
     cells: Any
-    keeper: Indices
+    owner: Indices
     values: Floats
 
 
-class Equip(NamedTuple):
+class Configure(NamedTuple):
     """Tells a host its nodes' own times, who hosts each node (-1: absent), and which jobs several can run."""
 
     host: int
     host_of: Indices
     options: Options
     contested: Flags
-    courses: Courses
+    views: GraphViews
     scheme: Scheme
     terms: Terms
     tracing: bool
@@ -80,10 +80,10 @@ class Open(NamedTuple):
     mirrored: Flags
     kept: Integers
     model: Integers | None
-    memory: Notes | None
+    memory: JobState | None
 
 
-class Call(NamedTuple):
+class BidRequest(NamedTuple):
     """The awards that this host has not heard yet, and the jobs now on offer.
 
     Under `critical`, `tags` holds two floats per offer: the job's estimate and its onward path.
@@ -107,7 +107,7 @@ class Settle(NamedTuple):
 
     awards: bytes
     verdict: Verdict
-    notes: Notes | None
+    notes: JobState | None
 
 
 class Collect(NamedTuple):
@@ -130,5 +130,5 @@ class Receipt(NamedTuple):
     paid: list[int]
     size: int
     letters: int
-    notes: Notes | None
+    notes: JobState | None
     trace: list[tuple[int, float]]

@@ -8,7 +8,7 @@ settings.load_profile("seeded")
 @pytest.fixture(scope="session")
 def ray_session():
     """One embedded Ray for all tests that run actors from this process."""
-    from bidspan.coordinator.session import ray_session
+    from bidspan.coordinator.runtime.session import ray_session
 
     with ray_session():
         yield

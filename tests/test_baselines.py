@@ -5,7 +5,7 @@ from support import random_scenario, scenario, sketch
 
 import bidspan
 from bidspan.baselines import LIST_BASELINES
-from bidspan.protocols.levels import upward_ranks
+from bidspan.protocols.baselines.ranks import upward_ranks
 from bidspan.scenarios.ticks import Ticks
 
 

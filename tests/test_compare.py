@@ -11,7 +11,7 @@ from matplotlib.figure import Figure
 from support import run_cli, sketch
 
 import bidspan
-from bidspan.coordinator import crew
+from bidspan.coordinator.runtime import supervisor
 from bidspan.studies.harness import Place, Task, run_tasks
 from bidspan.studies.methods import METHODS, Method, parse_method
 from bidspan.studies.statistics import estimate
@@ -180,7 +180,7 @@ def test_a_run_cut_short_is_no_measurement():
 
 
 def test_runs_spread_over_ray_and_one_that_kills_its_actor_loses_no_other(ray_session, monkeypatch):
-    monkeypatch.setattr(crew, "MOST_LOSSES", 1)
+    monkeypatch.setattr(supervisor, "MOST_LOSSES", 1)
     works = [lambda: {"pid": os.getpid()}, partial(os._exit, 1), lambda: {"pid": os.getpid()}]
     first, killer, last = run_tasks(tasks(*works), ["pid"], Place(None, 2), None, None).rows
     assert {first["pid"], last["pid"]}.isdisjoint({None, os.getpid()})

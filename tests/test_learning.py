@@ -7,7 +7,7 @@ import pytest
 from support import random_scenario, sketch
 
 import bidspan
-from bidspan.coordinator import hosts
+from bidspan.coordinator.market import placement
 from bidspan.protocols.faults import Fault, parse_fault
 
 SHOP = bidspan.generate("shop", jobs=100, nodes=8, seed=3)
@@ -39,14 +39,14 @@ def test_without_updates_the_same_episodes_are_clearly_worse():
 def test_neither_threads_nor_packing_change_the_result(monkeypatch):
     expected = outcome(learn(SHOP, episodes=45, settings=ENDLESS))
     for threads in (1, 3):
-        monkeypatch.setattr(hosts, "cores", lambda threads=threads: threads)
+        monkeypatch.setattr(placement, "cores", lambda threads=threads: threads)
         assert outcome(learn(SHOP, episodes=45, settings=ENDLESS)) == expected
     assert outcome(learn(SHOP, episodes=45, settings=ENDLESS, actors=3)) == expected
 
 
 def test_several_jobs_are_awarded_per_round(monkeypatch):
     wide = learn(SHOP, episodes=2, actors=8)
-    monkeypatch.setattr("bidspan.coordinator.market.WIDEST_ROUND", 1)
+    monkeypatch.setattr("bidspan.coordinator.market.auction.WIDEST_ROUND", 1)
     narrow = learn(SHOP, episodes=2, actors=8)
     assert outcome(wide) == outcome(narrow) and wide.traffic.rounds < 0.75 * narrow.traffic.rounds
 

@@ -10,8 +10,8 @@ import pytest
 from support import random_scenario
 
 import bidspan
-from bidspan.coordinator.actors import RayCarrier
-from bidspan.coordinator.crew import open_crew
+from bidspan.coordinator.runtime.actors import RayTransport
+from bidspan.coordinator.runtime.supervisor import open_supervisor
 from bidspan.protocols.messages import Collect, Payments, Receipt
 
 pytestmark = pytest.mark.usefixtures("ray_session")
@@ -22,7 +22,7 @@ def outcome(result):
 
 
 def test_each_node_is_a_process_and_no_payment_passes_the_coordinator(monkeypatch):
-    seen, send, receive = [], RayCarrier.send, RayCarrier.receive
+    seen, send, receive = [], RayTransport.send, RayTransport.receive
 
     def spy_on_send(self, messages):
         seen.extend(messages.values())
@@ -33,8 +33,8 @@ def test_each_node_is_a_process_and_no_payment_passes_the_coordinator(monkeypatc
         seen.extend(replies.values())
         return replies
 
-    monkeypatch.setattr(RayCarrier, "send", spy_on_send)
-    monkeypatch.setattr(RayCarrier, "receive", spy_on_receive)
+    monkeypatch.setattr(RayTransport, "send", spy_on_send)
+    monkeypatch.setattr(RayTransport, "receive", spy_on_receive)
     problem = bidspan.read("weiss-i1")
     result = bidspan.learn(problem, "a2", episodes=5)
     assert [agent.nodes for agent in result.agents] == [["N1"], ["N2"], ["N3"]]
@@ -62,7 +62,7 @@ def test_ray_and_in_process_agree(seed, scheme, actors):
 def test_every_kind_of_fault_on_real_processes():
     problem, pids = bidspan.read("topcuoglu"), set()
     changes = ["leave:P2@5+20", "slow:P1@6x2", "join:P2@7"]
-    strikes = ["crash:P1@2+15", "hang:P3@3", "crash:P2@4+pay"]
+    kills = ["crash:P1@2+15", "hang:P3@3", "crash:P2@4+pay"]
 
     def note_actors(_):
         pids.update(
@@ -71,7 +71,7 @@ def test_every_kind_of_fault_on_real_processes():
             if "BidspanAgent" in p.name() or "ray::Bidspan" in p.name()
         )
 
-    result = bidspan.learn(problem, episodes=9, faults=changes + strikes, patience=1, progress=note_actors)
+    result = bidspan.learn(problem, episodes=9, faults=changes + kills, patience=1, progress=note_actors)
     assert [fault.kind for fault in result.faults] == ["crash", "hang", "crash", "leave", "slow", "join"]
     assert all(fault.injected for fault in result.faults) and len(pids) >= 7
     assert outcome(result) == outcome(bidspan.learn(problem, episodes=9, faults=changes, runtime="local"))
@@ -105,13 +105,13 @@ def test_a_long_round_is_no_hang_and_a_death_at_start_up_is_survived(tmp_path):
             time.sleep(seconds)
             return "done"
 
-    with open_crew([Slow], "ray", patience=1) as crew:
-        assert crew.ask([3]) == ["done"]
-    assert [fault.kind for fault in crew.faults] == ["crash"]
+    with open_supervisor([Slow], "ray", patience=1) as supervisor:
+        assert supervisor.ask([3]) == ["done"]
+    assert [fault.kind for fault in supervisor.faults] == ["crash"]
 
 
 def test_an_actor_that_dies_every_time_ends_the_run(monkeypatch):
-    monkeypatch.setattr("bidspan.coordinator.crew.MOST_LOSSES", 2)
+    monkeypatch.setattr("bidspan.coordinator.runtime.supervisor.MOST_LOSSES", 2)
     coordinator = os.getpid()
 
     @dataclass(frozen=True)

@@ -107,7 +107,7 @@ def test_the_best_so_far_is_written_when_the_private_ray_dies(
 
 CONFINED = """
     import os, psutil, ray, bidspan
-    from bidspan.coordinator import placement, ray_internals
+    from bidspan.coordinator.runtime import placement, ray_internals
     os.sched_setaffinity(0, [min(os.sched_getaffinity(0))])
     with bidspan.ray_session():
         offer = ray.cluster_resources()
@@ -136,7 +136,7 @@ def test_the_private_ray_keeps_to_its_share_and_its_token_whatever_the_surroundi
 
 
 def test_a_name_that_ray_no_longer_has_is_one_clear_error(monkeypatch):
-    from bidspan.coordinator import ray_internals
+    from bidspan.coordinator.runtime import ray_internals
 
     monkeypatch.delattr("ray._private.worker._worker_logs_enabled")
     with pytest.raises(RunError, match=r"lacks .*_worker_logs_enabled.*ray==2"), ray_internals.quiet_driver():
@@ -192,7 +192,7 @@ CLUSTER = """
     import os, pathlib, sys
     from contextlib import suppress
     from unittest.mock import patch
-    from bidspan.coordinator.privacy import private_environment
+    from bidspan.coordinator.runtime.embedded_ray import private_environment
     os.environ.update(private_environment(pathlib.Path(sys.argv[1])))
     import psutil
     from ray.cluster_utils import Cluster
@@ -232,7 +232,7 @@ CLUSTER = """
         local = bidspan.learn(problem, "a2", episodes=5, runtime="local")
         assert (result.schedule, result.curve) == (local.schedule, local.curve)
         assert result.faults and not any(fault.injected for fault in result.faults)
-        with patch("bidspan.coordinator.placement.ACTOR_BYTES", 1 << 50):
+        with patch("bidspan.coordinator.runtime.placement.ACTOR_BYTES", 1 << 50):
             assert "too little room" in refusal(actors=3)
         print("survived")
     finally:
@@ -249,7 +249,7 @@ def test_a_three_machine_cluster_loses_a_machine(short_folder):
 JOB = """
     import json, os, pathlib, signal, sys, threading, time
     from unittest.mock import patch
-    from bidspan.coordinator.privacy import private_environment
+    from bidspan.coordinator.runtime.embedded_ray import private_environment
     os.environ.update(private_environment(pathlib.Path(sys.argv[1])))
     import pytest, ray
     from ray.autoscaler.v2.sdk import get_cluster_status
@@ -279,7 +279,7 @@ JOB = """
             on_demand(lambda: os.kill(os.getpid(), signal.SIGTERM))
             with pytest.raises(KeyboardInterrupt):
                 learn()
-            with patch("bidspan.coordinator.placement.SCALE_UP_SECONDS", 0.5):
+            with patch("bidspan.coordinator.runtime.placement.SCALE_UP_SECONDS", 0.5):
                 with pytest.raises(bidspan.RunError, match="none joined within 0.5 s"):
                     learn()
             on_demand(lambda: cluster.add_node(num_cpus=1, object_store_memory=80 << 20, wait=False))
@@ -289,13 +289,13 @@ JOB = """
         (broken := pathlib.Path(sys.argv[1], "broken")).mkdir()
         (broken / "msgspec.py").write_text("raise ImportError('not on this machine')")
         submit(PYTHONPATH=os.pathsep.join([str(broken), *sys.path]))
-        with patch("bidspan.coordinator.actors.MOST_FAILED_STARTS", 2):
+        with patch("bidspan.coordinator.runtime.actors.MOST_FAILED_STARTS", 2):
             with pytest.raises(bidspan.RunError, match="to start .*: ImportError: not on this machine$"):
                 learn()
         (broken / "sitecustomize.py").write_text(
             "import os, sys; print('OSError: no Python here', file=sys.stderr); os._exit(1)"
         )
-        with patch("bidspan.coordinator.actors.START_SECONDS", 3):
+        with patch("bidspan.coordinator.runtime.actors.START_SECONDS", 3):
             with pytest.raises(bidspan.RunError, match="none of 2 actors .*OSError: no Python here"):
                 learn(actors=2)
         print("done")

@@ -15,12 +15,12 @@ import bidspan
 from bidspan import Placement, RunError, baseline, check, generate, learn, read, solve
 from bidspan.baselines import LIST_BASELINES
 from bidspan.cli import app
-from bidspan.coordinator.brokerage import Brokerage
-from bidspan.coordinator.history import History
+from bidspan.coordinator.brokerage import MemeticSearch
 from bidspan.coordinator.legs import Finished
-from bidspan.coordinator.pacing import Pace
+from bidspan.coordinator.market.history import History
+from bidspan.coordinator.pacing import SearchClock
 from bidspan.cpsat import cpsat
-from bidspan.protocols.search.drafts import draft_of
+from bidspan.protocols.search.solutions import solution_of
 from bidspan.scenarios.schedule import in_full
 from bidspan.scenarios.ticks import Ticks
 
@@ -193,8 +193,8 @@ def test_stored_checkpoints_of_solve_with_late_releases(name, tmp_path):
 def test_epochs_that_only_use_up_the_budget_are_no_stall():
     """On the wall clock, a leg may end a little early, and leave scraps of time for further epochs."""
     problem = Ticks(sketch({f"J{job}": 1 for job in range(50_000)})).problem
-    pace = Pace(problem, 0, iterations=900)
-    best = draft_of(problem, LIST_BASELINES["heft"](problem), np.zeros(problem.jobs, np.bool_))
+    pace = SearchClock(problem, 0, iterations=900)
+    best = solution_of(problem, LIST_BASELINES["heft"](problem), np.zeros(problem.jobs, np.bool_))
 
     def improve(parents, recipe, seconds):
         pace.record(type(recipe), 0, 1, 0.9 * seconds / pace.cost(type(recipe)), 0)
@@ -202,5 +202,5 @@ def test_epochs_that_only_use_up_the_budget_are_no_stall():
 
     legs = SimpleNamespace(pace=pace, best=best, rng=np.random.default_rng(0), workers=1, improve=improve)
     with pytest.raises(Finished) as finished:
-        Brokerage(problem, legs).search()
+        MemeticSearch(problem, legs).search()
     assert finished.value.reason == "time"

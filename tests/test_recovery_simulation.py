@@ -10,14 +10,14 @@ import pytest
 from support import random_scenario
 
 import bidspan
-from bidspan.coordinator import crew
-from bidspan.coordinator.carrier import Lost
-from bidspan.coordinator.local import LocalCarrier
+from bidspan.coordinator.runtime import supervisor
+from bidspan.coordinator.runtime.local import LocalTransport
+from bidspan.coordinator.runtime.transport import Lost
 
 SCHEDULES = int(os.environ.get("BIDSPAN_FAULT_SCHEDULES", 120))
 
 
-class Unreliable(LocalCarrier):
+class Unreliable(LocalTransport):
     """Loses agents at the given messages, before or after they act; delays, reorders and repeats letters.
 
     Letters of a lost agent, and letters to it, stay in the post and reach its replacement.
@@ -47,10 +47,10 @@ def outcome(result):
 
 
 def disturbed(monkeypatch, rng, failures, problem, **options):
-    carrier = Unreliable(rng, failures)
+    transport = Unreliable(rng, failures)
     with monkeypatch.context() as patch:
-        patch.setattr(crew, "LocalCarrier", lambda _threads: carrier)
-        return bidspan.learn(problem, runtime="local", **options), carrier.calls
+        patch.setattr(supervisor, "LocalTransport", lambda _threads: transport)
+        return bidspan.learn(problem, runtime="local", **options), transport.calls
 
 
 @pytest.mark.parametrize("scheme", ["a2", "critical"])
@@ -85,9 +85,7 @@ def test_a_random_fault_schedule(monkeypatch, seed):
     changes = platform_changes(rng, problem.nodes, episodes) if rng.random() < 0.5 else []
     options = {"scheme": scheme, "episodes": episodes, "worlds": rng.choice([1, 3, 8]), "seed": seed}
     options["settings"] = {"stop_at_bound": False} if scheme == "critical" else {}
-    strikes = [
-        f"crash:{rng.choice(problem.nodes)}@{rng.randint(1, episodes)}{rng.choice(['', '+3', '+pay'])}"
-    ]
+    kills = [f"crash:{rng.choice(problem.nodes)}@{rng.randint(1, episodes)}{rng.choice(['', '+3', '+pay'])}"]
     failures = {
         rng.randint(1, 40 * episodes): rng.choice(["before", "after"]) for _ in range(rng.randint(1, 7))
     }
@@ -100,7 +98,7 @@ def test_a_random_fault_schedule(monkeypatch, seed):
             return error.result
 
     expected = finish(lambda: bidspan.learn(problem, runtime="local", faults=changes, **options))
-    options |= {"faults": changes + strikes, "actors": rng.randint(2, len(problem.nodes))}
+    options |= {"faults": changes + kills, "actors": rng.randint(2, len(problem.nodes))}
     result = finish(lambda: disturbed(monkeypatch, rng, failures, problem, **options)[0])
     assert outcome(result) == outcome(expected)
     assert bidspan.check(problem, result) == []

@@ -4,7 +4,7 @@ import os
 
 import pytest
 
-from bidspan.coordinator import resources
+from bidspan.coordinator.runtime import resources
 
 V1 = {"cpu/cpu.cfs_period_us": "100000\n"}
 

@@ -7,9 +7,9 @@ from support import random_scenario
 from bidspan import generate
 from bidspan.agents.broker import Broker
 from bidspan.baselines import LIST_BASELINES
-from bidspan.protocols.search.board import retimed
-from bidspan.protocols.search.drafts import Draft, blend, distances, draft_of, survivors
-from bidspan.protocols.search.recipes import Annealing, Tabu, Tally, recipes_for
+from bidspan.protocols.search.configs import Annealing, ConfigRatings, Tabu, configs_for
+from bidspan.protocols.search.graph import retimed
+from bidspan.protocols.search.solutions import Solution, blend, distances, solution_of, survivors
 from bidspan.protocols.search.tasks import Brief, Task
 from bidspan.scenarios.ticks import Ticks
 
@@ -18,58 +18,59 @@ def begin(scenario):
     ticks = Ticks(scenario)
     problem = ticks.problem
     brief = Brief(problem, np.zeros(problem.jobs, np.bool_), np.ones(problem.nodes), goal=-1)
-    return ticks, brief, draft_of(problem, LIST_BASELINES["heft"](problem), brief.frozen)
+    return ticks, brief, solution_of(problem, LIST_BASELINES["heft"](problem), brief.frozen)
 
 
-def assert_sound(ticks, brief, draft):
+def assert_sound(ticks, brief, solution):
     """It passes the checker, its order is topological, and timing it afresh changes nothing."""
-    ticks.schedule(draft.plan)
-    place, (source, target, _) = np.argsort(draft.order), ticks.scenario.dependencies
-    assert sorted(draft.order) == list(range(brief.problem.jobs))
+    ticks.schedule(solution.plan)
+    place, (source, target, _) = np.argsort(solution.order), ticks.scenario.dependencies
+    assert sorted(solution.order) == list(range(brief.problem.jobs))
     assert np.all(place[source] < place[target])
-    assert retimed(brief.problem, brief.frozen, draft.plan).makespan <= draft.makespan
+    assert retimed(brief.problem, brief.frozen, solution.plan).makespan <= solution.makespan
 
 
 @pytest.mark.parametrize(
-    "recipe", [Annealing(3.0, 3.0, leeway=0.5), Annealing(0.1, 0.1, 1.0), Tabu(2)], ids=str
+    "config", [Annealing(3.0, 3.0, leeway=0.5), Annealing(0.1, 0.1, 1.0), Tabu(2)], ids=str
 )
-def test_wherever_a_rule_wanders_the_draft_is_sound(recipe):
+def test_wherever_a_rule_wanders_the_solution_is_sound(config):
     for seed in range(120):
-        ticks, brief, draft = begin(random_scenario(seed, jobs=30, nodes=1 + seed % 5))
-        broker, partner = Broker(brief), draft
-        for leg in range(3):
-            outcome = broker.handle(Task(draft, partner, recipe, (0.0, 0.5), 41, seed * 3 + leg))
-            draft, partner = outcome.last, outcome.best
+        ticks, brief, solution = begin(random_scenario(seed, jobs=30, nodes=1 + seed % 5))
+        broker, partner = Broker(brief), solution
+        for turn in range(3):
+            outcome = broker.handle(Task(solution, partner, config, (0.0, 0.5), 41, seed * 3 + turn))
+            solution, partner = outcome.last, outcome.best
             assert_sound(ticks, brief, outcome.last)
         assert_sound(ticks, brief, outcome.best)
 
 
-@pytest.mark.parametrize("recipe", [Annealing(0.3, 0.02, 0.5), Tabu(5, 0.5)], ids=str)
+@pytest.mark.parametrize("config", [Annealing(0.3, 0.02, 0.5), Tabu(5, 0.5)], ids=str)
 @pytest.mark.parametrize(("shape", "settings"), [("shop", {"flexibility": 2}), ("layered", {"ccr": 5})])
-def test_each_method_alone_is_well_ahead_of_heft(recipe, shape, settings):
-    _, brief, draft = begin(generate(shape, 150, 10, seed=2, **settings))
+def test_each_method_alone_is_well_ahead_of_heft(config, shape, settings):
+    _, brief, solution = begin(generate(shape, 150, 10, seed=2, **settings))
     assert (
-        Broker(brief).handle(Task(draft, None, recipe, iterations=2000)).best.makespan < 0.95 * draft.makespan
+        Broker(brief).handle(Task(solution, None, config, iterations=2000)).best.makespan
+        < 0.95 * solution.makespan
     )
 
 
 def test_a_reply_does_not_depend_on_earlier_tasks():
-    _, brief, draft = begin(generate("layered", 60, 4, ccr=5))
+    _, brief, solution = begin(generate("layered", 60, 4, ccr=5))
     veteran = Broker(brief)
-    for key, recipe in enumerate(recipes_for(brief.problem)):
-        task = Task(draft, None, recipe, (0.0, 0.5), 50, key)
+    for key, config in enumerate(configs_for(brief.problem)):
+        task = Task(solution, None, config, (0.0, 0.5), 50, key)
         old, new = veteran.handle(task), Broker(brief).handle(task)
         assert all(map(np.array_equal, (*old.best, *old.last), (*new.best, *new.last)))
 
 
 def test_large_problems_get_no_rule_that_passes_over_the_graph_for_one_move():
-    assert {type(recipe) for recipe in recipes_for(Ticks(generate("shop", 5000, 20)).problem)} == {Annealing}
+    assert {type(config) for config in configs_for(Ticks(generate("shop", 5000, 20)).problem)} == {Annealing}
 
 
 def queue(*jobs, makespan=0):
     """These jobs one after another on one node."""
     start = np.argsort(jobs)
-    return Draft(
+    return Solution(
         np.array(jobs, np.int32), np.zeros(len(jobs), np.int32), start, np.maximum(start + 1, makespan)
     )
 
@@ -88,12 +89,12 @@ def test_survivors_are_good_and_apart():
     )
     assert distances([best, near, far])[0].tolist() == [0, 2, 5]
     for spacing, makespans in ((0, [7, 8]), (2, [7, 9]), (9, [7, 9])):
-        assert [draft.makespan for draft in survivors([far, best, best, near], 2, spacing)] == makespans
+        assert [solution.makespan for solution in survivors([far, best, best, near], 2, spacing)] == makespans
 
 
 def test_a_winning_recipe_is_drawn_most_but_not_always():
     good, bad, rng = Tabu(5), Annealing(1, 1), np.random.default_rng(0)
-    tally = Tally([bad, good])
+    tally = ConfigRatings([bad, good])
     for _ in range(20):
         tally.compare({good: [10, 11], bad: [12, 13]})
     assert tally.ranked() == [good, bad]

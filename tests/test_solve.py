@@ -14,8 +14,8 @@ from support import BIDSPAN, random_scenario, run_cli, scenario, sketch
 import bidspan
 from bidspan import InputError, RunError, generate, read, solve
 from bidspan.baselines import LIST_BASELINES
-from bidspan.coordinator.carrier import Lost
-from bidspan.coordinator.local import LocalCarrier
+from bidspan.coordinator.runtime.local import LocalTransport
+from bidspan.coordinator.runtime.transport import Lost
 from bidspan.scenarios.checker import violations
 
 
@@ -124,7 +124,7 @@ def test_iterations_repeat_exactly_in_both_runtimes_and_after_a_kill(shop, ray_s
 def test_a_broker_that_is_lost_again_and_again_ends_the_run_with_the_best_so_far(shop, monkeypatch):
     def lose_all(progress):
         if progress.share > 0.5:
-            monkeypatch.setattr(LocalCarrier, "call", lambda *_: Lost("crash"))
+            monkeypatch.setattr(LocalTransport, "call", lambda *_: Lost("crash"))
 
     with pytest.raises(RunError, match="broker 1 was lost") as raised:
         solve(shop, iterations=2000, workers=1, progress=lose_all)

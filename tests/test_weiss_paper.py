@@ -9,7 +9,7 @@ from reference import Reference
 from support import random_scenario, scenario, sketch
 
 import bidspan
-from bidspan.protocols.weiss import A1, A2, RandomSearch
+from bidspan.protocols.market.weiss import A1, A2, RandomSearch
 from bidspan.scenarios.ticks import Ticks
 
 

@@ -10,7 +10,7 @@ from support import ROOT, random_scenario, scenario, sketch
 import bidspan
 from bidspan import InputError
 from bidspan.coordinator import xcs as coordinator
-from bidspan.coordinator.crew import Crew
+from bidspan.coordinator.runtime.supervisor import Supervisor
 from bidspan.protocols.faults import parse_fault
 from bidspan.protocols.xcs.control import random_allocations
 from bidspan.scenarios.checker import violations
@@ -114,19 +114,19 @@ def test_only_the_seed_decides_the_course(name, tmp_path, monkeypatch):
 
 def test_a_killed_actor_resumes_with_an_unchanged_result(ray_session):
     given = bidspan.read("tree7")
-    struck = learn_xcs(given, episodes=200, runtime="ray", faults=[parse_fault("crash:2@70")])
-    assert course(struck) == course(learn_xcs(given, episodes=200))
-    assert [(f.kind, f.node, f.episode, f.injected) for f in struck.faults] == [
+    faulty = learn_xcs(given, episodes=200, runtime="ray", faults=[parse_fault("crash:2@70")])
+    assert course(faulty) == course(learn_xcs(given, episodes=200))
+    assert [(f.kind, f.node, f.episode, f.injected) for f in faulty.faults] == [
         ("crash", "agent 2", 70, True)
     ]
-    assert len({agent.pid for agent in struck.agents} - {os.getpid()}) == 2
+    assert len({agent.pid for agent in faulty.agents} - {os.getpid()}) == 2
 
 
 def test_a_hung_agent_is_replaced():
     given = bidspan.read("tree7")
-    struck = learn_xcs(given, episodes=40, faults=[parse_fault("hang:P0@1"), parse_fault("crash:agent1@40")])
-    assert course(struck) == course(learn_xcs(given, episodes=40))
-    assert [(fault.kind, fault.episode) for fault in struck.faults] == [("hang", 1), ("crash", 40)]
+    faulty = learn_xcs(given, episodes=40, faults=[parse_fault("hang:P0@1"), parse_fault("crash:agent1@40")])
+    assert course(faulty) == course(learn_xcs(given, episodes=40))
+    assert [(fault.kind, fault.episode) for fault in faulty.faults] == [("hang", 1), ("crash", 40)]
 
 
 def test_a_run_that_cannot_go_on_keeps_its_best_schedule(monkeypatch):
@@ -134,7 +134,7 @@ def test_a_run_that_cannot_go_on_keeps_its_best_schedule(monkeypatch):
         raise bidspan.RunError("lost")
 
     with pytest.raises(bidspan.RunError) as caught:
-        learn_xcs(bidspan.read("tree7"), progress=lambda _: monkeypatch.setattr(Crew, "ask", give_up))
+        learn_xcs(bidspan.read("tree7"), progress=lambda _: monkeypatch.setattr(Supervisor, "ask", give_up))
     result = caught.value.result
     assert (result.stopped, result.error, len(result.schedule)) == ("failed", "lost", 7)
 

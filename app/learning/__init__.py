@@ -5,14 +5,14 @@ from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
-from bidspan.coordinator.crew import PATIENCE, runtime_for
-from bidspan.coordinator.membership import Membership
-from bidspan.coordinator.run import Setup
+from bidspan.coordinator.market.learning import Setup
+from bidspan.coordinator.market.membership import Membership
+from bidspan.coordinator.runtime.supervisor import PATIENCE, runtime_for
 from bidspan.learning import choices
-from bidspan.learning.conductor import Conductor, Venue
+from bidspan.learning.conductor import Conductor, RuntimeOptions
 from bidspan.progress import Progress
 from bidspan.protocols.faults import Fault
-from bidspan.protocols.schemes import Scheme
+from bidspan.protocols.market.scheme import Scheme
 from bidspan.result import Result
 from bidspan.scenarios.errors import InputError
 from bidspan.scenarios.model import Scenario
@@ -101,5 +101,5 @@ def learn(
     limits = choices.choose_budget(episodes, time_limit, chosen, len(scenario.jobs), announced)
     if trace is not None:
         choices.trace_output(trace).check(force, [scenario.file, fault_file])
-    venue = Venue(runtime, address, actors, patience, trace)
-    return Conductor(setup, limits, checkpoint, progress).conduct(venue, began)
+    options = RuntimeOptions(runtime, address, actors, patience, trace)
+    return Conductor(setup, limits, checkpoint, progress).conduct(options, began)

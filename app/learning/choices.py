@@ -10,11 +10,11 @@ import msgspec
 
 from bidspan.coordinator.budget import Budget
 from bidspan.coordinator.files import Output
-from bidspan.coordinator.resources import cores
-from bidspan.protocols.critical import GENERATION, Critical
+from bidspan.coordinator.runtime.resources import cores
 from bidspan.protocols.faults import Fault, parse_fault
-from bidspan.protocols.schemes import ChoiceName, Scheme
-from bidspan.protocols.weiss import A1, A2, RandomSearch
+from bidspan.protocols.market.critical.scheme import GENERATION, Critical
+from bidspan.protocols.market.scheme import ChoiceName, Scheme
+from bidspan.protocols.market.weiss import A1, A2, RandomSearch
 from bidspan.scenarios.errors import InputError
 from bidspan.scenarios.footprint import Footprint, affordable_worlds
 from bidspan.scenarios.limits import check_worlds
@@ -105,7 +105,7 @@ def hosts_here(actors: int | None, nodes: int, runtime: str, address: str | None
 def choose_actors(actors: int | None, nodes: int, runtime: str, tracing: bool) -> int:
     """In-process there is one host, unless a trace is to show every node's bid. Call it once Ray is up."""
     if actors is None and runtime == "ray":
-        from bidspan.coordinator.placement import processors, require_room, room
+        from bidspan.coordinator.runtime.placement import processors, require_room, room
 
         require_room(1)
         limit = min(room(), ACTORS_PER_CORE * processors())

@@ -9,15 +9,15 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from bidspan.coordinator.budget import Budget
-from bidspan.coordinator.carrier import own_peak_memory
 from bidspan.coordinator.checkpoint import Checkpoints
-from bidspan.coordinator.crew import open_carrier
-from bidspan.coordinator.hosts import Hosts
 from bidspan.coordinator.interrupts import interruptible
-from bidspan.coordinator.rehearsal import rehearse
-from bidspan.coordinator.resources import cores
-from bidspan.coordinator.run import Run, Setup
-from bidspan.coordinator.trace import Trace
+from bidspan.coordinator.market.learning import Run, Setup
+from bidspan.coordinator.market.placement import NodePlacement
+from bidspan.coordinator.market.trace import Trace
+from bidspan.coordinator.market.warmup import warm_up
+from bidspan.coordinator.runtime.resources import cores
+from bidspan.coordinator.runtime.supervisor import open_transport
+from bidspan.coordinator.runtime.transport import own_peak_memory
 from bidspan.learning import choices
 from bidspan.learning.outcome import result_of
 from bidspan.progress import Progress
@@ -25,7 +25,7 @@ from bidspan.result import Result, Seconds
 from bidspan.scenarios.errors import RunError
 
 
-class Venue(NamedTuple):
+class RuntimeOptions(NamedTuple):
     """Where a run takes place. None of this changes its result."""
 
     runtime: str
@@ -49,10 +49,10 @@ class Conductor:
         self.setup = setup._replace(ticks=setup.ticks.as_in(state))
         self.run = Run(self.setup, state)
 
-    def conduct(self, venue: Venue, began: float) -> Result:
+    def conduct(self, options: RuntimeOptions, began: float) -> Result:
         run, error = self.run, None
         with interruptible() as interrupt, ExitStack() as stack:
-            hosts = self._hosts(venue, stack)
+            hosts = self._hosts(options, stack)
             run.open_market(hosts)
             startup = time.perf_counter() - began
             try:
@@ -61,14 +61,14 @@ class Conductor:
                 run.ensure_a_plan()
             except RunError as failure:
                 ending, error = "failed", failure
-            agents, peak = hosts.records(), own_peak_memory() + hosts.crew.carrier.peak_memory()
+            agents, peak = hosts.records(), own_peak_memory() + hosts.supervisor.transport.peak_memory()
             counts = {"episodes": run.history.episodes, "worlds": self.setup.worlds, "actors": len(agents)}
             result = result_of(
                 run,
                 stopped=ending,
                 error=error and str(error),
                 agents=agents,
-                traffic=hosts.crew.traffic,
+                traffic=hosts.supervisor.traffic,
                 counts=counts | {"peak_memory": peak},
                 seconds=Seconds(startup, run.history.seconds),
             )
@@ -78,28 +78,28 @@ class Conductor:
         assert result is not None
         return result
 
-    def _hosts(self, venue: Venue, stack: ExitStack) -> Hosts:
+    def _hosts(self, options: RuntimeOptions, stack: ExitStack) -> NodePlacement:
         """Compile what this run needs while Ray starts, and before any actor does."""
         setup, trace = self.setup, None
-        if venue.trace is not None:
-            file = stack.enter_context(Path(venue.trace).open("wb"))  # noqa: SIM115
+        if options.trace is not None:
+            file = stack.enter_context(Path(options.trace).open("wb"))  # noqa: SIM115
             trace = Trace(file, setup.ticks, setup.scheme)
-        sprint = venue.runtime == "local" and (venue.actors or 1) == 1 and trace is None
-        messages = not sprint or bool(setup.faults or setup.failure_rate)
+        fused = options.runtime == "local" and (options.actors or 1) == 1 and trace is None
+        messages = not fused or bool(setup.faults or setup.failure_rate)
         pool = stack.enter_context(ThreadPoolExecutor(cores(), "bidspan"))
-        if venue.runtime == "ray":  # Compiling swaps the warning filters that importing Ray relies on.
-            import bidspan.coordinator.session  # noqa: F401
-        rehearsal = pool.submit(rehearse, setup.scheme, sprint=sprint, messages=messages)
-        carrier = stack.enter_context(
-            open_carrier(venue.runtime, venue.address, threads=0, patience=venue.patience)
+        if options.runtime == "ray":  # Compiling swaps the warning filters that importing Ray relies on.
+            import bidspan.coordinator.runtime.session  # noqa: F401
+        warmup = pool.submit(warm_up, setup.scheme, fused=fused, messages=messages)
+        transport = stack.enter_context(
+            open_transport(options.runtime, options.address, threads=0, patience=options.patience)
         )
         count = choices.choose_actors(
-            venue.actors, setup.ticks.problem.nodes, venue.runtime, trace is not None
+            options.actors, setup.ticks.problem.nodes, options.runtime, trace is not None
         )
-        script = rehearsal.result()
-        script = script if venue.runtime == "ray" else []
-        return Hosts(
-            carrier, setup.ticks, count, rehearsal=script, trace=trace, pool=pool if sprint else None
+        script = warmup.result()
+        script = script if options.runtime == "ray" else []
+        return NodePlacement(
+            transport, setup.ticks, count, warmup=script, trace=trace, pool=pool if fused else None
         )
 
     def _between_episodes(self) -> None:

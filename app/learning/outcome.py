@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 
 from bidspan.assembly import assemble
-from bidspan.coordinator.history import Stretch, watched
-from bidspan.coordinator.run import Run
-from bidspan.protocols.critical import Critical
+from bidspan.coordinator.market.history import Stretch, watched
+from bidspan.coordinator.market.learning import Run
+from bidspan.protocols.market.critical.scheme import Critical
 from bidspan.result import CurvePoint, Disruption, Learning, Period, Result
 from bidspan.scenarios.bounds import lower_bound
 from bidspan.scenarios.errors import RunError

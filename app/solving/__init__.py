@@ -12,17 +12,17 @@ import numpy as np
 from bidspan.agents.broker import load_kernels, ready_broker
 from bidspan.assembly import assemble
 from bidspan.baselines import LIST_BASELINES
-from bidspan.coordinator.brokerage import Brokerage
+from bidspan.coordinator.brokerage import MemeticSearch
 from bidspan.coordinator.checkpoint import Checkpoints
-from bidspan.coordinator.crew import open_crew, runtime_for
 from bidspan.coordinator.interrupts import interruptible
-from bidspan.coordinator.legs import Finished, Legs
-from bidspan.coordinator.pacing import Pace
-from bidspan.coordinator.resources import cores
+from bidspan.coordinator.legs import Finished, TimeSlices
+from bidspan.coordinator.pacing import SearchClock
+from bidspan.coordinator.runtime.resources import cores
+from bidspan.coordinator.runtime.supervisor import open_supervisor, runtime_for
 from bidspan.cpsat import Model
 from bidspan.progress import Progress
-from bidspan.protocols.search.board import retimed
-from bidspan.protocols.search.drafts import Draft, draft_of
+from bidspan.protocols.search.graph import retimed
+from bidspan.protocols.search.solutions import Solution, solution_of
 from bidspan.protocols.search.tasks import Brief
 from bidspan.result import Result, Seconds, Stop
 from bidspan.scenarios.arrays import Flags
@@ -82,20 +82,20 @@ def solve(
     load_kernels()  # Here, so that the actors find them compiled.
 
     builders = [partial(ready_broker, brief)] * workers
-    with interruptible() as interrupted, open_crew(builders, runtime, address) as crew:
-        crew.names = [f"broker {number + 1}" for number in range(workers)]
+    with interruptible() as interrupted, open_supervisor(builders, runtime, address) as supervisor:
+        supervisor.names = [f"broker {number + 1}" for number in range(workers)]
         ready = time.perf_counter()
-        pace = Pace(problem, seconds / 2 if prove else seconds, iterations)
+        pace = SearchClock(problem, seconds / 2 if prove else seconds, iterations)
         watch = Watch(ticks, bound, brief.goal, checkpoints, interrupted, progress)
-        legs = Legs(crew, pace, first, np.random.default_rng(seed), watch.after_leg)
+        legs = TimeSlices(supervisor, pace, first, np.random.default_rng(seed), watch.after_leg)
         stopped, error = _search(problem, legs, watch)
         best = legs.best
         if model is not None and stopped in ("time", "done", "stalled"):
             watch.report(0.5, best.makespan, "CP-SAT")
             left = seconds - pace.now() if pace.timed else seconds
             plan, bound = model.improve(best.plan, bound, left, workers, seed, interrupted)
-            best, stopped = draft_of(problem, plan, frozen), model.ending
-        spent, agents = Seconds(ready - began, time.perf_counter() - ready), crew.agents()
+            best, stopped = solution_of(problem, plan, frozen), model.ending
+        spent, agents = Seconds(ready - began, time.perf_counter() - ready), supervisor.agents()
     watch.save(best, final=True)
 
     facts: dict[str, Any] = {
@@ -105,17 +105,17 @@ def solve(
         "error": error,
         "seconds": spent,
     }
-    facts |= {"curve": watch.curve, "agents": agents, "faults": crew.faults}
-    facts |= {"traffic": crew.traffic if runtime == "ray" else None}
+    facts |= {"curve": watch.curve, "agents": agents, "faults": supervisor.faults}
+    facts |= {"traffic": supervisor.traffic if runtime == "ray" else None}
     facts |= {"counts": {"workers": workers, "iterations": legs.iterations, "moves": legs.moves}}
     return _concluded(assemble(ticks, best.plan, bound, **facts, **platform))
 
 
-def _search(problem: Problem, legs: Legs, watch: Watch) -> tuple[Stop, str | None]:
+def _search(problem: Problem, legs: TimeSlices, watch: Watch) -> tuple[Stop, str | None]:
     """Search, and say why it ended."""
     try:
         watch.after_leg(legs, legs.best.makespan)
-        Brokerage(problem, legs).search()
+        MemeticSearch(problem, legs).search()
     except Finished as finished:
         return "done" if finished.reason == "time" and not legs.pace.timed else finished.reason, None
     except RunError as error:
@@ -154,7 +154,7 @@ def _checkpoints(folder: str | Path | None, scenario: Scenario, frozen: Flags) -
     return Checkpoints(folder, identity)
 
 
-def _best_start(ticks: Ticks, brief: Brief, past: Past | None, saved: dict[str, Any] | None) -> Draft:
+def _best_start(ticks: Ticks, brief: Brief, past: Past | None, saved: dict[str, Any] | None) -> Solution:
     """The best of the checkpoint, the user's start and the list baselines; on a tie, the first of them."""
     problem, frozen, plans = brief.problem, brief.frozen, list[Plan]()
     for baseline in LIST_BASELINES.values():
@@ -162,10 +162,10 @@ def _best_start(ticks: Ticks, brief: Brief, past: Past | None, saved: dict[str, 
         if plans[-1].makespan <= brief.goal:
             break
     listed = min(plans, key=lambda plan: plan.makespan)
-    starts = [retimed(problem, frozen, listed) if frozen.any() else draft_of(problem, listed, frozen)]
+    starts = [retimed(problem, frozen, listed) if frozen.any() else solution_of(problem, listed, frozen)]
     if past is not None:
         starts.insert(0, retimed(problem, frozen, plan_of(ticks, past, listed)))
     if saved is not None:
         # Timed again, since an earlier release may have counted its ticks differently.
-        starts.insert(0, retimed(problem, frozen, Draft(**saved["best"]).plan))
-    return min(starts, key=lambda draft: draft.makespan)
+        starts.insert(0, retimed(problem, frozen, Solution(**saved["best"]).plan))
+    return min(starts, key=lambda solution: solution.makespan)

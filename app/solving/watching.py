@@ -5,9 +5,9 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from bidspan.coordinator.checkpoint import Checkpoints
-from bidspan.coordinator.legs import Finished, Legs
+from bidspan.coordinator.legs import Finished, TimeSlices
 from bidspan.progress import Progress
-from bidspan.protocols.search.drafts import Draft
+from bidspan.protocols.search.solutions import Solution
 from bidspan.result import CurvePoint
 from bidspan.scenarios.ticks import Ticks
 
@@ -27,7 +27,7 @@ class Watch:
     progress: Callable[[Progress], None] | None
     curve: list[CurvePoint] = field(default_factory=list)
 
-    def after_leg(self, legs: Legs, mean: float) -> None:
+    def after_leg(self, legs: TimeSlices, mean: float) -> None:
         units, best, pace = self.ticks.to_units, legs.best.makespan, legs.pace
         if len(self.curve) > FULL_CURVE and self.curve[-1].best == self.curve[-2].best:
             self.curve.pop()
@@ -41,7 +41,7 @@ class Watch:
         if self.interrupted.is_set():
             raise Finished("interrupted")
 
-    def save(self, best: Draft, *, final: bool = False) -> None:
+    def save(self, best: Solution, *, final: bool = False) -> None:
         self.checkpoints.save(lambda: {"best": best._asdict()}, final=final)
 
     def report(self, share: float, best: int, note: str = "") -> None:

@@ -8,7 +8,7 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from bidspan.coordinator.crew import runtime_for
+from bidspan.coordinator.runtime.supervisor import runtime_for
 from bidspan.progress import Progress
 from bidspan.reports.words import number
 from bidspan.scenarios.errors import InputError

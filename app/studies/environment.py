@@ -10,7 +10,7 @@ from typing import Any
 
 import psutil
 
-from bidspan.coordinator.resources import cores
+from bidspan.coordinator.runtime.resources import cores
 
 _PACKAGES = ("bidspan", "numpy", "numba", "ray", "ortools")
 

@@ -9,9 +9,9 @@ from typing import Any, NamedTuple
 import msgspec
 import numpy as np
 
-from bidspan.coordinator.crew import open_crew
 from bidspan.coordinator.files import write_whole
 from bidspan.coordinator.interrupts import interruptible
+from bidspan.coordinator.runtime.supervisor import open_supervisor
 from bidspan.progress import Progress
 from bidspan.result import Result
 from bidspan.scenarios.errors import BidspanError, InputError, RunError
@@ -108,7 +108,7 @@ def run_tasks(
     with suppress(KeyboardInterrupt), ExitStack() as stack:
         announce()
         if any(place.spread or task.needs_ray for task in pending.values()):
-            from bidspan.coordinator.session import ray_session
+            from bidspan.coordinator.runtime.session import ray_session
 
             stack.enter_context(ray_session(place.address))
         stop = stack.enter_context(interruptible())
@@ -148,15 +148,15 @@ def _in_turn(tasks: dict[int, Task]) -> Generator[tuple[int, Outcome], None, Non
 
 def _spread(tasks: dict[int, Task], place: Place) -> Generator[tuple[int, Outcome], None, None]:
     """If a run keeps killing its actor, those that were under way run alone, which finds the one to blame."""
-    from bidspan.coordinator.placement import machines
+    from bidspan.coordinator.runtime.placement import machines
 
     width, suspects = place.parallel or max(len(machines()), 1), 0
     while tasks:
         indices = list(tasks)[: 1 if suspects else None]
         suspects = max(suspects - 1, 0)
-        with open_crew([Runner] * min(width, len(indices)), "ray", place.address) as crew:
+        with open_supervisor([Runner] * min(width, len(indices)), "ray", place.address) as supervisor:
             try:
-                for position, outcome in crew.share([tasks[index].work for index in indices]):
+                for position, outcome in supervisor.share([tasks[index].work for index in indices]):
                     del tasks[indices[position]]
                     yield indices[position], outcome
             except RunError as error:

@@ -9,7 +9,7 @@ import msgspec
 import bidspan
 from bidspan.baselines import LIST_BASELINES
 from bidspan.learning.choices import SCHEMES, choose_scheme
-from bidspan.protocols.schemes import Scheme
+from bidspan.protocols.market.scheme import Scheme
 from bidspan.result import Result
 from bidspan.scenarios.errors import InputError
 from bidspan.scenarios.model import Scenario

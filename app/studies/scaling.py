@@ -181,13 +181,13 @@ def _measure_learning(scenario: Scenario, keywords: Row) -> Row:
 
 
 def _measure_bare(actors: int) -> Row:
-    from bidspan.coordinator.probe import bare_round_seconds
+    from bidspan.coordinator.runtime.ray_baseline import bare_round_seconds
 
     return {"round_seconds": bare_round_seconds(actors), "cores": _cluster_cores()}
 
 
 def _cluster_cores() -> int:
-    from bidspan.coordinator.placement import machines
+    from bidspan.coordinator.runtime.placement import machines
 
     return max(1, int(sum(machine["Resources"]["CPU"] for machine in machines())))
 

@@ -13,8 +13,8 @@ import msgspec
 from bidspan.agents.xcs import Report, XcsAgent
 from bidspan.assembly import assemble
 from bidspan.coordinator.checkpoint import Checkpoints
-from bidspan.coordinator.crew import PATIENCE, Crew, open_crew
 from bidspan.coordinator.interrupts import interruptible
+from bidspan.coordinator.runtime.supervisor import PATIENCE, Supervisor, open_supervisor
 from bidspan.coordinator.xcs import Budget, Course, Strikes, aim, legs
 from bidspan.progress import Progress
 from bidspan.protocols.faults import Fault
@@ -83,18 +83,21 @@ def learn_xcs(
     XcsAgent(Ticks(read("graph4")).problem, 0, chosen, seed)  # Compiles once, before the actors start.
 
     builder = partial(XcsAgent, study.ticks.problem, study.bound, chosen, seed)
-    with interruptible() as interrupt, open_crew([builder] * actors, runtime, address, patience) as crew:
+    with (
+        interruptible() as interrupt,
+        open_supervisor([builder] * actors, runtime, address, patience) as supervisor,
+    ):
         ready = time.perf_counter()
         try:
-            stopped = study.conduct(crew, budget, strikes, interrupt, progress)
-            champion = study.course.examine(crew)
+            stopped = study.conduct(supervisor, budget, strikes, interrupt, progress)
+            champion = study.course.examine(supervisor)
         except RunError as error:
             if study.course.best is not None:
                 seconds = Seconds(ready - began, time.perf_counter() - ready)
-                error.result = study.result(crew, None, seconds, stopped="failed", error=str(error))
+                error.result = study.result(supervisor, None, seconds, stopped="failed", error=str(error))
             raise
         seconds = Seconds(ready - began, time.perf_counter() - ready)
-        result = study.result(crew, champion, seconds, stopped=stopped)
+        result = study.result(supervisor, champion, seconds, stopped=stopped)
     if save_rules is not None:
         write_rules(_rules(scenario, chosen, champion.state), save_rules, force=force)
     return result
@@ -136,7 +139,7 @@ class _Study:
 
     def conduct(
         self,
-        crew: Crew,
+        supervisor: Supervisor,
         budget: Budget,
         strikes: Strikes,
         interrupt: Event,
@@ -144,7 +147,7 @@ class _Study:
     ) -> Stop:
         course, ticks = self.course, self.ticks
         try:
-            for share in legs(course, crew, budget, strikes):
+            for share in legs(course, supervisor, budget, strikes):
                 self._checkpoints.save(self._saved)
                 if progress and course.best:
                     best = ticks.to_units(course.best.makespan)
@@ -159,7 +162,9 @@ class _Study:
             self._checkpoints.save(self._saved, final=True)
         return "done" if budget.episodes is not None and course.done >= budget.episodes else "time"
 
-    def result(self, crew: Crew, champion: Report | None, seconds: Seconds, **ending: Any) -> Result:
+    def result(
+        self, supervisor: Supervisor, champion: Report | None, seconds: Seconds, **ending: Any
+    ) -> Result:
         course, worlds = self.course, len(self.course.states)
         counts = {"episodes": course.done, "worlds": worlds, "schedules": course.schedules}
         if champion is not None:
@@ -173,9 +178,9 @@ class _Study:
             method="xcs",
             seed=self.seed,
             curve=_curve(course, self.ticks),
-            agents=crew.agents(),
-            faults=crew.faults,
-            traffic=crew.traffic,
+            agents=supervisor.agents(),
+            faults=supervisor.faults,
+            traffic=supervisor.traffic,
             counts=counts,
             seconds=seconds,
             **ending,

@@ -11,19 +11,9 @@ from typing import NamedTuple
 import numpy as np
 
 from bidspan.protocols.draws import derive
-from bidspan.protocols.search.bids import (
-    BEHIND,
-    Bid,
-    bid_of,
-    draw_option,
-    place_ahead,
-    place_behind,
-    surcharge,
-    trade,
-)
-from bidspan.protocols.search.board import (
-    Board,
+from bidspan.protocols.search.graph import (
     Records,
+    ScheduleGraph,
     Slots,
     after,
     before,
@@ -35,7 +25,17 @@ from bidspan.protocols.search.board import (
     time_on,
     unlink,
 )
-from bidspan.protocols.search.drafts import Draft
+from bidspan.protocols.search.moves import (
+    BEHIND,
+    Bid,
+    bid_of,
+    draw_option,
+    place_ahead,
+    place_behind,
+    surcharge,
+    trade,
+)
+from bidspan.protocols.search.solutions import Solution
 from bidspan.scenarios.arrays import Floats, Indices, signed
 from bidspan.scenarios.compiled import inlined, kernel
 from bidspan.scenarios.problem import NEVER, Options
@@ -50,7 +50,7 @@ class Scratch(NamedTuple):
     buckets: Indices
 
 
-class Climate(NamedTuple):
+class AnnealingParameters(NamedTuple):
     """A job's path may grow by `heat` ticks on average, and by the share `leeway` of its slack.
 
     Both are multiplied by `cooling` after each sweep. A tick of the job's own time costs its node's price.
@@ -62,18 +62,18 @@ class Climate(NamedTuple):
     prices: Floats
 
 
-def new_scratch(board: Board) -> Scratch:
-    jobs = len(board.order) // 2
+def new_scratch(graph: ScheduleGraph) -> Scratch:
+    jobs = len(graph.order) // 2
     return Scratch(np.zeros((BEHIND + 1) * jobs, np.uint32), np.zeros(jobs + 2, np.int32))
 
 
 @kernel
 def anneal(
-    board: Board,
+    graph: ScheduleGraph,
     options: Options,
     scratch: Scratch,
-    best: Draft,
-    climate: Climate,
+    best: Solution,
+    parameters: AnnealingParameters,
     sweeps: int,
     goal: int,
     key: int,
@@ -82,15 +82,15 @@ def anneal(
 
     `sweeps` is odd, so that the last one runs forwards and leaves the heads fresh.
     """
-    heat, leeway, cooling, prices = climate
+    heat, leeway, cooling, prices = parameters
     shortest, makespan = NEVER, signed(0)
     for sweep in range(sweeps):
-        mirror, climate = sweep & 1, Climate(heat, leeway, cooling, prices)
-        length = _sweep(board, options, scratch.trail, mirror, climate, makespan, derive(key, sweep))
-        makespan = _turn(board, scratch, length, mirror)
+        mirror, parameters = sweep & 1, AnnealingParameters(heat, leeway, cooling, prices)
+        length = _sweep(graph, options, scratch.trail, mirror, parameters, makespan, derive(key, sweep))
+        makespan = _turn(graph, scratch, length, mirror)
         if not mirror and makespan < shortest:
             shortest = makespan
-            copy_out(board, best)
+            copy_out(graph, best)
             if makespan <= goal:
                 return sweep + 1
         heat, leeway = heat * cooling, leeway * cooling
@@ -99,53 +99,64 @@ def anneal(
 
 @inlined
 def _sweep(
-    board: Board, options: Options, trail: Slots, mirror: int, climate: Climate, makespan: int, key: int
+    graph: ScheduleGraph,
+    options: Options,
+    trail: Slots,
+    mirror: int,
+    parameters: AnnealingParameters,
+    makespan: int,
+    key: int,
 ) -> int:
     """Auction and time each job. The cursors mark the front. Returns the length of the trail."""
-    slots, jobs, length = board.slots, len(board.order) >> 1, signed(0)
-    for node in range(len(board.cursor)):
-        board.cursor[node] = board.rings + 2 * node + mirror
+    slots, jobs, length = graph.slots, len(graph.order) >> 1, signed(0)
+    for node in range(len(graph.cursor)):
+        graph.cursor[node] = graph.rings + 2 * node + mirror
     for place in range(mirror * jobs, (mirror + 1) * jobs):
-        job = last = signed(board.order[place])
-        slots[job].ready = ready_on(board, job, signed(slots[job].node))
-        _seal_predecessors(board, job)
-        while board.transfers and slots[after(slots, last)].deferred:
+        job = last = signed(graph.order[place])
+        slots[job].ready = ready_on(graph, job, signed(slots[job].node))
+        _seal_predecessors(graph, job)
+        while graph.transfers and slots[after(slots, last)].deferred:
             last = after(slots, last)
             slots[last].deferred = False
         if last == job:  # One that others wait for stays where it is.
-            last, traded = _auction(board, options, job, climate, makespan, derive(key, place))
+            last, traded = _auction(graph, options, job, parameters, makespan, derive(key, place))
             if traded >= 0:
-                length = _advance(board, traded, traded, trail, length)
+                length = _advance(graph, traded, traded, trail, length)
         if last >= 0:
-            length = _advance(board, job, last, trail, length)
+            length = _advance(graph, job, last, trail, length)
     return length
 
 
 @inlined
 def _auction(
-    board: Board, options: Options, job: int, climate: Climate, makespan: int, draw: int
+    graph: ScheduleGraph,
+    options: Options,
+    job: int,
+    parameters: AnnealingParameters,
+    makespan: int,
+    draw: int,
 ) -> tuple[int, int]:
     """Offer a job to a node.
 
     Returns the new front of its node (-1 if it is deferred) and a job traded (or -1).
     """
-    slots, home = board.slots, signed(board.slots[job].node)
-    node, time = draw_option(board, options, job, draw)
-    bid, front = bid_of(board, job, node, time), signed(board.cursor[node])
+    slots, home = graph.slots, signed(graph.slots[job].node)
+    node, time = draw_option(graph, options, job, draw)
+    bid, front = bid_of(graph, job, node, time), signed(graph.cursor[node])
     path = max(slots[slots[job].before].finish, slots[job].ready) + slots[job ^ 1].finish
-    allowed = climate.heat * _TOLERANCE[draw & 1023] + climate.leeway * max(0, makespan - path)
-    allowed -= surcharge(slots, job, bid, climate.prices)
+    allowed = parameters.heat * _TOLERANCE[draw & 1023] + parameters.leeway * max(0, makespan - path)
+    allowed -= surcharge(slots, job, bid, parameters.prices)
 
     (anchor, shortest), ahead = place_behind(slots, job, front, bid), False
-    if board.transfers and node != home and bid.ready + time + bid.tail < min(shortest, path + allowed):
-        later, later_path = place_ahead(board, job, front, bid)
+    if graph.transfers and node != home and bid.ready + time + bid.tail < min(shortest, path + allowed):
+        later, later_path = place_ahead(graph, job, front, bid)
         if later_path < shortest:
             anchor, shortest, ahead = later, later_path, True
     time_at_home = -1 if node == home or slots[front].sealed else time_on(options, front >> 1, home)
     if time_at_home >= 0:
-        counter = bid_of(board, front, home, time_at_home)
+        counter = bid_of(graph, front, home, time_at_home)
         change = trade(slots, job, bid, front, counter, path) + surcharge(
-            slots, front, counter, climate.prices
+            slots, front, counter, parameters.prices
         )
         if change < min(shortest - path, allowed):
             anchor = before(slots, front)
@@ -162,12 +173,12 @@ def _auction(
 
 
 @inlined
-def _seal_predecessors(board: Board, job: int) -> None:
+def _seal_predecessors(graph: ScheduleGraph, job: int) -> None:
     """Once a successor is passed, a job's tail is out of date, and it must stay as it is for this sweep."""
-    board.slots[job].sealed = False
+    graph.slots[job].sealed = False
     while True:
-        board.slots[board.edges[job].source].sealed = True
-        job = signed(board.edges[job].next)
+        graph.slots[graph.edges[job].source].sealed = True
+        job = signed(graph.edges[job].next)
         if job == 0:
             return
 
@@ -189,24 +200,24 @@ def _defer(slots: Records, job: int, front: int) -> None:
 
 
 @inlined
-def _advance(board: Board, job: int, last: int, trail: Slots, length: int) -> int:
+def _advance(graph: ScheduleGraph, job: int, last: int, trail: Slots, length: int) -> int:
     """Time a node's queue from `job` to `last`, which becomes its front."""
-    board.cursor[board.slots[job].node] = last
+    graph.cursor[graph.slots[job].node] = last
     while True:
-        slot = board.slots[job]
-        slot.finish = max(board.slots[slot.before].finish, slot.ready) + slot.time
+        slot = graph.slots[job]
+        slot.finish = max(graph.slots[slot.before].finish, slot.ready) + slot.time
         slot.place, trail[length] = length, job
         length += 1
         if job == last:
             return length
-        job = after(board.slots, job)
+        job = after(graph.slots, job)
 
 
 @inlined
-def _turn(board: Board, scratch: Scratch, length: int, mirror: int) -> int:
+def _turn(graph: ScheduleGraph, scratch: Scratch, length: int, mirror: int) -> int:
     """Order the jobs by finish, and return the latest. A counting sort is stable, so it stays topological."""
-    slots, (trail, buckets), jobs, makespan = board.slots, scratch, 0, 0
-    for last in board.cursor:
+    slots, (trail, buckets), jobs, makespan = graph.slots, scratch, 0, 0
+    for last in graph.cursor:
         makespan = max(makespan, slots[last].finish)
     scale = (len(buckets) - 2) / (makespan + 1)
     for bucket in range(len(buckets)):
@@ -222,6 +233,6 @@ def _turn(board: Board, scratch: Scratch, length: int, mirror: int) -> int:
     for entry in range(jobs):
         job = signed(trail[entry])
         own = np.uint32(slots[job].finish * scale)
-        put(board, job, mirror * jobs + buckets[own])
+        put(graph, job, mirror * jobs + buckets[own])
         buckets[own] += 1
     return makespan

@@ -10,9 +10,9 @@ from typing import NamedTuple
 import numpy as np
 
 from bidspan.protocols.draws import below, derive, uniform
-from bidspan.protocols.search.board import (
-    Board,
+from bidspan.protocols.search.graph import (
     Records,
+    ScheduleGraph,
     after,
     before,
     copy_out,
@@ -23,7 +23,7 @@ from bidspan.protocols.search.board import (
     retime,
     unlink,
 )
-from bidspan.protocols.search.drafts import Draft
+from bidspan.protocols.search.solutions import Solution
 from bidspan.scenarios.arrays import Floats, Indices, signed
 from bidspan.scenarios.compiled import inlined, kernel
 from bidspan.scenarios.problem import NEVER, Options, transfer
@@ -34,7 +34,7 @@ _AUCTION = np.dtype(
 )
 
 
-class Memory(NamedTuple):
+class TabuMemory(NamedTuple):
     """`bans` holds, by a hash of two slots, the step until which the first must not precede the second.
 
     `auction[0]` is the present step, the best makespan so far, and the step's cheapest move: `job` goes after
@@ -46,16 +46,18 @@ class Memory(NamedTuple):
     path: Indices
 
 
-def new_memory(board: Board) -> Memory:
-    return Memory(np.zeros(_BANS, np.int32), np.zeros(1, _AUCTION), np.zeros(len(board.order) // 2, np.int32))
+def new_memory(graph: ScheduleGraph) -> TabuMemory:
+    return TabuMemory(
+        np.zeros(_BANS, np.int32), np.zeros(1, _AUCTION), np.zeros(len(graph.order) // 2, np.int32)
+    )
 
 
 @kernel
 def tabu_search(
-    board: Board,
+    graph: ScheduleGraph,
     options: Options,
-    memory: Memory,
-    best: Draft,
+    memory: TabuMemory,
+    best: Solution,
     steps: int,
     tenure: int,
     rest: int,
@@ -65,7 +67,7 @@ def tabu_search(
 ) -> int:
     """Keep the best schedule in `best`, and return the number of steps made.
 
-    `tenure` and `rest` are as in the `Tabu` recipe, and `prices` as in annealing's `Climate`.
+    `tenure` and `rest` are as in the `Tabu` config, and `prices` as in annealing's `AnnealingParameters`.
     """
     auction = memory.auction[0]
     auction.record = NEVER
@@ -73,40 +75,40 @@ def tabu_search(
         memory.bans[ban] = 0
     for step in range(steps):
         auction.step, auction.key, auction.price = step, derive(key, step), NEVER
-        last = _last_job(board, auction.key)
-        if board.slots[last].finish < auction.record:
-            auction.record = board.slots[last].finish
-            copy_out(board, best)
+        last = _last_job(graph, auction.key)
+        if graph.slots[last].finish < auction.record:
+            auction.record = graph.slots[last].finish
+            copy_out(graph, best)
         if auction.record <= goal:
             return step
-        length = _trace_path(board, last, memory.path, auction.key)
-        _price_blocks(board, memory, length)
-        if len(options.node) > board.rings >> 1:
-            _price_nodes(board, options, memory, length, prices)
+        length = _trace_path(graph, last, memory.path, auction.key)
+        _price_blocks(graph, memory, length)
+        if len(options.node) > graph.rings >> 1:
+            _price_nodes(graph, options, memory, length, prices)
         if auction.price == NEVER:
             return step
-        _ban_return(board, memory, tenure, rest + length // 6)
-        _move(board, auction.job, auction.anchor, auction.time, memory.path)
+        _ban_return(graph, memory, tenure, rest + length // 6)
+        _move(graph, auction.job, auction.anchor, auction.time, memory.path)
     return steps
 
 
 @inlined
-def _last_job(board: Board, key: int) -> int:
+def _last_job(graph: ScheduleGraph, key: int) -> int:
     """One of the slots that finish last. Also puts each node's cursor at the start of its mirrored ring."""
     last, latest = 0, -1
-    for node in range(len(board.cursor)):
-        ring = board.rings + 2 * node
-        board.cursor[node] = ring + 1
-        finish = board.slots[board.slots[ring].before].finish << 8 | derive(key, ring) & 255
+    for node in range(len(graph.cursor)):
+        ring = graph.rings + 2 * node
+        graph.cursor[node] = ring + 1
+        finish = graph.slots[graph.slots[ring].before].finish << 8 | derive(key, ring) & 255
         if finish > latest:
-            last, latest = before(board.slots, ring), finish
+            last, latest = before(graph.slots, ring), finish
     return last
 
 
 @inlined
-def _trace_path(board: Board, job: int, path: Indices, key: int) -> int:
+def _trace_path(graph: ScheduleGraph, job: int, path: Indices, key: int) -> int:
     """Write a random critical path, as mirror images from the end backwards, and return its length."""
-    slots, length = board.slots, 0
+    slots, length = graph.slots, 0
     while not slots[job].fixed:
         path[length] = job ^ 1
         length += 1
@@ -114,9 +116,9 @@ def _trace_path(board: Board, job: int, path: Indices, key: int) -> int:
         start, index, job = slot.finish - slot.time, job, before(slots, job)
         ties = signed(slots[job].finish == start)
         while slot.ready == start:
-            edge = board.edges[index]
+            edge = graph.edges[index]
             source = slots[edge.source]
-            delay = transfer(board.pace, edge.data, signed(source.node), signed(slot.node))
+            delay = transfer(graph.pace, edge.data, signed(source.node), signed(slot.node))
             if source.finish + delay == start:
                 ties += 1
                 if ties == 1 or below(key, index, ties) == 0:
@@ -130,29 +132,29 @@ def _trace_path(board: Board, job: int, path: Indices, key: int) -> int:
 
 
 @inlined
-def _price_blocks(board: Board, memory: Memory, length: int) -> None:
+def _price_blocks(graph: ScheduleGraph, memory: TabuMemory, length: int) -> None:
     """A block is a stretch of the path within one node's queue. Only a change at its ends can shorten it."""
     path, first = memory.path, 0
     for last in range(length):
-        if last + 1 < length and board.slots[path[last + 1]].before == path[last]:
+        if last + 1 < length and graph.slots[path[last + 1]].before == path[last]:
             continue
         if last > first:
             head, end = signed(path[first]), signed(path[last])
             for _ in range(2 if last > first + 1 else 1):
-                _price_first_inwards(board, memory, head, end)
-                _price_inner_to_end(board, memory, head, end)
+                _price_first_inwards(graph, memory, head, end)
+                _price_inner_to_end(graph, memory, head, end)
                 head, end = end ^ 1, head ^ 1
         first = last + 1
 
 
 @inlined
-def _fence(board: Board, job: int) -> int:
+def _fence(graph: ScheduleGraph, job: int) -> int:
     """A job on the same node whose time and tail exceed this cannot depend on `job`."""
     fence, index = -1, job ^ 1
     while True:
-        successor = board.slots[board.edges[index].source]
-        fence = max(fence, successor.finish - successor.time * (successor.node != board.slots[job].node))
-        index = signed(board.edges[index].next)
+        successor = graph.slots[graph.edges[index].source]
+        fence = max(fence, successor.finish - successor.time * (successor.node != graph.slots[job].node))
+        index = signed(graph.edges[index].next)
         if index == 0:
             return fence
 
@@ -165,8 +167,8 @@ def _path_after(slots: Records, job: int, free: int, anchor: int) -> int:
 
 
 @inlined
-def _price_first_inwards(board: Board, memory: Memory, job: int, end: int) -> None:
-    slots, fence, anchor, overtaken = board.slots, _fence(board, job), job, 0
+def _price_first_inwards(graph: ScheduleGraph, memory: TabuMemory, job: int, end: int) -> None:
+    slots, fence, anchor, overtaken = graph.slots, _fence(graph, job), job, 0
     free, banned = slots[slots[job].before].finish, False
     while anchor != end:
         anchor = after(slots, anchor)
@@ -180,9 +182,9 @@ def _price_first_inwards(board: Board, memory: Memory, job: int, end: int) -> No
 
 
 @inlined
-def _price_inner_to_end(board: Board, memory: Memory, head: int, end: int) -> None:
+def _price_inner_to_end(graph: ScheduleGraph, memory: TabuMemory, head: int, end: int) -> None:
     """The overtaken jobs are summed up as four longest paths, by way in (node or graph) and way out."""
-    slots, passed = board.slots, end
+    slots, passed = graph.slots, end
     node_node = node_graph = graph_node = graph_graph = 0
     job = before(slots, end)
     while job != head:
@@ -193,7 +195,7 @@ def _price_inner_to_end(board: Board, memory: Memory, head: int, end: int) -> No
         free = slots[slots[job].before].finish
         path = _path_after(slots, job, max(free + node_node, graph_node), end)
         path = max(path, max(free + node_graph, graph_graph))
-        if path <= memory.auction[0].price >> 8 and slots[end ^ 1].finish > _fence(board, job):
+        if path <= memory.auction[0].price >> 8 and slots[end ^ 1].finish > _fence(graph, job):
             other = end
             while other != passed and not _is_banned(memory, other, job):
                 other = before(slots, other)
@@ -202,9 +204,11 @@ def _price_inner_to_end(board: Board, memory: Memory, head: int, end: int) -> No
 
 
 @inlined
-def _price_nodes(board: Board, options: Options, memory: Memory, length: int, prices: Floats) -> None:
+def _price_nodes(
+    graph: ScheduleGraph, options: Options, memory: TabuMemory, length: int, prices: Floats
+) -> None:
     """Offer each job of the path to the best place on each of its other nodes."""
-    slots = board.slots
+    slots = graph.slots
     for entry in range(length):
         job = signed(memory.path[entry])
         slot, ready, tail = slots[job], slots[job].ready, slots[job ^ 1].ready
@@ -213,29 +217,29 @@ def _price_nodes(board: Board, options: Options, memory: Memory, length: int, pr
             node, time = signed(options.node[option]), options.time[option]
             if node == slot.node:
                 continue
-            if board.transfers:
-                ready, tail = ready_on(board, job, node), ready_on(board, job ^ 1, node)
+            if graph.transfers:
+                ready, tail = ready_on(graph, job, node), ready_on(graph, job ^ 1, node)
             extra = int(prices[node] * time - prices[slot.node] * slot.time)
             if ready + time + tail + extra > memory.auction[0].price >> 8:
                 continue
-            anchor = _seek(board, node, min(ready, slot.finish - slot.time))
-            if anchor < board.rings and slots[anchor].finish >= slot.finish:
+            anchor = _seek(graph, node, min(ready, slot.finish - slot.time))
+            if anchor < graph.rings and slots[anchor].finish >= slot.finish:
                 continue  # Jobs of length 0, of which this one might depend on the other.
             anchor, path = _best_anchor(slots, anchor, ready, tail)
             path = max(path + time, left_behind)
-            banned = _is_banned(memory, job, job) or _is_banned(memory, job, board.rings + node)
+            banned = _is_banned(memory, job, job) or _is_banned(memory, job, graph.rings + node)
             _offer(memory, job, anchor, time, path, path + extra, banned)
 
 
 @inlined
-def _seek(board: Board, node: int, moment: int) -> int:
+def _seek(graph: ScheduleGraph, node: int, moment: int) -> int:
     """The last slot of a node's mirrored queue that is done by `moment`."""
-    slots, cursor = board.slots, signed(board.cursor[node])
-    while cursor < board.rings and slots[cursor].finish > moment:
+    slots, cursor = graph.slots, signed(graph.cursor[node])
+    while cursor < graph.rings and slots[cursor].finish > moment:
         cursor = before(slots, cursor)
-    while after(slots, cursor) < board.rings and slots[after(slots, cursor)].finish <= moment:
+    while after(slots, cursor) < graph.rings and slots[after(slots, cursor)].finish <= moment:
         cursor = after(slots, cursor)
-    board.cursor[node] = cursor
+    graph.cursor[node] = cursor
     return cursor
 
 
@@ -260,12 +264,12 @@ def _ban(first: int, second: int) -> int:
 
 
 @inlined
-def _is_banned(memory: Memory, first: int, second: int) -> bool:
+def _is_banned(memory: TabuMemory, first: int, second: int) -> bool:
     return memory.bans[_ban(first, second)] > memory.auction[0].step
 
 
 @inlined
-def _offer(memory: Memory, job: int, anchor: int, time: int, path: int, price: int, banned: bool) -> None:
+def _offer(memory: TabuMemory, job: int, anchor: int, time: int, path: int, price: int, banned: bool) -> None:
     """Ties fall at random. A banned move counts if it promises a record, and otherwise as a last resort."""
     auction = memory.auction[0]
     if price <= auction.price >> 8:
@@ -276,14 +280,14 @@ def _offer(memory: Memory, job: int, anchor: int, time: int, path: int, price: i
 
 
 @inlined
-def _ban_return(board: Board, memory: Memory, tenure: int, rest: int) -> None:
+def _ban_return(graph: ScheduleGraph, memory: TabuMemory, tenure: int, rest: int) -> None:
     """Ban the undoing of the step's move. A job that changes node may not change again for a while."""
-    slots, auction = board.slots, memory.auction[0]
+    slots, auction = graph.slots, memory.auction[0]
     job, anchor, share = auction.job, auction.anchor, 1 + uniform(auction.key, auction.step)
     until = auction.step + int(share * (tenure + 0.5))
     if slots[job].node != slots[anchor].node:
         memory.bans[_ban(job, job)] = auction.step + int(share * rest)
-        memory.bans[_ban(job, board.rings + signed(slots[job].node))] = until + 2
+        memory.bans[_ban(job, graph.rings + signed(slots[job].node))] = until + 2
         return
     while anchor != job:
         memory.bans[_ban(job, anchor)] = memory.bans[_ban(anchor ^ 1, job ^ 1)] = until
@@ -291,36 +295,36 @@ def _ban_return(board: Board, memory: Memory, tenure: int, rest: int) -> None:
 
 
 @inlined
-def _move(board: Board, job: int, anchor: int, time: int, waiting: Indices) -> None:
+def _move(graph: ScheduleGraph, job: int, anchor: int, time: int, waiting: Indices) -> None:
     """Requeue a job, mend the order, and retime from the first place that changed, in both directions."""
-    slots, jobs = board.slots, len(board.order) >> 1
+    slots, jobs = graph.slots, len(graph.order) >> 1
     unlink(slots, job)
     link(slots, job, anchor, time)
-    if anchor >= board.rings or slots[anchor].place < slots[job].place:
+    if anchor >= graph.rings or slots[anchor].place < slots[job].place:
         job, anchor = job ^ 1, before(slots, job ^ 1)
     old_place = signed(slots[job].place)
-    if anchor < board.rings and slots[anchor].place > old_place:
-        _push_past(board, job, anchor, waiting)
+    if anchor < graph.rings and slots[anchor].place > old_place:
+        _push_past(graph, job, anchor, waiting)
     for first in (old_place, signed(slots[job ^ 1].place)):
-        retime(board, first, jobs if first < jobs else 2 * jobs)
+        retime(graph, first, jobs if first < jobs else 2 * jobs)
 
 
 @inlined
-def _push_past(board: Board, job: int, anchor: int, waiting: Indices) -> None:
+def _push_past(graph: ScheduleGraph, job: int, anchor: int, waiting: Indices) -> None:
     """Shift a job to just after `anchor` in the order, along with those in between that depend on it."""
-    slots, count = board.slots, 0
+    slots, count = graph.slots, 0
     first, end = signed(slots[job].place), signed(slots[anchor].place) + 1
     for place in range(first, end):
-        other = index = signed(board.order[place])
+        other = index = signed(graph.order[place])
         deferred = (other == job) | slots[slots[other].before].deferred
         while True:
-            deferred |= slots[board.edges[index].source].deferred
-            index = signed(board.edges[index].next)
+            deferred |= slots[graph.edges[index].source].deferred
+            index = signed(graph.edges[index].next)
             if index == 0:
                 break
         slots[other].deferred, waiting[count] = deferred, other
-        put(board, other, place - count)
+        put(graph, other, place - count)
         count += deferred
     for entry in range(count):
         slots[waiting[entry]].deferred = False
-        put(board, signed(waiting[entry]), end - count + entry)
+        put(graph, signed(waiting[entry]), end - count + entry)

@@ -2,8 +2,8 @@
 
 from typing import NamedTuple
 
-from bidspan.protocols.search.drafts import Draft
-from bidspan.protocols.search.recipes import Recipe
+from bidspan.protocols.search.configs import SearchConfig
+from bidspan.protocols.search.solutions import Solution
 from bidspan.scenarios.arrays import Flags, Floats
 from bidspan.scenarios.problem import Problem
 
@@ -21,20 +21,20 @@ class Brief(NamedTuple):
 
 
 class Task(NamedTuple):
-    """Improve a draft, or its blend with a partner. `stretch` is the part of the recipe to do, of 0..1."""
+    """Improve a solution, or its blend with a partner. `stretch` is the part of the config to do, of 0..1."""
 
-    draft: Draft
-    partner: Draft | None
-    recipe: Recipe
+    solution: Solution
+    partner: Solution | None
+    config: SearchConfig
     stretch: tuple[float, float] = (0.0, 1.0)
     iterations: int = 1
     key: int = 0
 
 
 class Outcome(NamedTuple):
-    """The best draft of a task, and the one to go on from. A move is a job offered or a tabu step."""
+    """The best solution of a task, and the one to go on from. A move is a job offered or a tabu step."""
 
-    best: Draft
-    last: Draft
+    best: Solution
+    last: Solution
     iterations: int
     moves: int

@@ -4,10 +4,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from bidspan.protocols.timeline import RUN, Timelines, earliest_start, inputs_ready, new_timelines
 from bidspan.scenarios.arrays import Floats, Integers, signed
 from bidspan.scenarios.compiled import called, inlined
 from bidspan.scenarios.problem import NEVER, Graph, Options, Problem
+from bidspan.scenarios.timing.timeline import RUN, Timelines, earliest_start, inputs_ready, new_timelines
 
 WORLD = signed(0)
 """A board has one world of timelines."""

@@ -2,13 +2,13 @@
 
 import numpy as np
 
+from bidspan.protocols.baselines.ranks import upward_ranks
 from bidspan.protocols.draws import below, derive, seed_key
-from bidspan.protocols.levels import upward_ranks
-from bidspan.protocols.timeline import clear, occupy
 from bidspan.protocols.xcs.board import WORLD, Board, close, first_start, new_board, ranked
 from bidspan.scenarios.arrays import Integers
 from bidspan.scenarios.compiled import kernel
 from bidspan.scenarios.problem import Problem
+from bidspan.scenarios.timing.timeline import clear, occupy
 
 
 def random_allocations(problem: Problem, trials: int, seed: int) -> Integers:

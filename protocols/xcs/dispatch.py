@@ -9,7 +9,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from bidspan.protocols.timeline import clear, occupy
 from bidspan.protocols.xcs.board import WORLD, Board, close
 from bidspan.protocols.xcs.cycle import (
     EXPLORE,
@@ -26,6 +25,7 @@ from bidspan.protocols.xcs.survey import ACTIONS, BITS, BLOCKED, DEFER, EARLIEST
 from bidspan.scenarios.arrays import signed
 from bidspan.scenarios.compiled import called, inlined, kernel, spliced
 from bidspan.scenarios.problem import NEVER
+from bidspan.scenarios.timing.timeline import clear, occupy
 
 SPAN = 2.0
 """A gain of this many mean job times earns the whole reward, and such a loss earns nothing."""

@@ -12,7 +12,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from bidspan.protocols.timeline import clear, occupy
 from bidspan.protocols.xcs.board import WORLD, Board, close, first_start
 from bidspan.protocols.xcs.cycle import EXPLOIT, EXPLORE, conclude, decide
 from bidspan.protocols.xcs.parameters import REWARD
@@ -20,6 +19,7 @@ from bidspan.protocols.xcs.population import MATCH, WORDS, Xcs
 from bidspan.scenarios.arrays import Flags, Integers, rows
 from bidspan.scenarios.compiled import called, inlined, kernel, spliced
 from bidspan.scenarios.problem import NEVER, Problem
+from bidspan.scenarios.timing.timeline import clear, occupy
 
 MOST_JOBS = 64 * WORDS // 3
 HERE, SUCCESSOR, PREDECESSOR = "11", "10", "01"

@@ -9,12 +9,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from bidspan.protocols.levels import mean_pace, mean_times, upward_ranks
-from bidspan.protocols.timeline import earliest_start, inputs_ready, usual_ready
+from bidspan.protocols.baselines.ranks import mean_pace, mean_times, upward_ranks
 from bidspan.protocols.xcs.board import WORLD, Board, ranked
 from bidspan.scenarios.arrays import Floats, Integers, rows, signed
 from bidspan.scenarios.compiled import called, inlined
 from bidspan.scenarios.problem import Problem
+from bidspan.scenarios.timing.timeline import earliest_start, inputs_ready, usual_ready
 
 EARLIEST, THRIFTY, FRUGAL, HOME, PARTNER, RUNNER_UP, DEFER = map(signed, range(7))
 ACTIONS = (

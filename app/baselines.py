@@ -1,0 +1,38 @@
+"""The classic list schedulers, to judge other schedules by."""
+
+import time
+from collections.abc import Callable
+
+from bidspan.assembly import assemble
+from bidspan.protocols.baselines.minmin import minmin
+from bidspan.protocols.baselines.ranked import cpop, heft, peft
+from bidspan.result import Result, Seconds
+from bidspan.scenarios.bounds import lower_bound
+from bidspan.scenarios.errors import InputError
+from bidspan.scenarios.footprint import Footprint
+from bidspan.scenarios.formats import read
+from bidspan.scenarios.model import Scenario
+from bidspan.scenarios.problem import Plan, Problem
+from bidspan.scenarios.ticks import Ticks
+
+LIST_BASELINES: dict[str, Callable[[Problem], Plan]] = {
+    "heft": heft,
+    "cpop": cpop,
+    "peft": peft,
+    "minmin": minmin,
+}
+
+
+def baseline(scenario: Scenario, method: str = "heft") -> Result:
+    """The schedule of "heft", "cpop", "peft" or "minmin"."""
+    if method not in LIST_BASELINES:
+        raise InputError(f"unknown baseline {method!r}; choose from {', '.join(LIST_BASELINES)}")
+    size = Footprint.of(scenario)
+    size.require(size.baseline(method), method)
+    began = time.perf_counter()
+    ticks = Ticks(scenario)
+    LIST_BASELINES[method](Ticks(read("graph4")).problem)  # Loads the kernels before the clock starts.
+    ready = time.perf_counter()
+    plan = LIST_BASELINES[method](ticks.problem)
+    seconds = Seconds(ready - began, time.perf_counter() - ready)
+    return assemble(ticks, plan, lower_bound(ticks.problem), method=method, seed=0, seconds=seconds)

@@ -1,0 +1,1 @@
+"""The coordinator's side of the market: rounds, episodes and membership."""

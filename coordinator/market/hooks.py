@@ -1,0 +1,65 @@
+"""What happens between the market's messages besides the protocol: injected faults, the trace, a stop."""
+
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any
+
+import numpy as np
+
+from bidspan.coordinator.market.trace import Trace
+from bidspan.coordinator.runtime.supervisor import Supervisor
+from bidspan.protocols.faults import Fault
+from bidspan.protocols.messages import Receipt
+from bidspan.protocols.records import FaultRecord
+
+
+class Abandoned(Exception):
+    """The run is to stop, and the episode under way is given up."""
+
+
+class EpisodeHooks:
+    def __init__(
+        self, supervisor: Supervisor, to_units: Callable[[int], float], trace: Trace | None = None
+    ) -> None:
+        self._supervisor, self._units, self.trace = supervisor, to_units, trace
+        self._faults: list[tuple[int, Fault]] = []
+        self._over: Callable[[], object] = bool
+
+    @property
+    def tracing(self) -> bool:
+        return self.trace is not None
+
+    def expect(self, episode: int, failures: Sequence[tuple[int, Fault]], over: Callable[[], object]) -> None:
+        """Begin an episode with these crashes and hangs, each with its host. It is abandoned once `over`."""
+        self._supervisor.episode, self._faults, self._over = episode, list(failures), over
+        if self.trace:
+            self.trace.episode = episode
+        self._inject(lambda fault: not (fault.payments or fault.time))
+
+    def awarded(self, offers: Any, bids: Any, awards: Any, *, last: bool) -> None:
+        """A fault is injected when the first world's awards reach its time, or else with the last award."""
+        if self.trace:
+            self.trace.round(offers, bids, awards)
+        if self._faults:
+            now = np.inf if last else self._units(awards["start"][awards["world"] == 0].max(initial=0))
+            self._inject(lambda fault: not fault.payments and (fault.time or 0) <= now)
+        if self._over():
+            raise Abandoned
+
+    def paying(self) -> None:
+        self._inject(lambda _: True)
+        if not self._supervisor.injected and self._over():
+            raise Abandoned
+
+    def settled(self, runs: Any, receipts: Iterable[Receipt]) -> None:
+        if self.trace:
+            self.trace.payments(runs, sorted(entry for receipt in receipts for entry in receipt.trace))
+
+    def _inject(self, due: Callable[[Fault], bool]) -> None:
+        """A host with an injected fault takes its next fault after it has been replaced."""
+        for host, fault in list(self._faults):
+            if due(fault) and host not in self._supervisor.injected:
+                self._faults.remove((host, fault))
+                if host in self._supervisor.processes:
+                    self._supervisor.inject_fault(
+                        host, FaultRecord(fault.kind, fault.node, fault.episode, True, 0.0, fault.time)
+                    )

@@ -1,0 +1,231 @@
+"""A learning run: episode after episode, through faults and changes of platform, within a budget."""
+
+import time
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from typing import Any, NamedTuple
+
+import numpy as np
+from msgspec.structs import replace
+
+from bidspan.agents.node import adopt
+from bidspan.coordinator.budget import Budget, Ending
+from bidspan.coordinator.market.auction import Market
+from bidspan.coordinator.market.history import History, Stretch
+from bidspan.coordinator.market.hooks import Abandoned
+from bidspan.coordinator.market.membership import Membership, split_at
+from bidspan.coordinator.market.placement import NodePlacement
+from bidspan.coordinator.market.state import LearnerState, initial_state, reopen
+from bidspan.coordinator.runtime.local import LocalTransport
+from bidspan.protocols.draws import seed_key
+from bidspan.protocols.faults import Fault, random_crashes
+from bidspan.protocols.market.critical.memory import TAIL
+from bidspan.protocols.market.critical.scheme import GENERATION, Critical, models
+from bidspan.protocols.market.scheme import Scheme
+from bidspan.protocols.messages import Terms
+from bidspan.protocols.records import FaultRecord
+from bidspan.scenarios.bounds import lower_bound
+from bidspan.scenarios.errors import InputError, RunError
+from bidspan.scenarios.platform import altered
+from bidspan.scenarios.ticks import Ticks
+from bidspan.scenarios.timing.timeline import as_plan
+
+_LONGEST_BATCH = 0.05  # Seconds between two looks at the clock, unless a single episode takes longer.
+
+
+class Setup(NamedTuple):
+    """What decides the course of a run. Crashes and hangs among the `faults` change none of its results."""
+
+    ticks: Ticks
+    scheme: Scheme
+    worlds: int
+    seed: int
+    membership: Membership
+    faults: Sequence[Fault] = ()
+    failure_rate: float = 0.0
+
+
+class Run:
+    def __init__(self, setup: Setup, state: dict[str, Any] | None = None) -> None:
+        self.setup, self.scheme, problem = setup, setup.scheme, setup.ticks.problem
+        self.history = History.from_state(state["history"]) if state else History()
+        self.learned = (
+            LearnerState(*state["standings"])
+            if state
+            else initial_state(self.scheme, problem, setup.worlds, setup.seed)
+        )
+        shortest = np.minimum.reduceat(problem.options.time, problem.options.start[:-1])
+        span = max(float(shortest.sum()) / max(problem.jobs, 1), 1.0)
+        self.terms = Terms(seed_key(setup.seed), setup.worlds, setup.ticks.tick, span)
+        self._enter_platform(self.history.present.platform)
+        self._episode_seconds = 0.0
+
+    def state(self) -> dict[str, Any]:
+        return {"history": self.history.state(), "standings": self.learned, "ticks": self.ticks.version}
+
+    def ticks_on(self, platform: int) -> Ticks:
+        ticks = self.setup.ticks
+        return ticks.on(altered(ticks.scenario, *self.setup.membership.platforms[platform]))
+
+    def open_market(self, hosts: NodePlacement) -> None:
+        present = self.setup.membership.platforms[self.history.present.platform].present
+        self.hosts, host_of = hosts, hosts.staff(present)
+        self.market = Market(
+            hosts.supervisor, self.ticks.problem, host_of, self.scheme, self.terms, hosts.hooks
+        )
+        self.market.prepare()
+
+    def play(self, budget: Budget, interrupted: Callable[[], bool], between: Callable[[], None]) -> Ending:
+        """Go on until the budget is spent or the user interrupts. `between` is called between episodes."""
+        history, began = self.history, time.perf_counter() - self.history.seconds
+
+        def ending() -> Ending | None:
+            history.seconds = time.perf_counter() - began
+            return "interrupted" if interrupted() else budget.ending(history, self.bound, history.seconds)
+
+        while not (reason := ending()):
+            with suppress(Abandoned):
+                self.step(budget, lambda: ending() in ("interrupted", "time"))
+            history.faults += self.hosts.take_faults()
+            between()
+        return reason
+
+    def ensure_a_plan(self) -> None:
+        """If the run ended before the present platform had a whole episode, play that one in this process.
+
+        It is the episode that the actors would have played, without the wait for their messages.
+        """
+        if self.history.present.plan is None:
+            began = time.perf_counter()
+            if not isinstance(self.hosts.supervisor.transport, LocalTransport):
+                self.open_market(NodePlacement(LocalTransport(), self.setup.ticks, 1))
+            while self.history.present.plan is None:
+                self.step(Budget())
+            self.history.faults += self.hosts.take_faults()
+            self.history.seconds += time.perf_counter() - began
+
+    def step(self, budget: Budget, over: Callable[[], object] = bool) -> None:
+        """The next episode or, where the compiled loop can take them, the next few."""
+        episode = self.history.episodes + 1
+        while (change := self._next_change(episode)) and not change.time:
+            self._change_platform(change, episode)
+        failures = self._faults(episode)
+        self.hosts.hooks.expect(episode, failures, bool if change else over)
+        if change:
+            self._disrupted(episode)
+        elif self.hosts.fused_runner is None or failures:
+            self.market.auction(episode, self.learned)
+            self._settle(episode)
+        elif isinstance(self.scheme, Critical):
+            self._run_fused(episode, budget)
+        else:
+            self.hosts.fused_runner.auction(self.market, episode, self.learned)
+            self._settle(episode)
+        self._select()
+
+    def _settle(self, episode: int) -> None:
+        mirrored = self.learned.mirrored.copy()
+        makespans = self.market.settle().makespan
+        self.history.extend(makespans[:, None])
+        if makespans[world := int(makespans.argmin())] < self.history.present.makespan:
+            self.history.improve(
+                episode, int(makespans[world]), as_plan(self.market.queue.runs[world]), mirrored[world]
+            )
+
+    def _run_fused(self, episode: int, budget: Budget) -> None:
+        """Up to the next episode at which anything else may happen, so that its length changes no result."""
+        assert self.hosts.fused_runner is not None
+        history, began = self.history, time.perf_counter()
+        last = min(
+            -(-episode // GENERATION) * GENERATION,
+            max(history.next_sample(), episode),
+            budget.final_episode(history),
+            episode + int(_LONGEST_BATCH / self._episode_seconds) if self._episode_seconds else episode,
+            *(fault.episode - 1 for fault in self.setup.faults if fault.episode > episode),
+            episode if self.setup.failure_rate or episode == budget.last_fault else np.inf,
+        )
+        count = max(1, int(last) - episode + 1)
+        batch = self.hosts.fused_runner.episodes(
+            self.market, episode, count, self.learned, history.present.makespan
+        )
+        offset, world = map(int, np.unravel_index(batch.makespans.T.argmin(), batch.makespans.T.shape))
+        if (makespan := int(batch.makespans[world, offset])) < history.present.makespan:
+            history.improve(episode + offset, makespan, as_plan(batch.runs[world]), bool(batch.side[world]))
+        finished = budget.at_bound and episode >= budget.last_fault and makespan <= self.bound
+        history.extend(batch.makespans[:, : offset + 1] if finished else batch.makespans)
+        self._episode_seconds = (time.perf_counter() - began) / count
+
+    def _select(self) -> None:
+        learned, scheme = self.learned, self.scheme
+        self.history.sample(learned, TAIL if isinstance(scheme, Critical) else 0)
+        if isinstance(scheme, Critical) and scheme.selection and self.history.episodes % GENERATION == 0:
+            model = self.market.model = models(learned.kept, self.history.episodes)
+            adopt(learned.notes, learned.owner, model)
+            learned.kept[:], learned.mirrored[:] = learned.kept[model], learned.mirrored[model]
+
+    def _faults(self, episode: int) -> list[tuple[int, Fault]]:
+        setup, host_of = self.setup, self.market.host_of
+        faults = [fault for fault in setup.faults if fault.episode == episode and not fault.changes_platform]
+        if setup.failure_rate:
+            present = [setup.ticks.scenario.nodes[node] for node in np.flatnonzero(host_of >= 0)]
+            faults += random_crashes(
+                setup.seed,
+                setup.failure_rate,
+                episode,
+                present,
+                self.ticks.origin,
+                self.ticks.to_units(self.bound),
+            )
+        return [(int(host_of[setup.membership.number[fault.node]]), fault) for fault in faults]
+
+    def _next_change(self, episode: int) -> Fault | None:
+        upcoming = self.setup.membership.changes[self.history.present.platform :][:1]
+        return upcoming[0] if upcoming and upcoming[0].episode == episode else None
+
+    def _disrupted(self, episode: int) -> None:
+        """The platform changes midway. What has started stands, but for a leaving node's running job.
+
+        The episode mixes two platforms, so it counts for neither one's best, and nobody learns from it.
+        """
+        reopen(self.learned, self.scheme)
+        self.market.restore = True
+        awards, lost = self.market.auction(episode, self.learned), []
+        while change := self._next_change(episode):
+            moment = self.ticks.to_ticks(change.time or 0)
+            leaver = self.setup.membership.number[change.node] if change.kind == "leave" else -1
+            standing, cut = split_at(awards, moment, leaver)
+            cut_here = [
+                [job, node, start, moment] for world, job, node, start, _ in cut.tolist() if world == 0
+            ]
+            lost += cut_here
+            self._change_platform(change, episode + 1, cut_here[0][0] if cut_here else None)
+            awards = self.market.auction(episode, self.learned, standing, moment)
+        self.history.disruptions.append((episode, as_plan(self.market.queue.runs[0]), lost))
+        self.history.extend(self.market.queue.progress["makespan"][:, None].copy())
+        self.market.finish_faults()
+
+    def _change_platform(self, change: Fault, first_episode: int, lost: int | None = None) -> None:
+        began, history = time.perf_counter(), self.history
+        job = None if lost is None else self.ticks.scenario.jobs[lost]
+        record = FaultRecord(
+            change.kind, change.node, change.episode, True, 0.0, change.time, change.factor, job
+        )
+        history.faults += [*self.hosts.take_faults(), record]
+        self._enter_platform(history.present.platform + 1)
+        history.stretches.append(Stretch(history.present.platform + 1, first_episode))
+        reopen(self.learned, self.scheme)
+        self.open_market(self.hosts)
+        history.faults[-1] = replace(record, recovery_seconds=time.perf_counter() - began)
+
+    def _enter_platform(self, platform: int) -> None:
+        try:
+            self.ticks = self.ticks_on(platform)
+        except InputError as error:
+            change = self.setup.membership.changes[max(platform - 1, 0)]
+            moment = (
+                f"once {change.node!r} has left in episode {change.episode}"
+                if platform
+                else "before nodes join"
+            )
+            raise RunError(f"{error} {moment}") from None
+        self.bound = lower_bound(self.ticks.problem)

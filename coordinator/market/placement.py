@@ -1,0 +1,65 @@
+"""The node agents of a run: how many there are, where they live, and which of them are in service."""
+
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from bidspan.agents.node import warmed_up_agent
+from bidspan.coordinator.market.fused_runner import FusedRunner
+from bidspan.coordinator.market.hooks import EpisodeHooks
+from bidspan.coordinator.market.membership import pack
+from bidspan.coordinator.market.trace import Trace
+from bidspan.coordinator.runtime.local import LocalTransport
+from bidspan.coordinator.runtime.resources import cores
+from bidspan.coordinator.runtime.supervisor import Supervisor
+from bidspan.coordinator.runtime.transport import Transport
+from bidspan.protocols.records import AgentRecord, FaultRecord
+from bidspan.scenarios.arrays import Flags, Indices
+from bidspan.scenarios.ticks import Ticks
+
+
+class NodePlacement:
+    """`count` hosts on a transport. Each new one first plays through `warmup`, which loads its kernels.
+
+    With a `pool` of threads, which is for a single host in this process, they get a `fused_runner`.
+    """
+
+    def __init__(
+        self,
+        transport: Transport,
+        ticks: Ticks,
+        count: int,
+        *,
+        warmup: Sequence[Any] = (),
+        trace: Trace | None = None,
+        pool: ThreadPoolExecutor | None = None,
+    ) -> None:
+        self._nodes = np.array(ticks.scenario.nodes, dtype=object)
+        self._home = self._host_of = pack(len(self._nodes), count)
+        shares = [self._nodes[self._home == host] for host in range(count)]
+        names = [share[0] if len(share) == 1 else f"{share[0]} to {share[-1]}" for share in shares]
+        self.supervisor = Supervisor(transport, [partial(warmed_up_agent, warmup)] * count, names)
+        self.hooks = EpisodeHooks(self.supervisor, ticks.to_units, trace)
+        self.fused_runner = None
+        if pool and isinstance(transport, LocalTransport):
+            self.fused_runner = FusedRunner(transport, pool, cores())
+
+    def staff(self, present: Flags) -> Indices:
+        """Start the hosts of present nodes, end those that have none, and return each node's host or -1."""
+        needed = set(self._home[present].tolist())
+        for host in self.supervisor.processes.keys() - needed:
+            self.supervisor.dismiss(host)
+        self.supervisor.start(sorted(needed - self.supervisor.processes.keys()))
+        self._host_of = np.where(present, self._home, -1).astype(np.int32)
+        return self._host_of
+
+    def take_faults(self) -> list[FaultRecord]:
+        faults, self.supervisor.faults = self.supervisor.faults, []
+        return faults
+
+    def records(self) -> list[AgentRecord]:
+        processes = sorted(self.supervisor.processes.items())
+        return [AgentRecord(self._nodes[self._host_of == host].tolist(), *place) for host, place in processes]

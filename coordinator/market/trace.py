@@ -1,0 +1,65 @@
+"""The first world's offers, bids, awards and payments, as JSON Lines."""
+
+from itertools import pairwise
+from typing import Any, BinaryIO
+
+import msgspec
+
+from bidspan.protocols.market.critical.scheme import Critical
+from bidspan.protocols.market.scheme import Scheme
+from bidspan.scenarios.ticks import Ticks
+
+
+class Trace:
+    """Times and look-ahead prices are in the scenario's units, and run backwards in a mirrored episode.
+
+    Payments go from actor to actor as always; the payers report copies, for the trace alone.
+    """
+
+    def __init__(self, file: BinaryIO, ticks: Ticks, scheme: Scheme) -> None:
+        self._file, self._graph, self._scheme = file, ticks.problem.graph, scheme
+        self._unit = ticks.tick if isinstance(scheme, Critical) else 1.0
+        self._jobs, self._nodes, self._ticks = ticks.scenario.jobs, ticks.scenario.nodes, ticks
+        self.episode, self.mirrored = 0, False
+
+    def round(self, offers: Any, bids: Any, awards: Any) -> None:
+        """A traced round offers one job per world, so the first world's offer and award come first."""
+        if offers[0]["world"] != 0:
+            return
+        job, price = self._jobs[offers[0]["job"]], self._units if self._scheme.choice == "earliest" else float
+        self._write("offer", job=job, time=self._units(offers[0]["opens"]))
+        for bid in sorted(bids[bids["offer"] == 0], key=lambda bid: bid["node"]):
+            self._write("bid", job=job, price=price(bid["price"]), **self._run(bid))
+        self._write("award", job=job, **self._run(awards[0]))
+
+    def payments(self, runs: Any, amounts: list[tuple[int, float]]) -> None:
+        inputs = self._graph.successors if self.mirrored else self._graph.predecessors
+        order = runs.argsort(order=("node", "start", "finish"), kind="stable").tolist()
+        before = {b: a for a, b in pairwise(order) if runs[a]["node"] == runs[b]["node"]}
+        for job, amount in amounts:
+            payees = set(inputs.job[inputs.start[job] : inputs.start[job + 1]].tolist())
+            if self._scheme.payments == "longest" and job in before:
+                payees.add(before[job])
+            for payee in sorted(payees):
+                payer_node, payee_node = (self._nodes[runs[j]["node"]] for j in (job, payee))
+                parties = {
+                    "job": self._jobs[job],
+                    "node": payer_node,
+                    "to_job": self._jobs[payee],
+                    "to_node": payee_node,
+                }
+                self._write("payment", **parties, amount=amount * self._unit)
+
+    def _units(self, ticks: float) -> float:
+        return float(ticks / float(self._ticks.per_unit) if self.mirrored else self._ticks.to_units(ticks))
+
+    def _run(self, row: Any) -> dict[str, Any]:
+        return {
+            "node": self._nodes[row["node"]],
+            "start": self._units(row["start"]),
+            "finish": self._units(row["finish"]),
+        }
+
+    def _write(self, event: str, **fields: Any) -> None:
+        line = {"event": event, "episode": self.episode, "mirrored": self.mirrored, **fields}
+        self._file.write(msgspec.json.encode(line) + b"\n")

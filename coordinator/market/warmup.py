@@ -1,0 +1,44 @@
+"""A tiny run that compiles or loads the kernels of a real one, before actors start and the clock does."""
+
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any
+
+from bidspan.coordinator.budget import Budget
+from bidspan.coordinator.market.learning import Run, Setup
+from bidspan.coordinator.market.membership import Membership
+from bidspan.coordinator.market.placement import NodePlacement
+from bidspan.coordinator.runtime.local import LocalTransport
+from bidspan.protocols.market.scheme import Scheme
+from bidspan.scenarios.model import Scenario
+from bidspan.scenarios.ticks import Ticks
+
+_TOY = {
+    "nodes": [{"id": "N1"}, {"id": "N2"}],
+    "jobs": [{"id": "A", "time": {"N1": 1}}, {"id": "B", "time": {"N2": 1}}],
+    "dependencies": [{"from": "A", "to": "B"}],
+}
+
+
+class _Recorder(LocalTransport):
+    def __init__(self) -> None:
+        super().__init__()
+        self.script: list[Any] = []
+
+    def call(self, index: int, message: Any) -> Any:
+        self.script += [message] if index == 0 else []
+        return super().call(index, message)
+
+
+def warm_up(scheme: Scheme, *, fused: bool, messages: bool) -> list[Any]:
+    """Play an episode in the compiled loop, by messages, or both. Returns the messages to one host."""
+    ticks, recorder = Ticks(Scenario.from_dict(_TOY)), _Recorder()
+    setup = Setup(ticks, scheme, 1, 0, Membership(ticks.scenario.nodes, ()))
+    with ThreadPoolExecutor(1) as pool:
+        stages = [NodePlacement(LocalTransport(), ticks, 1, pool=pool)] * fused + [
+            NodePlacement(recorder, ticks, 2)
+        ] * messages
+        for hosts in stages:
+            run = Run(setup)
+            run.open_market(hosts)
+            run.step(Budget(episodes=1))
+    return recorder.script

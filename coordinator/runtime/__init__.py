@@ -1,0 +1,1 @@
+"""The two runtimes that start agents and carry their messages."""

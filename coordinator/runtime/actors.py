@@ -1,0 +1,223 @@
+"""The Ray runtime: each agent is an actor with a process of its own, and no wait is without a deadline."""
+
+import os
+import pickle
+import signal
+import time
+import traceback
+from collections import Counter
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from typing import Any, NamedTuple
+
+import ray
+from ray import cloudpickle
+from ray.exceptions import GetTimeoutError, RayError
+
+from bidspan.coordinator.runtime.placement import Placement
+from bidspan.coordinator.runtime.ray_health import ray_failure, require_ray, why_lost, why_silent
+from bidspan.coordinator.runtime.transport import (
+    Builder,
+    Failure,
+    Lost,
+    Process,
+    own_peak_memory,
+    take_outbox,
+)
+from bidspan.protocols.records import Traffic
+from bidspan.scenarios.errors import BidspanError, RunError
+
+MOST_FAILED_STARTS = 5
+"""An actor that fails to start this often in a row ends the run, with the cause that Ray gives."""
+START_SECONDS = 60.0
+"""The deadline for processes to come up, besides two seconds for each of them."""
+LONGEST_CALL_SECONDS = 24 * 3600.0
+"""The deadline for an actor that answers pings but not its message."""
+_GLANCE = 0.25
+
+
+class _Raised(NamedTuple):
+    error: BidspanError
+
+
+@ray.remote(num_cpus=0, enable_task_events=False, concurrency_groups={"watch": 1})
+class BidspanAgent:
+    """The shell around one agent. Messages travel as pickled bytes, which Ray passes on fastest."""
+
+    def __init__(self) -> None:
+        self.agent: Any = None
+        self.peers: dict[int, Any] = {}
+
+    @ray.method(concurrency_group="watch")
+    def ping(self) -> tuple[int, str]:
+        """Answered by a thread of its own, so a long round is not taken for a hang."""
+        return os.getpid(), ray.util.get_node_ip_address()
+
+    def peak_memory(self) -> int:
+        return own_peak_memory()
+
+    def build(self, builder: bytes) -> bytes:
+        return _guarded(lambda: setattr(self, "agent", pickle.loads(builder)()))
+
+    def handle(self, message: bytes) -> bytes:
+        reply = _guarded(lambda: self.agent.handle(pickle.loads(message)))
+        for peer, letter in take_outbox(self.agent):
+            self.peers[peer].deliver.remote(pickle.dumps(letter))
+        return reply
+
+    @ray.method(num_returns=0)
+    def meet(self, peers: dict[int, Any]) -> None:
+        self.peers |= peers
+
+    @ray.method(num_returns=0)
+    def deliver(self, letter: bytes) -> None:
+        self.agent.inbox.append(pickle.loads(letter))
+
+    @ray.method(num_returns=0)
+    def suffer(self, number: int) -> None:
+        os.kill(os.getpid(), number)
+
+
+def _guarded(work: Callable[[], Any]) -> bytes:
+    """An agent's exception is a reply: unlike a lost process, it would only happen again."""
+    try:
+        return pickle.dumps(work())
+    except BidspanError as error:
+        return pickle.dumps(_Raised(error))
+    except Exception:
+        return pickle.dumps(_Raised(RunError(f"an agent failed:\n{traceback.format_exc().strip()}")))
+
+
+class RayTransport:
+    def __init__(self, patience: float) -> None:
+        self.traffic = Traffic()
+        self._patience = patience
+        self._actors: dict[int, Any] = {}
+        self._placement = Placement()
+        self._failed_starts: Counter[int] = Counter()
+        self._calls: dict[ray.ObjectRef[Any], int] = {}
+
+    def start(self, builders: Mapping[int, Builder]) -> dict[int, Process | Lost]:
+        self._launch(list(builders))
+        pings = {self._actors[index].ping.remote(): index for index in builders}
+        builds = {self._actors[i].build.remote(cloudpickle.dumps(build)): i for i, build in builders.items()}
+        seconds = START_SECONDS + 2 * len(builders)
+        deadline = time.monotonic() + seconds
+        while (
+            ray.wait(list(pings), num_returns=len(pings), timeout=_GLANCE)[1] and time.monotonic() < deadline
+        ):
+            require_ray()
+        places = {index: _fetch(ping, 0) for ping, index in pings.items()}
+        if len(places) == len(self._actors) > 1 and all(place == Lost("hang") for place in places.values()):
+            raise RunError(f"Ray started none of {len(places)} actors within {seconds:g} s: {why_silent()}")
+        building = {call: index for call, index in builds.items() if not isinstance(places[index], Lost)}
+        built = self._wait(building, everything=True)
+        self._introduce(list(builders))
+        started = {
+            index: place if isinstance(place, Lost) else built[index] or Process(*place)
+            for index, place in places.items()
+        }
+        for index, outcome in started.items():
+            self._failed_starts[index] = self._failed_starts[index] + 1 if isinstance(outcome, Lost) else 0
+            if self._failed_starts[index] >= MOST_FAILED_STARTS:
+                cause = why_lost(self._actors[index])
+                raise RunError(f"an actor failed to start {MOST_FAILED_STARTS} times in a row: {cause}")
+        return started
+
+    def send(self, messages: Mapping[int, Any]) -> None:
+        require_ray()
+        packed = {id(message): message for message in messages.values()}
+        packed = {key: cloudpickle.dumps(message) for key, message in packed.items()}
+        for index, message in messages.items():
+            self._calls[self._actors[index].handle.remote(packed[id(message)])] = index
+            self.traffic.bytes += len(packed[id(message)])
+        self.traffic.messages += len(messages)
+
+    def receive(self, *, everything: bool) -> dict[int, Any]:
+        if everything:
+            with suppress(RayError):  # Nearly always all are well and prompt, and one call fetches them.
+                answers = zip(self._calls.values(), ray.get(list(self._calls), timeout=_GLANCE), strict=True)
+                self._calls = {}
+                return {index: self._unpack(answer) for index, answer in answers}
+        return self._wait(self._calls, everything=everything)
+
+    def inject_fault(self, index: int, failure: Failure) -> None:
+        # The actor signals itself, which works on any machine. Its calls run in order, so this comes next.
+        self._actors[index].suffer.remote(signal.SIGKILL if failure == "crash" else signal.SIGSTOP)
+
+    def dismiss(self, index: int) -> None:
+        actor = self._actors.pop(index)
+        if not ray_failure():
+            ray.kill(actor)
+
+    def peak_memory(self) -> int:
+        if ray_failure():
+            return 0
+        sizes = _fetch_all([actor.peak_memory.remote() for actor in self._actors.values()], 1.0)
+        return sum(size for size in sizes if not isinstance(size, Lost))
+
+    def close(self) -> None:
+        for index in list(self._actors):
+            self.dismiss(index)
+
+    def _launch(self, indices: list[int]) -> None:
+        for index, place in self._placement.place(indices, len(self._actors.keys() | indices)).items():
+            if index in self._actors:
+                self.dismiss(index)
+            self._actors[index] = BidspanAgent.options(scheduling_strategy=place).remote()  # type: ignore[attr-defined]
+
+    def _introduce(self, newcomers: list[int]) -> None:
+        news = {index: self._actors[index] for index in newcomers}
+        for index, actor in self._actors.items():
+            actor.meet.remote(self._actors if index in news else news)
+
+    def _wait(self, calls: dict[Any, int], *, everything: bool) -> dict[int, Any]:
+        """Take finished calls out of `calls`, and ping the actors of those that take a while."""
+        replies: dict[int, Any] = {}
+        pings: dict[int, tuple[Any, int]] = {}
+        glance = 0  # Time is counted in waits, so a pause of this process itself blames no actor.
+        while calls and (everything or not replies):
+            require_ray()
+            ready, late = ray.wait(list(calls), num_returns=len(calls) if everything else 1, timeout=_GLANCE)
+            for call, answer in zip(ready, _fetch_all(ready, self._patience), strict=True):
+                replies[calls.pop(call)] = self._unpack(answer)
+            glance += 1
+            for call in late if everything or not ready else ():
+                if self._silent(calls[call], pings, glance) or glance * _GLANCE > LONGEST_CALL_SECONDS:
+                    replies[calls.pop(call)] = Lost("hang")
+        return replies
+
+    def _silent(self, index: int, pings: dict[int, tuple[Any, int]], glance: int) -> bool:
+        if index in pings:
+            ping, sent = pings[index]
+            if not ray.wait([ping], timeout=0)[0]:
+                return (glance - sent) * _GLANCE >= self._patience
+            if glance - sent < 4:
+                return False
+        pings[index] = self._actors[index].ping.remote(), glance
+        return False
+
+    def _unpack(self, answer: bytes | Lost) -> Any:
+        if isinstance(answer, Lost):
+            return answer
+        self.traffic.bytes += len(answer)
+        reply = pickle.loads(answer)
+        if isinstance(reply, _Raised):
+            raise reply.error
+        return reply
+
+
+def _fetch_all(calls: list[Any], seconds: float) -> list[Any]:
+    try:
+        return list(ray.get(calls, timeout=seconds))
+    except RayError:
+        return [_fetch(call, seconds) for call in calls]
+
+
+def _fetch(call: Any, seconds: float) -> Any:
+    try:
+        return ray.get(call, timeout=max(seconds, 0.01))
+    except GetTimeoutError:
+        return Lost("hang")
+    except RayError:
+        return Lost("crash")

@@ -1,0 +1,66 @@
+"""The in-process runtime: agents are objects, and work side by side on threads."""
+
+import os
+from collections.abc import Mapping
+from concurrent.futures import ALL_COMPLETED, FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
+from typing import Any
+
+from bidspan.coordinator.runtime.transport import Builder, Failure, Lost, Process, take_outbox
+from bidspan.protocols.records import Traffic
+
+
+class LocalTransport:
+    """An injected fault costs an agent its state, as a kill would. With no `threads`, agents work in turn."""
+
+    def __init__(self, threads: int = 0) -> None:
+        self.traffic = Traffic()
+        self.agents: dict[int, Any] = {}
+        self._pool = ThreadPoolExecutor(threads, "bidspan") if threads else None
+        self._running: dict[Future[Any], int] = {}
+        self._replies: dict[int, Any] = {}
+
+    def start(self, builders: Mapping[int, Builder]) -> dict[int, Process | Lost]:
+        self.agents.update({index: build() for index, build in builders.items()})
+        return dict.fromkeys(builders, Process(os.getpid(), "127.0.0.1"))
+
+    def send(self, messages: Mapping[int, Any]) -> None:
+        for index, message in messages.items():
+            if self._pool is None:
+                self._replies[index] = self.call(index, message)
+            else:
+                self._running[self._pool.submit(self.call, index, message)] = index
+
+    def receive(self, *, everything: bool) -> dict[int, Any]:
+        if self._running:
+            for call in wait(
+                self._running, return_when=ALL_COMPLETED if everything else FIRST_COMPLETED
+            ).done:
+                self._replies[self._running.pop(call)] = call.result()
+        replies, self._replies = self._replies, {}
+        return replies
+
+    def call(self, index: int, message: Any) -> Any:
+        agent = self.agents[index]
+        if isinstance(agent, Lost):
+            return agent
+        reply = agent.handle(message)
+        for peer, letter in take_outbox(agent):
+            self.post(peer, letter)
+        return reply
+
+    def post(self, peer: int, letter: Any) -> None:
+        if not isinstance(self.agents[peer], Lost):
+            self.agents[peer].inbox.append(letter)
+
+    def inject_fault(self, index: int, failure: Failure) -> None:
+        self.agents[index] = Lost(failure)
+
+    def dismiss(self, index: int) -> None:
+        self.inject_fault(index, "crash")
+
+    def peak_memory(self) -> int:
+        return 0
+
+    def close(self) -> None:
+        if self._pool is not None:
+            self._pool.shutdown(cancel_futures=True)

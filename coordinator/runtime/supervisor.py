@@ -1,0 +1,170 @@
+"""A supervisor of agents on either runtime, in which a lost agent is replaced."""
+
+import time
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager
+from typing import Any
+
+import msgspec
+
+from bidspan.coordinator.runtime.local import LocalTransport
+from bidspan.coordinator.runtime.transport import Builder, Failure, Lost, Process, Transport
+from bidspan.protocols.records import AgentRecord, FaultRecord
+from bidspan.scenarios.errors import InputError, RunError
+
+PATIENCE = 10.0
+"""Seconds for which an actor may leave a ping unanswered before it counts as hung."""
+MOST_LOSSES = 8
+"""An agent that is lost this often, with no progress in between, ends the run."""
+
+
+def runtime_for(runtime: str | None, address: str | None, default: str) -> str:
+    """Resolve the two keywords to "ray" or "local". An address implies Ray."""
+    if runtime not in (None, "ray", "local"):
+        raise InputError(f"unknown runtime {runtime!r}; choose ray or local")
+    if address is not None and runtime == "local":
+        raise InputError("an address is for joining a Ray cluster; leave out the local runtime")
+    return "ray" if address is not None else runtime or default
+
+
+@contextmanager
+def open_transport(
+    runtime: str, address: str | None, *, threads: int, patience: float
+) -> Iterator[Transport]:
+    with ExitStack() as stack:
+        transport: Transport
+        if runtime == "ray":
+            from bidspan.coordinator.runtime.actors import RayTransport  # Importing Ray takes half a second.
+            from bidspan.coordinator.runtime.session import ray_session
+
+            stack.enter_context(ray_session(address))
+            transport = RayTransport(patience)
+        else:
+            transport = LocalTransport(threads)
+        stack.callback(transport.close)
+        yield transport
+
+
+@contextmanager
+def open_supervisor(
+    builders: Sequence[Builder],
+    runtime: str = "local",
+    address: str | None = None,
+    patience: float = PATIENCE,
+) -> Iterator["Supervisor"]:
+    """Start an agent from each builder, on a thread or as an actor, and end them all afterwards."""
+    threads = len(builders) if len(builders) > 1 else 0
+    with open_transport(runtime, address, threads=threads, patience=patience) as transport:
+        supervisor = Supervisor(transport, builders)
+        supervisor.start(range(len(builders)))
+        yield supervisor
+
+
+class Supervisor:
+    """Agents by number. `names` and the current `episode` label the faults in `faults`."""
+
+    def __init__(self, transport: Transport, builders: Sequence[Builder], names: Sequence[str] = ()) -> None:
+        self.transport, self.traffic = transport, transport.traffic
+        self.names = list(names) or [f"agent {index + 1}" for index in range(len(builders))]
+        self.episode = 0
+        self.faults: list[FaultRecord] = []
+        self.processes: dict[int, Process] = {}
+        self._builders = builders
+        self.injected: dict[int, FaultRecord] = {}
+        self._losses: Counter[int] = Counter()
+        self._asked_at = time.monotonic()
+
+    def start(self, indices: Iterable[int]) -> None:
+        wanted = list(indices)
+        while wanted:
+            self._asked_at = time.monotonic()
+            started = self.transport.start({index: self._builders[index] for index in wanted})
+            self.processes |= {index: place for index, place in started.items() if isinstance(place, Process)}
+            lost = _losses(started)
+            self._record(lost, self._asked_at)
+            wanted = list(lost)
+
+    def exchange(self, messages: Mapping[int, Any]) -> dict[int, Any]:
+        """One round trip. A lost agent is replaced by a blank one, and is missing from the replies."""
+        self.traffic.rounds += 1
+        self._asked_at = time.monotonic()
+        self.transport.send(messages)
+        replies = self.transport.receive(everything=True)
+        lost = _losses(replies)
+        self._replace(lost)
+        return {index: reply for index, reply in replies.items() if index not in lost}
+
+    def ask(self, messages: Sequence[Any]) -> list[Any]:
+        """Agent i's reply to message i. A replacement is asked again, so a message holds all the state."""
+        replies: dict[int, Any] = {}
+        while open_questions := {i: message for i, message in enumerate(messages) if i not in replies}:
+            replies |= self.exchange(open_questions)
+        self.progressed()
+        return [replies[index] for index in range(len(messages))]
+
+    def share(self, messages: Sequence[Any]) -> Iterator[tuple[int, Any]]:
+        """Yield (position, reply) for any number of messages, each done by whichever agent is free."""
+        queue, working = list(reversed(range(len(messages)))), dict[int, int]()
+        while queue or working:
+            for index in [index for index in self.processes if index not in working][: len(queue)]:
+                working[index] = queue.pop()
+                self.transport.send({index: messages[working[index]]})
+            self._asked_at = time.monotonic()
+            arrived = self.transport.receive(everything=False)
+            self._replace(_losses(arrived))
+            for index, reply in arrived.items():
+                if isinstance(reply, Lost):
+                    queue.append(working.pop(index))
+                else:
+                    del self._losses[index]
+                    yield working.pop(index), reply
+
+    def progressed(self) -> None:
+        """Say that the run has moved on, which forgives the losses so far."""
+        self._losses.clear()
+
+    def kill(self, index: int) -> None:
+        self.inject_fault(index, FaultRecord("crash", self.names[index], self.episode, True, 0.0))
+
+    def pause(self, index: int) -> None:
+        self.inject_fault(index, FaultRecord("hang", self.names[index], self.episode, True, 0.0))
+
+    def inject_fault(self, index: int, fault: FaultRecord) -> None:
+        """Inject a crash (SIGKILL) or a hang (SIGSTOP). Like any other, it shows at the next message."""
+        if index not in self.injected:
+            self.injected[index] = fault
+            self.transport.inject_fault(index, "crash" if fault.kind == "crash" else "hang")
+
+    def dismiss(self, index: int) -> None:
+        self.transport.dismiss(index)
+        del self.processes[index]
+        self.injected.pop(index, None)
+
+    def agents(self) -> list[AgentRecord]:
+        return [AgentRecord([], *self.processes[index]) for index in sorted(self.processes)]
+
+    def _replace(self, lost: dict[int, Failure]) -> None:
+        if lost:
+            since = self._asked_at
+            self.start(lost)
+            self._record(lost, since)
+
+    def _record(self, lost: dict[int, Failure], since: float) -> None:
+        for index, kind in lost.items():
+            injected = self.injected.pop(index, None)
+            self.faults.append(
+                msgspec.structs.replace(
+                    injected or FaultRecord(kind, self.names[index], self.episode, False, 0.0),
+                    recovery_seconds=time.monotonic() - since,
+                )
+            )
+            self._losses[index] += injected is None
+            if self._losses[index] >= MOST_LOSSES:
+                raise RunError(
+                    f"the actor of {self.names[index]} was lost {MOST_LOSSES} times in a row (last: {kind})"
+                )
+
+
+def _losses(replies: Mapping[int, Any]) -> dict[int, Failure]:
+    return {index: reply.kind for index, reply in replies.items() if isinstance(reply, Lost)}

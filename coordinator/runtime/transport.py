@@ -1,0 +1,69 @@
+"""What a runtime does: it starts agents and carries their messages. It decides nothing."""
+
+import resource
+import sys
+from collections.abc import Callable, Mapping
+from typing import Any, Literal, NamedTuple, Protocol
+
+from bidspan.protocols.records import Traffic
+
+Failure = Literal["crash", "hang"]
+
+
+class Agent(Protocol):
+    """A state machine.
+
+    One that writes to its peers also has an `outbox`, a list of (peer, letter) that the runtime empties after
+    each message, and an `inbox`, a deque to which the runtime appends letters at any time.
+    """
+
+    def handle(self, message: Any) -> Any: ...
+
+
+Builder = Callable[[], Agent]
+
+
+class Lost(NamedTuple):
+    """Stands for the reply of an agent that died or fell silent."""
+
+    kind: Failure
+
+
+class Process(NamedTuple):
+    pid: int
+    host: str
+
+
+class Transport(Protocol):
+    traffic: Traffic
+
+    def start(self, builders: Mapping[int, Builder]) -> dict[int, Process | Lost]:
+        """Start these agents, in place of any that had their numbers, and wait until they are built."""
+
+    def send(self, messages: Mapping[int, Any]) -> None:
+        """Give each agent its message. An agent has at most one under way."""
+
+    def receive(self, *, everything: bool) -> dict[int, Any]:
+        """Wait for all replies under way, or for at least one. An agent's exception is raised here."""
+
+    def inject_fault(self, index: int, failure: Failure) -> None:
+        """Make an agent crash or hang."""
+
+    def dismiss(self, index: int) -> None:
+        """End an agent for good."""
+
+    def peak_memory(self) -> int:
+        """The sum of the largest resident sizes of the agents' own processes, in bytes."""
+
+    def close(self) -> None: ...
+
+
+def own_peak_memory() -> int:
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024)
+
+
+def take_outbox(agent: Agent) -> list[tuple[int, Any]]:
+    outbox: list[tuple[int, Any]] = getattr(agent, "outbox", [])
+    letters = outbox.copy()
+    outbox.clear()
+    return letters

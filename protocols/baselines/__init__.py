@@ -1,0 +1,1 @@
+"""The classic list schedulers, to judge other schedules by."""

@@ -1,0 +1,87 @@
+"""Min-min (Ibarra and Kim 1977): of all ready jobs and all nodes, take the pair that finishes first.
+
+Finishes never decrease, so no idle gap can be used, and two heaps per node find the pair without a scan:
+options whose data is still under way, by their finish, and options that wait for the node, by their time.
+"""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from bidspan.protocols.baselines.heaps import Heaps, new_heaps, pop, push, top
+from bidspan.scenarios.arrays import Indices, Integers, rows, signed
+from bidspan.scenarios.compiled import inlined, kernel
+from bidspan.scenarios.problem import Graph, Options, Plan, Problem
+from bidspan.scenarios.timing.timeline import RUN, as_plan, inputs_ready, usual_ready
+
+
+class _Queues(NamedTuple):
+    """`waiting` counts each job's unplaced predecessors, and is -1 once the job itself is placed."""
+
+    under_way: Heaps
+    arrived: Heaps
+    free: Integers
+    job_of: Indices
+    waiting: Integers
+
+
+def minmin(problem: Problem) -> Plan:
+    graph, options, nodes = problem
+    room, waiting = np.bincount(options.node, minlength=nodes), np.diff(graph.predecessors.start)
+    queues = _Queues(
+        new_heaps(room), new_heaps(room), np.zeros(nodes, np.int64), rows(options.start), waiting
+    )
+    runs = np.zeros(problem.jobs, RUN)
+    _place_all(graph, options, queues, runs)
+    return as_plan(runs)
+
+
+@kernel
+def _place_all(graph: Graph, options: Options, queues: _Queues, runs: Any) -> None:
+    for job in range(len(runs)):
+        if not queues.waiting[job]:
+            _enqueue(graph, options, queues, runs, job)
+    for _ in range(len(runs)):
+        finish, option = np.inf, 0
+        for node in range(len(queues.free)):
+            node_finish, node_option = _first_to_finish(options, queues, node)
+            if node_finish < finish or (node_finish == finish and node_option < option):
+                finish, option = node_finish, node_option
+        job, node = queues.job_of[option], options.node[option]
+        runs[job].node, runs[job].start, runs[job].finish = node, finish - options.time[option], finish
+        queues.free[node], queues.waiting[job] = finish, -1
+        for edge in range(graph.successors.start[job], graph.successors.start[job + 1]):
+            successor = signed(graph.successors.job[edge])
+            queues.waiting[successor] -= 1
+            if not queues.waiting[successor]:
+                _enqueue(graph, options, queues, runs, successor)
+
+
+@inlined
+def _enqueue(graph: Graph, options: Options, queues: _Queues, runs: Any, job: int) -> None:
+    inputs, pace, release = graph.predecessors, graph.pace, graph.release[job]
+    usual, spared = usual_ready(inputs, pace, runs, job, release)
+    for option in range(options.start[job], options.start[job + 1]):
+        node, ready = signed(options.node[option]), usual
+        if node == spared or len(pace) > 1:
+            ready = inputs_ready(inputs, pace, runs, job, node, release)
+        push(queues.under_way, node, float(ready + options.time[option]), option)
+
+
+@inlined
+def _first_to_finish(options: Options, queues: _Queues, node: int) -> tuple[float, int]:
+    under_way, arrived, free, job_of, waiting = queues
+    finish, option = np.inf, 0
+    while under_way.size[node]:
+        due, head = top(under_way, node).key, top(under_way, node).value
+        if waiting[job_of[head]] == 0 and due - options.time[head] > free[node]:
+            finish, option = due, head
+            break
+        pop(under_way, node)
+        if waiting[job_of[head]] == 0:
+            push(arrived, node, float(options.time[head]), head)
+    while arrived.size[node] and waiting[job_of[top(arrived, node).value]] < 0:
+        pop(arrived, node)
+    if arrived.size[node] and free[node] + top(arrived, node).key <= finish:
+        return free[node] + top(arrived, node).key, top(arrived, node).value
+    return finish, option

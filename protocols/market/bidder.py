@@ -1,0 +1,177 @@
+"""A host's place at the market: its nodes' times, timelines and memory, and the kernels that bid from them.
+
+Every array has a world axis, and the kernels loop over the host's nodes. So the same code serves an actor
+with one node and the in-process host with all of them.
+"""
+
+from typing import Any, NamedTuple, TypeAlias
+
+import numpy as np
+
+from bidspan.protocols.draws import derive, episode_key, uniform
+from bidspan.protocols.market.bids import EARLIEST, Choice, idle_price, overrun_price, owner_markup
+from bidspan.protocols.market.critical.memory import CriticalMemory
+from bidspan.protocols.market.views import GraphView, GraphViews
+from bidspan.protocols.messages import Configure
+from bidspan.scenarios.arrays import Flags, Floats, signed
+from bidspan.scenarios.compiled import inlined, kernel
+from bidspan.scenarios.problem import Options
+from bidspan.scenarios.timing.timeline import (
+    APART,
+    RUN,
+    Timelines,
+    clear,
+    earliest_start,
+    inputs_ready,
+    new_timelines,
+    occupy,
+    usual_ready,
+)
+
+Bid: TypeAlias = tuple[float, int, int, int]
+"""Price, node, start and finish. The price is infinite if no node bids."""
+
+_COUNTS, _PRICES = ("key", "mirrored", "wins", "remembers", "deadline"), ("thrift", "loyalty", "reluctance")
+BID_PARAMETERS = np.dtype(
+    {
+        "names": [*_COUNTS, *_PRICES],
+        "formats": [np.int64] * len(_COUNTS) + [np.float64] * len(_PRICES),
+        "itemsize": 4 * APART,
+    }
+)
+"""A world's present episode: the key of its draws, its side, this host's number of wins, and the terms of
+`bids.draw_parameters`."""
+
+
+class BidderState(NamedTuple):
+    """`runs` holds the awards heard so far, and `won` this host's jobs among them, in that order.
+
+    A job is `contested` if several nodes, here or elsewhere, can run it.
+    """
+
+    options: Options
+    contested: Flags
+    hosted: Flags
+    lines: Timelines
+    parameters: Any
+    runs: Any
+    won: Any
+    memory: CriticalMemory
+    choice: int
+
+
+def new_bidder(equipment: Configure) -> BidderState:
+    options, scheme, hosted = equipment.options, equipment.scheme, equipment.host_of == equipment.host
+    worlds, jobs, nodes = equipment.terms.worlds, len(equipment.contested), len(hosted)
+    owner, bookmark = np.full((worlds, jobs), -1, np.int32), np.zeros((worlds, nodes + APART), np.int32)
+    return BidderState(
+        options,
+        equipment.contested,
+        hosted,
+        new_timelines(options, nodes, worlds),
+        np.zeros(worlds, BID_PARAMETERS),
+        np.zeros((worlds, jobs), RUN),
+        np.empty((worlds, jobs), np.uint32),
+        CriticalMemory(np.zeros((1 + scheme.notes, worlds, jobs)), owner, bookmark),
+        Choice[scheme.choice.upper()].value,
+    )
+
+
+@inlined
+def begin(bidder: BidderState, world: int, key: int, mirrored: int) -> None:
+    clear(bidder.lines, world)
+    parameters = bidder.parameters[world]
+    parameters.key, parameters.mirrored, parameters.wins = key, mirrored, 0
+
+
+@inlined
+def hear(bidder: BidderState, world: int, job: int, node: int, start: int, finish: int) -> None:
+    """Note an award, and run the job if it went to a node of this host."""
+    run = bidder.runs[world, job]
+    run.node, run.start, run.finish = node, start, finish
+    if bidder.hosted[node]:
+        occupy(bidder.lines, world, node, start, finish)
+        bidder.won[world, bidder.parameters[world].wins] = job
+        bidder.parameters[world].wins += 1
+
+
+@inlined
+def bid(
+    bidder: BidderState, view: GraphView, world: int, job: int, opens: int, tag: tuple[float, float]
+) -> Bid:
+    """The lowest bid of this host's nodes. `tag` holds the job's estimate and onward path, from its offer."""
+    if bidder.choice == EARLIEST:
+        return _look_ahead(bidder, view, world, job, max(opens, view.release[job]), tag)
+    return _bid_if_idle(bidder, view, world, job, opens)
+
+
+@inlined
+def _bid_if_idle(bidder: BidderState, view: GraphView, world: int, job: int, now: int) -> Bid:
+    options, lines, key = bidder.options, bidder.lines, derive(bidder.parameters[world].key, job)
+    lowest, winner, length = np.inf, 0, 0
+    for option in range(options.start[job], options.start[job + 1]):
+        node, time = signed(options.node[option]), options.time[option]
+        if lines.gaps[world, lines.last[world, node]].begin <= now:
+            price = idle_price(bidder.choice, time, uniform(key, node))
+            if price < lowest:
+                lowest, winner, length = price, node, time
+    start = inputs_ready(view.inputs, view.pace, bidder.runs[world], job, winner, now)
+    return lowest, winner, start, start + length
+
+
+@inlined
+def _look_ahead(bidder: BidderState, view: GraphView, world: int, job: int, release: int, tag: Any) -> Bid:
+    options, memory, parameters, runs = (
+        bidder.options,
+        bidder.memory,
+        bidder.parameters[world],
+        bidder.runs[world],
+    )
+    usual, spared = usual_ready(view.inputs, view.pace, runs, job, release)
+    first, end = signed(options.start[job]), signed(options.start[job + 1])
+    haggles = parameters.remembers and bidder.contested[job]
+    owner, head = memory.owner[world, job] if haggles else -1, first
+    # The owner usually wins. Asking it first spares most other nodes the search of their timelines.
+    while head < end - 1 and options.node[head] < owner:
+        head += 1
+    lowest, winner, begins, ends = np.inf, 0, 0, 0
+    for turn in range(first, end):
+        option = head if turn == first else turn - (turn <= head)
+        node, time, ready = signed(options.node[option]), options.time[option], usual
+        if node == spared or len(view.pace) > 1:
+            ready = inputs_ready(view.inputs, view.pace, runs, job, node, release)
+        markup = parameters.thrift * time + (
+            owner_markup(parameters, memory, world, job) if node == owner else 0.0
+        )
+        if ready + time + markup <= lowest:
+            start = earliest_start(bidder.lines, world, node, ready, time)
+            price = start + time + markup
+            if haggles and price <= lowest:
+                price += overrun_price(parameters, memory, world, job, node, start + time, tag)
+            if price < lowest or (price == lowest and node < winner):
+                lowest, winner, begins, ends = price, node, start, start + time
+    return lowest, winner, begins, ends
+
+
+@kernel
+def begin_all(bidder: BidderState, key: int, episode: int, mirrored: Flags) -> None:
+    for world in range(len(mirrored)):
+        begin(bidder, world, episode_key(key, episode, world), signed(mirrored[world]))
+
+
+@kernel
+def answer(bidder: BidderState, views: GraphViews, awards: Any, offers: Any, tags: Floats, bids: Any) -> int:
+    """Hear the awards, fill in a bid for each offer that a node of this host bids on, and count them."""
+    for award in awards:
+        hear(bidder, signed(award.world), signed(award.job), award.node, award.start, award.finish)
+    count = 0
+    for number in range(len(offers)):
+        offer = offers[number]
+        world, job = signed(offer.world), signed(offer.job)
+        tag = (tags[2 * number], tags[2 * number + 1]) if len(tags) else (0.0, 0.0)
+        if bidder.options.start[job] < bidder.options.start[job + 1]:
+            row, view = bids[count], views[bidder.parameters[world].mirrored]
+            row.price, row.node, row.start, row.finish = bid(bidder, view, world, job, offer.opens, tag)
+            row.offer = number
+            count += row.price < np.inf
+    return count

@@ -1,0 +1,1 @@
+"""The `critical` scheme: bids with look-ahead, and payments along longest paths."""

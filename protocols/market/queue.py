@@ -1,0 +1,163 @@
+"""The job queue: which job is offered next in each world, and which bid wins. It holds no node's times."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from bidspan.protocols.draws import SHUFFLE, below, derive
+from bidspan.protocols.market.sorting import SortBuffers, sort_buffers, sort_highest_first
+from bidspan.protocols.market.views import GraphView
+from bidspan.scenarios.arrays import Flags, Floats, Integers, signed
+from bidspan.scenarios.compiled import inlined, trailing_zeros
+from bidspan.scenarios.problem import NEVER, Options
+from bidspan.scenarios.timing.timeline import APART, RUN
+
+PROGRESS = np.dtype(
+    {
+        "names": ["mirrored", "awarded", "makespan", "clock", "first_word"],
+        "formats": [np.int64] * 5,
+        "itemsize": 4 * APART,
+    }
+)
+
+
+class Capable(NamedTuple):
+    """The nodes that can run each job, laid out like `Options`, and whether each node can run any."""
+
+    start: Any
+    node: Any
+    useful: Flags
+
+
+class ReadyQueue(NamedTuple):
+    """Per world, `ranked` lists the jobs by descending estimate, and `rank` is its inverse.
+
+    `ready` has a bit per rank for the jobs whose predecessors are all awarded. With `idle_only`, a job is
+    offered at a moment when it is `due` and a capable node is `free`; else at once.
+    """
+
+    progress: Any
+    ranked: Any
+    rank: Any
+    ready: Any
+    waiting: Any
+    runs: Any
+    room: SortBuffers
+    capable: Capable
+    due: Integers
+    free: Integers
+    idle_only: bool
+
+
+def new_queue(options: Options, nodes: int, worlds: int, idle_only: bool) -> ReadyQueue:
+    jobs = len(options.start) - 1
+    ranked, rank, waiting = np.zeros((3, worlds, jobs), np.uint32)
+    return ReadyQueue(
+        np.zeros(worlds, PROGRESS),
+        ranked,
+        rank,
+        np.zeros((worlds, jobs // 64 + APART // 2), np.uint64),
+        waiting,
+        np.zeros((worlds, jobs), RUN),
+        sort_buffers(worlds, jobs),
+        Capable(options.start, options.node, np.bincount(options.node, minlength=nodes) > 0),
+        np.zeros((worlds, jobs), np.int64),
+        np.zeros((worlds, nodes + APART), np.int64),
+        idle_only,
+    )
+
+
+@inlined
+def post(queue: ReadyQueue, view: GraphView, world: int, estimate: Floats, key: int, shuffled: bool) -> None:
+    """Start an episode. Equal estimates rank at random if `shuffled`, else by job number."""
+    ranked, progress = queue.ranked[world], queue.progress[world]
+    progress.awarded = progress.makespan = progress.clock = progress.first_word = 0
+    shuffle = derive(key, SHUFFLE)
+    for job in range(len(ranked)):
+        place = below(shuffle, job, job + 1) if shuffled else job
+        ranked[job], ranked[place] = ranked[place], job
+    sort_highest_first(ranked, estimate, queue.room.spare[world], queue.room.buckets[world])
+    for word in range(len(ranked) // 64 + 1):
+        queue.ready[world, word] = 0
+    for place in range(len(ranked)):
+        job = ranked[place]
+        queue.rank[world, job] = place
+        queue.waiting[world, job] = view.inputs.start[job + 1] - view.inputs.start[job]
+        if not queue.waiting[world, job]:
+            _toggle(queue, world, place)
+    if queue.idle_only:
+        for job in range(len(ranked)):
+            queue.due[world, job] = view.release[job]
+        for node in range(len(queue.capable.useful)):
+            queue.free[world, node] = 0 if queue.capable.useful[node] else NEVER
+
+
+@inlined
+def next_job(queue: ReadyQueue, world: int) -> int:
+    """The job to offer now, at `progress.clock`. There must be one left."""
+    progress = queue.progress[world]
+    while not queue.ready[world, progress.first_word]:
+        progress.first_word += 1
+    if queue.idle_only:
+        return _next_executable(queue, world)
+    word = progress.first_word
+    return first_job(queue, world, word, queue.ready[world, word])
+
+
+@inlined
+def first_job(queue: ReadyQueue, world: int, word: int, bits: Any) -> int:
+    """The top-ranked job among these bits of a word of `ready`."""
+    return signed(queue.ranked[world, 64 * word + signed(trailing_zeros(bits))])  # type: ignore[call-arg]
+
+
+@inlined
+def _next_executable(queue: ReadyQueue, world: int) -> int:
+    """Move the clock to the first moment at which an idle node can start a job; the top-ranked such job."""
+    progress, free, capable = queue.progress[world], queue.free[world], queue.capable
+    soonest = NEVER
+    for node in range(len(capable.useful)):
+        soonest = min(soonest, free[node])
+    soonest = max(soonest, progress.clock)
+    chosen, moment = 0, NEVER
+    for word in range(progress.first_word, queue.ranked.shape[1] // 64 + 1):
+        bits = queue.ready[world, word]
+        while bits and moment > soonest:
+            job = first_job(queue, world, word, bits)
+            bits &= bits - np.uint64(1)
+            if queue.due[world, job] < moment:
+                idle = NEVER
+                for option in range(capable.start[job], capable.start[job + 1]):
+                    idle = min(idle, free[capable.node[option]])
+                # Nodes only get busier, so this spares later rounds the look at the job's nodes.
+                possible = queue.due[world, job] = max(idle, queue.due[world, job], soonest)
+                if possible < moment:
+                    chosen, moment = job, possible
+        if moment == soonest:
+            break
+    progress.clock = moment
+    return chosen
+
+
+@inlined
+def award(
+    queue: ReadyQueue, view: GraphView, world: int, job: int, node: int, start: int, finish: int
+) -> None:
+    progress, run = queue.progress[world], queue.runs[world, job]
+    run.node, run.start, run.finish = node, start, finish
+    progress.awarded += 1
+    progress.makespan = max(progress.makespan, finish + view.delivery[job])
+    queue.free[world, node] = max(queue.free[world, node], finish)
+    _toggle(queue, world, signed(queue.rank[world, job]))
+    for edge in range(view.outputs.start[job], view.outputs.start[job + 1]):
+        successor = view.outputs.job[edge]
+        if queue.idle_only:
+            queue.due[world, successor] = max(queue.due[world, successor], finish)
+        queue.waiting[world, successor] -= 1
+        if not queue.waiting[world, successor]:
+            _toggle(queue, world, signed(queue.rank[world, successor]))
+
+
+@inlined
+def _toggle(queue: ReadyQueue, world: int, rank: int) -> None:
+    queue.ready[world, rank >> 6] ^= np.uint64(1) << np.uint64(rank & 63)
+    queue.progress[world].first_word = min(queue.progress[world].first_word, rank >> 6)

@@ -1,0 +1,42 @@
+"""The graph as an episode runs through it: forwards, or mirrored in time."""
+
+from typing import NamedTuple, TypeAlias
+
+import numpy as np
+
+from bidspan.scenarios.arrays import Floats, Integers
+from bidspan.scenarios.problem import Edges, Graph, Options, Plan
+
+
+class GraphView(NamedTuple):
+    """`delivery` must pass between a job's finish and the end: it is the release time, seen in the mirror."""
+
+    inputs: Edges
+    outputs: Edges
+    release: Integers
+    delivery: Integers
+    pace: Floats
+
+
+GraphViews: TypeAlias = tuple[GraphView, GraphView]
+"""Indexed by whether the episode is mirrored."""
+
+
+def views_of(graph: Graph) -> GraphViews:
+    before, after = (
+        Edges(edges.start.astype(np.uint32), edges.job.astype(np.uint32), edges.data)
+        for edges in (graph.predecessors, graph.successors)
+    )
+    never, pace = np.zeros_like(graph.release), graph.pace if before.data.any() else np.zeros((1, 1))
+    return GraphView(before, after, graph.release, never, pace), GraphView(
+        after, before, never, graph.release, pace
+    )
+
+
+def unsigned(options: Options) -> Options:
+    """The same options with unsigned indices, which spare the kernels a test for negative ones."""
+    return Options(options.start.astype(np.uint32), options.node.view(np.uint32), options.time)
+
+
+def unmirrored(plan: Plan, makespan: int) -> Plan:
+    return Plan(plan.node, makespan - plan.finish, makespan - plan.start)

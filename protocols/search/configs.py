@@ -1,0 +1,92 @@
+"""The ways in which a broker can improve a solution, and the tally of which serves the problem at hand."""
+
+from collections.abc import Sequence
+from typing import NamedTuple, TypeAlias
+
+import numpy as np
+
+from bidspan.scenarios.problem import Problem
+
+MOST_TABU_JOBS, MOST_TABU_OPTIONS = 4000, 200_000
+"""A tabu step retimes about half of the graph, so larger problems get sweeps alone."""
+
+
+class Annealing(NamedTuple):
+    """Heat falls from `hot` to `cold`, in typical job times.
+
+    `thrift` is what a job's own time costs, over and above its path: alike on all nodes or, if `priced`, more
+    where they are in demand. `leeway` is the share of its slack that a job may give up at the start.
+    """
+
+    hot: float
+    cold: float
+    thrift: float = 0.0
+    priced: bool = False
+    leeway: float = 0.0
+
+
+class Tabu(NamedTuple):
+    """An order stays banned for `tenure` steps to twice that; a change of node for `rest` steps and more."""
+
+    tenure: int
+    thrift: float = 0.0
+    priced: bool = False
+    rest: int = 2
+
+
+SearchConfig: TypeAlias = Annealing | Tabu
+
+POLISH = Annealing(0.03, 0.002)
+"""Cold enough to gain from its first sweep on."""
+
+_FOR_ALL = (POLISH, Annealing(0.3, 0.03), Tabu(5))
+_FOR_CHOICES = (Annealing(0.12, 0.025), Annealing(0.4, 0.01, leeway=0.3), Tabu(5, rest=20))
+_FOR_UNEQUAL_TIMES = (
+    Annealing(0.15, 0.005, 4.0, priced=True),
+    Annealing(0.3, 0.015, 1.5, priced=True),
+    Annealing(0.25, 0.015, 0.3),
+    Tabu(5, 0.5),
+    Tabu(5, 1.0, priced=True),
+)
+_FOR_TRANSFERS = (
+    Annealing(1.5, 0.03, 0.5, priced=True, leeway=0.15),
+    Annealing(0.5, 0.03, 0.5, priced=True, leeway=0.3),
+    Tabu(10, rest=40),
+)
+
+
+def configs_for(problem: Problem) -> list[SearchConfig]:
+    """Those that differ on this problem. The first is the choice when there is no time to compare them."""
+    start, _, time = problem.options
+    choices = len(time) > problem.jobs
+    unequal = np.any(np.maximum.reduceat(time, start[:-1]) > np.minimum.reduceat(time, start[:-1]))
+    configs: list[SearchConfig] = [
+        *(_FOR_UNEQUAL_TIMES if unequal else ()),
+        *_FOR_ALL,
+        *(_FOR_CHOICES if choices else ()),
+        *(_FOR_TRANSFERS if choices and problem.graph.successors.data.any() else ()),
+    ]
+    large = problem.jobs > MOST_TABU_JOBS or len(time) > MOST_TABU_OPTIONS
+    return [config for config in configs if not (large and isinstance(config, Tabu))]
+
+
+class ConfigRatings:
+    """Each config's rating, the logarithm of its odds, which rises as its solutions beat those of others."""
+
+    def __init__(self, configs: Sequence[SearchConfig]) -> None:
+        self._ratings = dict.fromkeys(configs, 0.0)
+
+    def ranked(self) -> list[SearchConfig]:
+        return sorted(self._ratings, key=lambda config: -self._ratings[config])
+
+    def draw(self, rng: np.random.Generator) -> SearchConfig:
+        odds = np.exp(list(self._ratings.values()))
+        return list(self._ratings)[rng.choice(len(odds), p=odds / odds.sum())]
+
+    def compare(self, makespans: dict[SearchConfig, list[int]]) -> None:
+        """Rate configs that had the same time and like solutions. Each keeps a chance of being drawn."""
+        for config, own in makespans.items():
+            rivals = [np.sign(np.subtract.outer(other, own)).mean() for other in makespans.values()]
+            self._ratings[config] += sum(rivals) / len(makespans) ** 0.5
+        top = max(self._ratings.values())
+        self._ratings = {config: max(rating - top, -3.5) for config, rating in self._ratings.items()}

@@ -1,0 +1,122 @@
+"""What a job is offered during a sweep: a node, a place near the front, or a trade with the job there.
+
+Behind the front, `finish` is a fresh head; ahead of it, the mirror's `finish` is a tail that still holds. A
+job just behind the front may be overtaken or traded until it is `sealed`.
+"""
+
+from typing import NamedTuple
+
+from bidspan.protocols.search.graph import (
+    Records,
+    ScheduleGraph,
+    after,
+    before,
+    ready_on,
+    rest_after,
+    time_on,
+)
+from bidspan.scenarios.arrays import Floats, signed
+from bidspan.scenarios.compiled import inlined
+from bidspan.scenarios.problem import NEVER, Options
+
+BEHIND, AHEAD = 4, 16
+"""How many jobs behind and ahead of a node's front a job may be placed."""
+
+
+class Bid(NamedTuple):
+    """A job's time on a node, and its head and tail there as far as the graph decides them."""
+
+    node: int
+    time: int
+    ready: int
+    tail: int
+
+
+@inlined
+def draw_option(graph: ScheduleGraph, options: Options, job: int, draw: int) -> tuple[int, int]:
+    """A random node for a job, and its time there. Given transfers, every other one is a neighbour's node."""
+    if graph.transfers and draw >> 10 & 1:
+        edge, coins = job ^ (draw >> 11 & 1), draw >> 12
+        while graph.edges[edge].next and coins & 1:
+            edge, coins = signed(graph.edges[edge].next), coins >> 1
+        node = signed(graph.slots[graph.edges[edge].source].node)
+        time = time_on(options, job >> 1, node)
+        if time >= 0:
+            return node, time
+    first, end = options.start[job >> 1], options.start[(job >> 1) + 1]
+    option = first + ((draw >> 32) * (end - first) >> 31)
+    return signed(options.node[option]), options.time[option]
+
+
+@inlined
+def bid_of(graph: ScheduleGraph, job: int, node: int, time: int) -> Bid:
+    if graph.transfers and node != graph.slots[job].node:
+        return Bid(node, time, ready_on(graph, job, node), ready_on(graph, job ^ 1, node))
+    return Bid(node, time, graph.slots[job].ready, graph.slots[job ^ 1].ready)
+
+
+@inlined
+def surcharge(slots: Records, job: int, bid: Bid, prices: Floats) -> float:
+    return prices[bid.node] * bid.time - prices[slots[job].node] * slots[job].time
+
+
+@inlined
+def path_with(bid: Bid, free: int, rest: int) -> int:
+    """The longest path through a job on a node that is free from `free`, and has `rest` to do afterwards."""
+    return max(free, bid.ready) + bid.time + max(rest, bid.tail)
+
+
+@inlined
+def place_behind(slots: Records, job: int, front: int, bid: Bid) -> tuple[int, int]:
+    """The slot from the front back after which the job's path is shortest, and that path. Not where it is."""
+    at_home = bid.node == slots[job].node
+    rest = rest_after(slots, job if at_home else front)
+    best, shortest = front, NEVER if at_home else path_with(bid, slots[front].finish, rest)
+    for _ in range(BEHIND):
+        if slots[front].sealed:
+            break
+        rest = slots[front].time + max(slots[front ^ 1].ready, rest)
+        front = before(slots, front)
+        path = path_with(bid, slots[front].finish, rest)
+        if path < shortest:
+            best, shortest = front, path
+    return best, shortest
+
+
+@inlined
+def place_ahead(graph: ScheduleGraph, job: int, front: int, bid: Bid) -> tuple[int, int]:
+    """The like ahead of the front, for a job whose data would come late. Heads there are two sweeps old."""
+    slots, best, shortest, free = graph.slots, front, NEVER, graph.slots[front].finish
+    limit = _first_successor(graph, job) if free < bid.ready else 0
+    for _ in range(AHEAD):
+        front = after(slots, front)
+        if slots[front].fixed or slots[front].place >= limit:
+            break
+        free, rest = max(free, slots[front].ready) + slots[front].time, rest_after(slots, front)
+        if path_with(bid, free, rest) < shortest:
+            best, shortest = front, path_with(bid, free, rest)
+        if rest <= bid.tail or free >= bid.ready:
+            break
+    return best, shortest
+
+
+@inlined
+def _first_successor(graph: ScheduleGraph, job: int) -> int:
+    """The place in the order by which the job must have been timed."""
+    place, edge = len(graph.order), job ^ 1
+    while True:
+        successor = graph.slots[graph.edges[edge].source ^ 1]
+        if not successor.fixed:
+            place = min(place, signed(successor.place))
+        edge = signed(graph.edges[edge].next)
+        if edge == 0:
+            return place
+
+
+@inlined
+def trade(slots: Records, job: int, bid: Bid, other: int, counter: Bid, path: int) -> int:
+    """How the longer of two jobs' paths changes if they take each other's places. `path` is the job's now."""
+    free, rest = slots[slots[other].before].finish, rest_after(slots, other)
+    old = max(path, slots[other].finish + max(slots[other ^ 1].ready, rest))
+    new = path_with(counter, slots[slots[job].before].finish, rest_after(slots, job))
+    return max(new, path_with(bid, free, rest)) - old

@@ -1,0 +1,76 @@
+"""The schedules that brokers trade: how two are blended, and which are worth keeping."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from bidspan.scenarios.arrays import Flags, Indices, Integers
+from bidspan.scenarios.problem import Plan, Problem
+
+
+class Solution(NamedTuple):
+    """A plan, and its movable jobs in an order that respects the dependencies and the nodes' queues."""
+
+    order: Indices
+    node: Indices
+    start: Integers
+    finish: Integers
+
+    @property
+    def plan(self) -> Plan:
+        return Plan(self.node, self.start, self.finish)
+
+    @property
+    def makespan(self) -> int:
+        return self.plan.makespan
+
+
+def solution_of(problem: Problem, plan: Plan, frozen: Flags) -> Solution:
+    jobs = problem.graph.order[~frozen[problem.graph.order]]
+    return Solution(jobs[np.lexsort((plan.finish[jobs], plan.start[jobs]))], *plan)
+
+
+def blank_like(solution: Solution) -> Solution:
+    return Solution(*map(np.empty_like, solution))
+
+
+def blend(first: Solution, second: Solution, key: int) -> Solution:
+    """A solution between two others, yet to be timed. Whatever precedes a job in both still does.
+
+    It either begins as the first and ends as the second, or lies up to half of the way from the first to the
+    second: jobs go by a weighted mean of their starts, and take their nodes from either.
+    """
+    rng = np.random.default_rng(key)
+    if rng.random() < 1 / 3:
+        from_first = first.start < rng.uniform(0.2, 0.8) * first.makespan
+        moment = np.where(from_first, first.start - first.makespan, second.start).astype(np.float64)
+    else:
+        weight = rng.uniform(0.5, 0.9)
+        from_first = rng.random(len(first.node)) < weight
+        moment = weight * first.start + (1 - weight) * second.start
+    node = np.where(from_first, first.node, second.node)
+    return first._replace(order=first.order[np.argsort(moment[first.order], kind="stable")], node=node)
+
+
+def distances(solutions: Sequence[Solution]) -> Integers:
+    """For each pair, how many jobs follow another job on their node. Nodes' names do not count."""
+    previous = np.full((len(solutions), len(solutions[0].node)), -1, np.int32)
+    for row, solution in zip(previous, solutions, strict=True):
+        queues = solution.order[np.argsort(solution.node[solution.order], kind="stable")]
+        row[queues[1:]] = np.where(np.diff(solution.node[queues]) == 0, queues[:-1], -1)
+    return np.array([np.count_nonzero(previous != row, axis=1) for row in previous])
+
+
+def survivors(solutions: Sequence[Solution], size: int, spacing: float) -> list[Solution]:
+    """The `size` best solutions that lie more than `spacing` apart, the best first.
+
+    Ties go to the earlier. If too few lie that far apart, the remotest fill up (Constantino and Segura 2022).
+    """
+    ranked = sorted(solutions, key=lambda solution: solution.makespan)[: 3 * size]
+    apart = distances(ranked)
+    kept, nearest = [0], apart[0]
+    while len(kept) < size and nearest.any():
+        kept.append(int(np.argmax(nearest > spacing if nearest.max() > spacing else nearest)))
+        nearest = np.minimum(nearest, apart[kept[-1]])
+    return [ranked[place] for place in kept]
