@@ -14,15 +14,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-
-import bidspan
-from bidspan import Scenario
-from bidspan.agents.xcs import Lesson, XcsAgent
-from bidspan.baselines import LIST_BASELINES
-from bidspan.protocols.xcs.control import random_allocations
-from bidspan.protocols.xcs.parameters import REWARD, Parameters
-from bidspan.protocols.xcs.population import empty_xcs
-from bidspan.protocols.xcs.puzzles import (
+from puzzles import (
     END,
     LONGEST_TRIAL,
     WOODS_1,
@@ -33,6 +25,14 @@ from bidspan.protocols.xcs.puzzles import (
     multiplexer,
     practise,
 )
+
+import bidspan
+from bidspan import Scenario
+from bidspan.agents.xcs import Lesson, XcsAgent
+from bidspan.baselines import LIST_BASELINES
+from bidspan.protocols.xcs.control import random_allocations
+from bidspan.protocols.xcs.parameters import REWARD, Parameters
+from bidspan.protocols.xcs.population import empty_xcs
 from bidspan.protocols.xcs.rules import Rule, snapshot_of
 from bidspan.protocols.xcs.settings import resolve
 from bidspan.protocols.xcs.survey import ACTIONS, BITS

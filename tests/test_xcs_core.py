@@ -4,10 +4,7 @@ import random
 
 import numpy as np
 import pytest
-
-from bidspan.protocols.xcs.parameters import Parameters
-from bidspan.protocols.xcs.population import empty_xcs
-from bidspan.protocols.xcs.puzzles import (
+from puzzles import (
     END,
     WOODS_1,
     Puzzle,
@@ -17,6 +14,9 @@ from bidspan.protocols.xcs.puzzles import (
     multiplexer,
     practise,
 )
+
+from bidspan.protocols.xcs.parameters import Parameters
+from bidspan.protocols.xcs.population import empty_xcs
 from bidspan.protocols.xcs.rules import Rule, restore, rules_in, snapshot, snapshot_of
 
 
