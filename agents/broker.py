@@ -7,7 +7,7 @@ from bidspan.protocols.search.configs import Annealing, SearchConfig, Tabu
 from bidspan.protocols.search.graph import copy_out, lay_out, new_graph
 from bidspan.protocols.search.solutions import Solution, blank_like, blend
 from bidspan.protocols.search.tabu import new_memory, tabu_search
-from bidspan.protocols.search.tasks import STEPS_PER_ITERATION, Brief, Outcome, Task
+from bidspan.protocols.search.tasks import STEPS_PER_ITERATION, Outcome, SearchProblem, Task
 from bidspan.scenarios.arrays import Floats
 from bidspan.scenarios.formats import read
 from bidspan.scenarios.problem import empty_plan
@@ -18,13 +18,13 @@ COLDEST = 0.15
 
 
 class Broker:
-    """Its reply depends on the brief and the task alone, so any broker can stand in for another."""
+    """Its reply depends on the problem and the task alone, so any broker can stand in for another."""
 
-    def __init__(self, brief: Brief) -> None:
-        self._brief, self._options = brief, brief.problem.options
-        self._graph = new_graph(brief.problem, brief.frozen)
+    def __init__(self, shared: SearchProblem) -> None:
+        self._shared, self._options = shared, shared.problem.options
+        self._graph = new_graph(shared.problem, shared.frozen)
         self._scratch, self._memory = new_scratch(self._graph), new_memory(self._graph)
-        self._typical_time = _typical_time(brief)
+        self._typical_time = _typical_time(shared)
 
     def handle(self, task: Task) -> Outcome:
         solution = task.solution if task.partner is None else blend(task.solution, task.partner, task.key)
@@ -41,7 +41,7 @@ class Broker:
         cooled, cooling = fall**begin, fall ** ((end - begin) / sweeps)
         parameters = AnnealingParameters(hot * cooled, config.leeway * cooled, cooling, self._prices(config))
         sweeps = anneal(
-            self._graph, self._options, self._scratch, best, parameters, sweeps, self._brief.goal, task.key
+            self._graph, self._options, self._scratch, best, parameters, sweeps, self._shared.goal, task.key
         )
         return Outcome(best, self._current(best) if end < 1 else best, sweeps, sweeps * len(best.order))
 
@@ -56,7 +56,7 @@ class Broker:
             config.tenure,
             config.rest,
             self._prices(config),
-            self._brief.goal,
+            self._shared.goal,
             task.key,
         )
         return Outcome(
@@ -64,7 +64,7 @@ class Broker:
         )
 
     def _prices(self, config: SearchConfig) -> Floats:
-        return config.thrift * (self._brief.prices if config.priced else np.ones(len(self._brief.prices)))
+        return config.thrift * (self._shared.prices if config.priced else np.ones(len(self._shared.prices)))
 
     def _current(self, like: Solution) -> Solution:
         solution = blank_like(like)
@@ -72,22 +72,22 @@ class Broker:
         return solution
 
 
-def ready_broker(brief: Brief) -> Broker:
+def ready_broker(shared: SearchProblem) -> Broker:
     """A broker whose first task will not wait for the kernels."""
     load_kernels()
-    return Broker(brief)
+    return Broker(shared)
 
 
 def load_kernels() -> None:
     """Compile the kernels, or fetch them from the cache, by working on a small scenario."""
     problem = Ticks(read("graph4")).problem
-    broker = Broker(Brief(problem, np.zeros(problem.jobs, np.bool_), np.ones(problem.nodes), 0))
+    broker = Broker(SearchProblem(problem, np.zeros(problem.jobs, np.bool_), np.ones(problem.nodes), 0))
     solution = Solution(problem.graph.order, *empty_plan(problem.jobs))
     for config in (Annealing(1.0, 1.0), Tabu(1)):
         broker.handle(Task(solution, None, config, (0.0, 0.5)))
 
 
-def _typical_time(brief: Brief) -> float:
+def _typical_time(shared: SearchProblem) -> float:
     """The mean of the jobs' shortest times, in ticks."""
-    options = brief.problem.options
-    return float(np.minimum.reduceat(options.time, options.start[:-1]).mean()) if brief.problem.jobs else 0.0
+    options = shared.problem.options
+    return float(np.minimum.reduceat(options.time, options.start[:-1]).mean()) if shared.problem.jobs else 0.0

@@ -8,7 +8,6 @@ import numpy as np
 
 from bidspan.agents.learners import CriticalLearner, PaymentState, RuleLearner, held_cells, settle
 from bidspan.protocols.market.bidder import BidderState, answer, begin_all, new_bidder
-from bidspan.protocols.market.critical.scheme import Critical
 from bidspan.protocols.market.payments import new_ledger
 from bidspan.protocols.market.sorting import sort_buffers
 from bidspan.protocols.market.views import GraphViews
@@ -59,8 +58,7 @@ class NodeAgent:
             new_ledger(terms.worlds, jobs, len(message.host_of)), sort_buffers(terms.worlds, jobs)
         )
         self.learner: CriticalLearner | RuleLearner
-        if isinstance(scheme, Critical):
-            rules = scheme.rules(terms.span, terms.worlds)
+        if rules := scheme.kernel_parameters(terms.span, terms.worlds):
             self.learner = CriticalLearner(rules, self.bidder, self.payments, message.views)
         else:
             self.learner = RuleLearner(scheme, self.bidder, self.payments, terms)

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -15,30 +15,9 @@ from bidspan.protocols.xcs.population import empty_xcs
 from bidspan.protocols.xcs.rules import restore, snapshot
 from bidspan.protocols.xcs.settings import Settings
 from bidspan.protocols.xcs.survey import new_desk
-from bidspan.scenarios.problem import Plan, Problem
+from bidspan.protocols.xcs.training import TrainReport, TrainRequest
+from bidspan.scenarios.problem import Problem
 from bidspan.scenarios.timing.timeline import as_plan
-
-
-class Lesson(NamedTuple):
-    """World `world` is in this `state` after `done` episodes, and is to run so many more `episodes`.
-
-    A `frozen` lesson changes no rule. `record` is the makespan that a schedule must beat to be reported.
-    """
-
-    world: int
-    state: bytes
-    record: int
-    done: int
-    episodes: int
-    frozen: bool = False
-
-
-class Report(NamedTuple):
-    """The state after a lesson, its episodes (of the type EPISODE), and its best plan if that is a record."""
-
-    state: bytes
-    episodes: Any
-    plan: Plan | None
 
 
 class XcsAgent:
@@ -56,19 +35,19 @@ class XcsAgent:
             self._run = partial(migrate, self._xcs, self._board, terrain)
         self._run(FROZEN, np.zeros(0, EPISODE))  # Loads the kernel before any clock starts.
 
-    def handle(self, lessons: list[Lesson]) -> list[Report]:
-        return [self._learn(lesson) for lesson in lessons]
+    def handle(self, requests: list[TrainRequest]) -> list[TrainReport]:
+        return [self._learn(request) for request in requests]
 
-    def _learn(self, lesson: Lesson) -> Report:
-        restore(self._xcs, lesson.state)
-        self._xcs["key"] = world_key(self._seed, lesson.world)
-        self._board.record[0] = lesson.record
-        episodes = np.zeros(lesson.episodes, EPISODE)
-        exploring = 0 if lesson.frozen else max(0, self._settings.explore_for - lesson.done)
+    def _learn(self, request: TrainRequest) -> TrainReport:
+        restore(self._xcs, request.state)
+        self._xcs["key"] = world_key(self._seed, request.world)
+        self._board.record[0] = request.record
+        episodes = np.zeros(request.episodes, EPISODE)
+        exploring = 0 if request.frozen else max(0, self._settings.explore_for - request.done)
         self._run(EXPLORE, episodes[:exploring])
-        self._run(FROZEN if lesson.frozen else EXPLOIT, episodes[exploring:])
-        improved = self._board.record[0] < lesson.record
-        return Report(snapshot(self._xcs), episodes, as_plan(self._board.kept) if improved else None)
+        self._run(FROZEN if request.frozen else EXPLOIT, episodes[exploring:])
+        improved = self._board.record[0] < request.record
+        return TrainReport(snapshot(self._xcs), episodes, as_plan(self._board.kept) if improved else None)
 
 
 def world_key(seed: int, world: int) -> int:

@@ -1,8 +1,8 @@
 from .baselines import baseline as baseline
 from .checking import check as check
+from .coordinator.progress import Progress as Progress
 from .coordinator.runtime.session import ray_session as ray_session
-from .learning import learn as learn
-from .progress import Progress as Progress
+from .learning.api import learn as learn
 from .protocols.market.scheme import Runs as Runs
 from .protocols.market.scheme import Scheme as Scheme
 from .result import Result as Result
@@ -13,7 +13,7 @@ from .scenarios.formats import read as read
 from .scenarios.generators import generate as generate
 from .scenarios.model import Scenario as Scenario
 from .scenarios.schedule import Placement as Placement
-from .solving import solve as solve
+from .solving.api import solve as solve
 from .storage import load_result as load_result
 from .studies.comparison import compare as compare
 from .studies.faults import study_faults as study_faults

@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Any
 
 import msgspec
 
-from bidspan.protocols.records import AgentRecord, FaultRecord, Traffic
+from bidspan.protocols.records import AgentRecord, FaultRecord, Seconds, Stop, Traffic
 from bidspan.scenarios.errors import InputError
 from bidspan.scenarios.schedule import Placement, gap, in_full
 
@@ -15,24 +15,16 @@ if TYPE_CHECKING:
 
 FORMAT = 1
 
-Stop = Literal["done", "bound", "time", "stalled", "interrupted", "failed"]
 _TABLES = ("schedule", "curve", "faults", "agents")
 
 
 class CurvePoint(msgspec.Struct, frozen=True, gc=False, omit_defaults=True):
-    """The best and the mean makespan over one episode's worlds, or over the agents in one leg of a search."""
+    """The best and the mean makespan over one episode's worlds, or over the brokers in one time slice."""
 
     episode: int
     best: float
     mean: float
     seconds: float | None = None
-
-
-class Seconds(msgspec.Struct, frozen=True):
-    """Wall time. The time limit counts `run` alone; starting Ray and compiling are `startup`."""
-
-    startup: float
-    run: float
 
 
 class Period(msgspec.Struct, frozen=True):

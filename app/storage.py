@@ -3,21 +3,15 @@
 import csv
 import io
 from pathlib import Path
-from typing import TypeVar
 
 import msgspec
 
+from bidspan.coordinator.stored import load
 from bidspan.protocols.records import FaultRecord
 from bidspan.result import FORMAT, Result
 from bidspan.scenarios.errors import InputError
 from bidspan.scenarios.formats.cells import unguard
 from bidspan.scenarios.schedule import Placement
-
-Content = TypeVar("Content")
-
-
-class _Version(msgspec.Struct):
-    format: int = FORMAT
 
 
 class Claim(msgspec.Struct):
@@ -34,13 +28,15 @@ class Claim(msgspec.Struct):
 
 def load_result(path: str | Path) -> Result:
     """Open a result.json, or the folder that holds one."""
-    return _decode(_file(path), Result)
+    return load(_file(path), Result, "a result", FORMAT)
 
 
 def load_claim(path: str | Path) -> Claim:
     """Open a result.json, the folder that holds one, or a schedule.csv."""
     file = _file(path)
-    return Claim(_read_table(file)) if file.suffix.lower() == ".csv" else _decode(file, Claim)
+    return (
+        Claim(_read_table(file)) if file.suffix.lower() == ".csv" else load(file, Claim, "a result", FORMAT)
+    )
 
 
 def _file(path: str | Path) -> Path:
@@ -55,17 +51,6 @@ def _text(file: Path) -> str:
         return file.read_text(encoding="utf-8-sig")
     except UnicodeDecodeError:
         raise InputError(f"{file} is not UTF-8 text; save it as UTF-8") from None
-
-
-def _decode(file: Path, kind: type[Content]) -> Content:
-    text = _text(file)
-    try:
-        version = msgspec.json.decode(text, type=_Version).format
-        if version <= FORMAT:
-            return msgspec.json.decode(text, type=kind)
-    except (msgspec.DecodeError, RecursionError) as error:
-        raise InputError(f"{file} is not a result: {error}") from None
-    raise InputError(f"{file} has format {version}, and this release reads up to {FORMAT}; upgrade Bidspan")
 
 
 def _read_table(file: Path) -> list[Placement]:

@@ -4,11 +4,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bidspan.coordinator.budget import Budget
 from bidspan.coordinator.market.learning import Run, Setup
 from bidspan.coordinator.market.membership import Membership
 from bidspan.coordinator.market.placement import NodePlacement
 from bidspan.coordinator.runtime.local import LocalTransport
+from bidspan.coordinator.stopping import StopRule
 from bidspan.learning.choices import choose_scheme
 from bidspan.protocols.market.scheme import Scheme
 from bidspan.scenarios.arrays import Floats
@@ -74,6 +74,6 @@ def _makespans(name: str, scheme: Scheme, seeds: int) -> Floats:
     run.open_market(NodePlacement(LocalTransport(), ticks, 1))
     makespans = np.empty((LATE.stop, seeds))
     for episode in makespans:
-        run.step(Budget())
+        run.step(StopRule())
         episode[:] = ticks.to_units(run.learned.kept)
     return makespans

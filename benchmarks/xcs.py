@@ -28,7 +28,7 @@ from puzzles import (
 
 import bidspan
 from bidspan import Scenario
-from bidspan.agents.xcs import Lesson, XcsAgent
+from bidspan.agents.xcs import XcsAgent
 from bidspan.baselines import LIST_BASELINES
 from bidspan.protocols.xcs.control import random_allocations
 from bidspan.protocols.xcs.parameters import REWARD, Parameters
@@ -36,10 +36,10 @@ from bidspan.protocols.xcs.population import empty_xcs
 from bidspan.protocols.xcs.rules import Rule, snapshot_of
 from bidspan.protocols.xcs.settings import resolve
 from bidspan.protocols.xcs.survey import ACTIONS, BITS
+from bidspan.protocols.xcs.training import TrainRequest
 from bidspan.scenarios.generators import SHAPES
 from bidspan.scenarios.problem import NEVER, Problem
 from bidspan.scenarios.ticks import Ticks
-from bidspan.xcs.learning import learn_xcs
 from bidspan.xcs.reproduction import reproduce_xcs, table
 from bidspan.xcs.rules import training_graphs
 
@@ -101,7 +101,10 @@ def random_walk(puzzle: Puzzle) -> tuple[float, float]:
 def graphs(data: Path) -> Iterator[list[object]]:
     for name, target in (("tree15", 9), ("g18", 46), ("g40", 80), ("gauss18", 44)):
         scenario = bidspan.read(data / "papers" / f"{name}.json")
-        results, ticks = [learn_xcs(scenario, seed=seed) for seed in SEEDS], Ticks(scenario)
+        results, ticks = (
+            [bidspan.learn(scenario, "xcs", runtime="local", seed=seed) for seed in SEEDS],
+            Ticks(scenario),
+        )
         draws = [random_allocations(ticks.problem, r.counts["schedules"], r.seed) for r in results]
         yield [
             *(name, target, f"{bidspan.baseline(scenario).makespan:g}"),
@@ -163,7 +166,7 @@ def unseen_sets(data: Path | None) -> Iterator[tuple[str, Iterable[Scenario]]]:
 def against_heft(problem: Problem, states: list[bytes]) -> list[float]:
     """The makespan of one frozen pass of each population, and of one random allocation, over HEFT's."""
     agent = XcsAgent(problem, 0, resolve({"perception": "general"}, 0, 0), 0)
-    reports = agent.handle([Lesson(0, state, NEVER, 0, 1, frozen=True) for state in states])
+    reports = agent.handle([TrainRequest(0, state, NEVER, 0, 1, frozen=True) for state in states])
     makespans = [*(report.episodes["policy"][0] for report in reports), *random_allocations(problem, 1, 0)]
     heft = LIST_BASELINES["heft"](problem).makespan
     return [makespan / heft for makespan in makespans]

@@ -1,1 +1,1 @@
-"""Rounds, episodes, membership, checkpoints, and the two runtimes that carry messages."""
+"""The run driver, its stop rule and checkpoints; the market's rounds; and the two runtimes."""

@@ -2,20 +2,26 @@
 
 import hashlib
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Iterable, Mapping
+from contextlib import ExitStack
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
+import filelock
 import msgspec
 import numpy as np
 
 from bidspan.coordinator.files import write_whole
+from bidspan.coordinator.stored import Content, load
 from bidspan.scenarios.errors import InputError
+from bidspan.scenarios.model import Scenario
+from bidspan.scenarios.ticks import Ticks
 
-FORMAT = 1
+FORMAT = 2
 INTERVAL = 1.0
 LARGEST_SHARE_OF_TIME = 0.03
 _ARRAY = 1
+_ADVICE = "it was left as it is; choose another folder"
 
 
 class _File(msgspec.Struct):
@@ -24,49 +30,99 @@ class _File(msgspec.Struct):
     body: bytes
 
 
-class Checkpoints:
-    """The checkpoint of one run; with no folder, nothing is loaded or saved.
+class _Body(msgspec.Struct):
+    """`identity` holds whatever decides the run's results, but neither its limits nor its runtime.
 
-    `identity` holds whatever decides the run's course (the scenario's fingerprint and the settings, but not
-    the budget or the runtime). A state is a dict of plain values, lists, dicts, structs and arrays.
+    `ticks` is the version of the ticks that the state counts in.
     """
 
-    def __init__(self, folder: str | Path | None, identity: Mapping[str, Any]) -> None:
+    identity: dict[str, Any]
+    seconds: float
+    ticks: int
+    state: Any
+
+
+class Checkpoints(ExitStack):
+    """The checkpoint of one run, which locks its folder while entered. With no folder, there is none.
+
+    `seconds` is the time that the saved run had taken. Another run's checkpoint raises InputError, untouched.
+    """
+
+    def __init__(self, folder: str | Path | None) -> None:
+        super().__init__()
         self.path = None if folder is None else Path(folder) / "checkpoint.msgpack"
-        self._identity = msgspec.msgpack.decode(msgspec.msgpack.encode(identity))
-        self._due = time.monotonic() + INTERVAL
+        self.seconds, self._due = 0.0, 0.0
+        self._identity: dict[str, Any] = {}
+        self._saved: _Body | None = None
 
-    def load(self) -> dict[str, Any] | None:
-        """The saved state, if any. Raises InputError, and touches nothing, if it is not this run's."""
-        if self.path is None:
+    def __enter__(self) -> Self:
+        if self.path is not None:
+            self.path.parent.mkdir(parents=True, exist_ok=True)
+            with ExitStack() as stack:
+                try:  # The system frees this lock when its process dies, so a kill leaves none behind.
+                    stack.enter_context(filelock.FileLock(self.path.with_suffix(".lock"), timeout=0))
+                except filelock.Timeout:
+                    raise InputError(
+                        f"another run is using the checkpoint folder {self.path.parent}"
+                    ) from None
+                if self.path.exists():
+                    self._saved = load(self.path, _Body, "a checkpoint", FORMAT, _parse)
+                    self.seconds = self._saved.seconds
+                self.push(stack.pop_all())
+        return self
+
+    def identify(self, scenario: Scenario, **kind: str) -> dict[str, Any]:
+        """Say what the run is. Returns the saved identity, if any, to take omitted settings from."""
+        if self.path is not None:
+            self._identity = {**kind, "scenario": scenario.fingerprint}
+            self._compare(self._identity)
+        return self._saved.identity if self._saved else {}
+
+    def ticks(self, ticks: Ticks) -> Ticks:
+        """The ticks to go on in. Ask before `resume`."""
+        return ticks.of_version(self._saved.ticks) if self._saved else ticks
+
+    def resume(self, settings: Mapping[str, Any], schema: type[Content]) -> Content | None:
+        """The saved state, if any. `settings` are the rest of the identity, under names that users know."""
+        if self.path is not None:
+            self._identity |= msgspec.msgpack.decode(msgspec.msgpack.encode(settings, enc_hook=_encode_array))
+        if self._saved is None:
             return None
-        self.path.parent.mkdir(parents=True, exist_ok=True)
-        if not self.path.exists():
-            return None
-        advice = "it was left as it is; choose another folder"
+        self._compare(self._identity | self._saved.identity)
+        state, self._saved = self._saved.state, None
         try:
-            file = msgspec.msgpack.decode(self.path.read_bytes(), type=_File)
-        except ValueError:
-            file = None
-        if file is None or hashlib.sha256(file.body).digest() != file.digest:
-            raise InputError(f"the checkpoint {self.path} is damaged; {advice}")
-        if file.format != FORMAT:
-            raise InputError(f"the checkpoint {self.path} has format {file.format}, not {FORMAT}; {advice}")
-        identity, state = msgspec.msgpack.decode(file.body, ext_hook=_decode_array)
-        if other := [
-            key for key in self._identity | identity if identity.get(key) != self._identity.get(key)
-        ]:
-            raise InputError(f"the checkpoint {self.path} is of a run with another {other[0]}; {advice}")
-        return state
+            return msgspec.convert(state, schema)
+        except msgspec.ValidationError as error:
+            raise InputError(f"the checkpoint {self.path} is damaged ({error}); {_ADVICE}") from None
 
-    def save(self, state: Callable[[], Mapping[str, Any]], *, final: bool = False) -> None:
-        """Write `state()` if it is final or due: every second, or less often where writing is slow."""
+    def due(self) -> bool:
+        """Every second from the first call, or less often where writing is slow."""
+        self._due = self._due or time.monotonic() + INTERVAL
+        return time.monotonic() >= self._due
+
+    def save(self, state: Any, seconds: float, ticks: Ticks) -> None:
+        assert self.path is not None
         began = time.monotonic()
-        if self.path is None or not (final or began >= self._due):
-            return
-        body = msgspec.msgpack.encode([self._identity, state()], enc_hook=_encode_array)
+        body = msgspec.msgpack.encode(
+            _Body(self._identity, seconds, ticks.version, state), enc_hook=_encode_array
+        )
         write_whole(self.path, msgspec.msgpack.encode(_File(FORMAT, hashlib.sha256(body).digest(), body)))
         self._due = began + max(INTERVAL, (time.monotonic() - began) / LARGEST_SHARE_OF_TIME)
+
+    def _compare(self, keys: Iterable[str]) -> None:
+        for key in keys:
+            if self._saved and self._saved.identity.get(key) != self._identity.get(key):
+                raise InputError(f"the checkpoint {self.path} is of a run with another {key}; {_ADVICE}")
+
+
+def _parse(content: bytes) -> tuple[int, Any]:
+    try:
+        file = msgspec.msgpack.decode(content, type=_File)
+    except ValueError:
+        file = None
+    if file is None or hashlib.sha256(file.body).digest() != file.digest:
+        raise ValueError(f"it is damaged; {_ADVICE}")
+    return file.format, msgspec.msgpack.decode(file.body, ext_hook=_decode_array)
 
 
 def _encode_array(array: np.ndarray | np.generic) -> Any:

@@ -6,7 +6,7 @@ import secrets
 import stat
 import tempfile
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, suppress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -117,3 +117,21 @@ def _naming(path: Path) -> Iterator[None]:
         yield
     except OSError as error:
         raise OSError(error.errno, error.strerror or str(error), str(path)) from None
+
+
+class Log(AbstractContextManager["Log"]):
+    """A file that a run appends to. Each write happens inside `guard`, which deals with a full disk."""
+
+    def __init__(self, path: str | Path, guard: Callable[[], AbstractContextManager[None]]) -> None:
+        self._file, self._guard = Path(path).open("wb"), guard  # noqa: SIM115
+
+    def write(self, content: bytes) -> None:
+        with self._guard():
+            self._file.write(content)
+
+    def close(self) -> None:
+        with self._guard():
+            self._file.close()
+
+    def __exit__(self, *_: object) -> None:
+        self.close()

@@ -1,16 +1,17 @@
-"""Ctrl-C and SIGTERM as a request to stop, so that a run ends with its best schedule."""
+"""Ctrl-C, SIGTERM and SIGHUP as a request to stop, so that a run ends with its best schedule."""
 
 import signal
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
+_HANG_UP = getattr(signal, "SIGHUP", None)
+_SIGNALS = (signal.SIGINT, signal.SIGTERM, *filter(None, [_HANG_UP]))
 
 
 class _Request(threading.Event):
-    def __call__(self, *_: object) -> None:
-        if self.is_set():
+    def __call__(self, number: int, _frame: object) -> None:
+        if self.is_set() and number != _HANG_UP:  # One hang-up comes twice: from the shell and the kernel.
             raise KeyboardInterrupt
         self.set()
 
@@ -26,7 +27,7 @@ def interruptible() -> Iterator[threading.Event]:
     with handlers_kept():
         if threading.current_thread() is threading.main_thread():
             for number in _SIGNALS:
-                if number != signal.SIGHUP or signal.getsignal(number) != signal.SIG_IGN:  # As under nohup.
+                if number != _HANG_UP or signal.getsignal(number) != signal.SIG_IGN:  # As under nohup.
                     signal.signal(number, ask)
         yield ask
 

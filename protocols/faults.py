@@ -55,6 +55,11 @@ def parse_fault(spec: str) -> Fault:
     return fault
 
 
+def require_reached(faults: Sequence[Fault], episodes: int | None) -> None:
+    if episodes and (late := [fault for fault in faults if fault.episode > episodes]):
+        raise InputError(f"a fault in episode {late[0].episode} would never happen in {episodes} episodes")
+
+
 def random_crashes(
     seed: int, rate: float, episode: int, nodes: Sequence[str], first: float, last: float
 ) -> list[Fault]:

@@ -1,6 +1,17 @@
 """What a run reports about itself. These records are stored in results and checkpoints."""
 
+from typing import Literal
+
 import msgspec
+
+Stop = Literal["done", "bound", "time", "stalled", "interrupted", "failed"]
+
+
+class Seconds(msgspec.Struct, frozen=True):
+    """Wall time. The time limit counts `run` alone; starting Ray and compiling are `startup`."""
+
+    startup: float
+    run: float
 
 
 class AgentRecord(msgspec.Struct, frozen=True):

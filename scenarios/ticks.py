@@ -7,7 +7,7 @@ the true durations on their way out. Tick 0 is the first release, so the date of
 
 import copy
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from fractions import Fraction
 from typing import Any
 
@@ -37,12 +37,12 @@ class Ticks:
         self.scenario, self._slowdowns = scenario, slowdowns
         self.origin, self._release = _since(scenario.origin if origin is None else origin, scenario.release)
         self.version = 2
-        """How ticks are counted. A checkpoint that holds ticks must keep this as "ticks"."""
+        """How ticks are counted. A checkpoint that holds ticks keeps this."""
         self._divide(self._residue())
 
-    def as_in(self, state: Mapping[str, Any] | None) -> "Ticks":
+    def of_version(self, version: int) -> "Ticks":
         """The ticks that a checkpoint counts in. Version 1 counts from 0, and rounds releases more freely."""
-        if state is None or state.get("ticks", 1) == self.version:
+        if version == self.version:
             return self
         old = copy.copy(self)
         old.version, old.origin, old._release = 1, 0.0, self.scenario.release

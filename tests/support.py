@@ -5,7 +5,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-from bidspan import Scenario
+from bidspan import Scenario, learn
 
 ROOT = Path(__file__).parent.parent
 BIDSPAN = [sys.executable, "-m", "bidspan"]
@@ -71,3 +71,7 @@ def sketch(jobs, edges="", nodes=2):
 def run_cli(*args, **options):
     """Run the command in a process of its own; returns the CompletedProcess, with text output."""
     return subprocess.run([*BIDSPAN, *map(str, args)], capture_output=True, text=True, timeout=200, **options)
+
+
+def learn_xcs(given, runtime="local", **options):
+    return learn(given, "xcs", runtime=runtime, **options)

@@ -144,7 +144,7 @@ def test_a_saved_learner_goes_on_as_if_it_had_not_stopped(scheme, first, tmp_pat
 def test_a_foreign_or_damaged_checkpoint_is_refused_and_left_alone(change, cause, tmp_path):
     options = {"problem": SHOP, "scheme": "a2", "episodes": 2, "worlds": 2, "checkpoint": tmp_path}
     learn(**options)
-    (file,) = tmp_path.iterdir()
+    file = tmp_path / "checkpoint.msgpack"
     content = bytearray(file.read_bytes())
     content[len(content) // 2] ^= not change
     file.write_bytes(content)

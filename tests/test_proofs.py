@@ -15,11 +15,10 @@ import bidspan
 from bidspan import Placement, RunError, baseline, check, generate, learn, read, solve
 from bidspan.baselines import LIST_BASELINES
 from bidspan.cli import app
-from bidspan.coordinator.brokerage import MemeticSearch
-from bidspan.coordinator.legs import Finished
 from bidspan.coordinator.market.history import History
-from bidspan.coordinator.pacing import SearchClock
 from bidspan.cpsat import cpsat
+from bidspan.protocols.search.clock import SearchClock
+from bidspan.protocols.search.memetic import MemeticSearch
 from bidspan.protocols.search.solutions import solution_of
 from bidspan.scenarios.schedule import in_full
 from bidspan.scenarios.ticks import Ticks
@@ -191,16 +190,18 @@ def test_stored_checkpoints_of_solve_with_late_releases(name, tmp_path):
 
 
 def test_epochs_that_only_use_up_the_budget_are_no_stall():
-    """On the wall clock, a leg may end a little early, and leave scraps of time for further epochs."""
+    """On the wall clock, a time slice may end a little early, and leave a little time for further epochs."""
     problem = Ticks(sketch({f"J{job}": 1 for job in range(50_000)})).problem
-    pace = SearchClock(problem, 0, iterations=900)
+    clock = SearchClock(problem, 0, iterations=900, wall=float)
     best = solution_of(problem, LIST_BASELINES["heft"](problem), np.zeros(problem.jobs, np.bool_))
 
-    def improve(parents, recipe, seconds):
-        pace.record(type(recipe), 0, 1, 0.9 * seconds / pace.cost(type(recipe)), 0)
+    def improve(parents, config, seconds):
+        clock.record(type(config), 0, 1, 0.9 * seconds / clock.cost(type(config)), 0)
+        yield from ()
         return [best] * len(parents)
 
-    legs = SimpleNamespace(pace=pace, best=best, rng=np.random.default_rng(0), workers=1, improve=improve)
-    with pytest.raises(Finished) as finished:
-        MemeticSearch(problem, legs).search()
-    assert finished.value.reason == "time"
+    search = MemeticSearch(problem, best, 1, clock, np.random.default_rng(0))
+    search._slices = SimpleNamespace(best=best, improve=improve)
+    with pytest.raises(StopIteration) as finished:
+        next(search.run())
+    assert finished.value.value == "time"

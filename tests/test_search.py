@@ -10,24 +10,24 @@ from bidspan.baselines import LIST_BASELINES
 from bidspan.protocols.search.configs import Annealing, ConfigRatings, Tabu, configs_for
 from bidspan.protocols.search.graph import retimed
 from bidspan.protocols.search.solutions import Solution, blend, distances, solution_of, survivors
-from bidspan.protocols.search.tasks import Brief, Task
+from bidspan.protocols.search.tasks import SearchProblem, Task
 from bidspan.scenarios.ticks import Ticks
 
 
 def begin(scenario):
     ticks = Ticks(scenario)
     problem = ticks.problem
-    brief = Brief(problem, np.zeros(problem.jobs, np.bool_), np.ones(problem.nodes), goal=-1)
-    return ticks, brief, solution_of(problem, LIST_BASELINES["heft"](problem), brief.frozen)
+    shared = SearchProblem(problem, np.zeros(problem.jobs, np.bool_), np.ones(problem.nodes), goal=-1)
+    return ticks, shared, solution_of(problem, LIST_BASELINES["heft"](problem), shared.frozen)
 
 
-def assert_sound(ticks, brief, solution):
+def assert_sound(ticks, shared, solution):
     """It passes the checker, its order is topological, and timing it afresh changes nothing."""
     ticks.schedule(solution.plan)
     place, (source, target, _) = np.argsort(solution.order), ticks.scenario.dependencies
-    assert sorted(solution.order) == list(range(brief.problem.jobs))
+    assert sorted(solution.order) == list(range(shared.problem.jobs))
     assert np.all(place[source] < place[target])
-    assert retimed(brief.problem, brief.frozen, solution.plan).makespan <= solution.makespan
+    assert retimed(shared.problem, shared.frozen, solution.plan).makespan <= solution.makespan
 
 
 @pytest.mark.parametrize(
@@ -35,31 +35,31 @@ def assert_sound(ticks, brief, solution):
 )
 def test_wherever_a_rule_wanders_the_solution_is_sound(config):
     for seed in range(120):
-        ticks, brief, solution = begin(random_scenario(seed, jobs=30, nodes=1 + seed % 5))
-        broker, partner = Broker(brief), solution
+        ticks, shared, solution = begin(random_scenario(seed, jobs=30, nodes=1 + seed % 5))
+        broker, partner = Broker(shared), solution
         for turn in range(3):
             outcome = broker.handle(Task(solution, partner, config, (0.0, 0.5), 41, seed * 3 + turn))
             solution, partner = outcome.last, outcome.best
-            assert_sound(ticks, brief, outcome.last)
-        assert_sound(ticks, brief, outcome.best)
+            assert_sound(ticks, shared, outcome.last)
+        assert_sound(ticks, shared, outcome.best)
 
 
 @pytest.mark.parametrize("config", [Annealing(0.3, 0.02, 0.5), Tabu(5, 0.5)], ids=str)
 @pytest.mark.parametrize(("shape", "settings"), [("shop", {"flexibility": 2}), ("layered", {"ccr": 5})])
 def test_each_method_alone_is_well_ahead_of_heft(config, shape, settings):
-    _, brief, solution = begin(generate(shape, 150, 10, seed=2, **settings))
+    _, shared, solution = begin(generate(shape, 150, 10, seed=2, **settings))
     assert (
-        Broker(brief).handle(Task(solution, None, config, iterations=2000)).best.makespan
+        Broker(shared).handle(Task(solution, None, config, iterations=2000)).best.makespan
         < 0.95 * solution.makespan
     )
 
 
 def test_a_reply_does_not_depend_on_earlier_tasks():
-    _, brief, solution = begin(generate("layered", 60, 4, ccr=5))
-    veteran = Broker(brief)
-    for key, config in enumerate(configs_for(brief.problem)):
+    _, shared, solution = begin(generate("layered", 60, 4, ccr=5))
+    veteran = Broker(shared)
+    for key, config in enumerate(configs_for(shared.problem)):
         task = Task(solution, None, config, (0.0, 0.5), 50, key)
-        old, new = veteran.handle(task), Broker(brief).handle(task)
+        old, new = veteran.handle(task), Broker(shared).handle(task)
         assert all(map(np.array_equal, (*old.best, *old.last), (*new.best, *new.last)))
 
 

@@ -5,24 +5,23 @@ import signal
 
 import numpy as np
 import pytest
-from support import ROOT, random_scenario, scenario, sketch
+from support import ROOT, learn_xcs, random_scenario, scenario, sketch
 
 import bidspan
 from bidspan import InputError
-from bidspan.coordinator import xcs as coordinator
 from bidspan.coordinator.runtime.supervisor import Supervisor
 from bidspan.protocols.faults import parse_fault
+from bidspan.protocols.xcs import training
 from bidspan.protocols.xcs.control import random_allocations
 from bidspan.scenarios.checker import violations
 from bidspan.scenarios.ticks import Ticks
-from bidspan.xcs.learning import learn_xcs
 from bidspan.xcs.reproduction import reproduce_xcs, table, write_figures
 
 PERCEPTIONS = ["2n", "3n", "general"]
 
 
-def course(result):
-    return result.schedule, result.curve, result.counts
+def outcome_of(result):
+    return result.schedule, result.curve, result.counts | {"episodes_on_actors": None}
 
 
 @pytest.mark.parametrize(
@@ -100,14 +99,14 @@ def test_conditions_longer_than_a_word_are_matched_and_saved(tmp_path):
 
 @pytest.mark.parametrize("name", ["tree7", "topcuoglu"])
 def test_only_the_seed_decides_the_course(name, tmp_path, monkeypatch):
-    monkeypatch.setattr(coordinator, "MOST_POINTS", 50)
+    monkeypatch.setattr(training, "MOST_POINTS", 50)
     given = bidspan.read(name)
     straight = learn_xcs(given, episodes=301, worlds=3)
     assert [point.episode for point in straight.curve] == [*range(8, 301, 8), 301]
-    assert course(learn_xcs(given, episodes=301, worlds=3, actors=2)) == course(straight)
-    assert course(learn_xcs(given, episodes=301, worlds=3, seed=1)) != course(straight)
+    assert outcome_of(learn_xcs(given, episodes=301, worlds=3, actors=2)) == outcome_of(straight)
+    assert outcome_of(learn_xcs(given, episodes=301, worlds=3, seed=1)) != outcome_of(straight)
     learn_xcs(given, episodes=123, worlds=3, checkpoint=tmp_path)
-    assert course(learn_xcs(given, episodes=301, worlds=3, checkpoint=tmp_path)) == course(straight)
+    assert outcome_of(learn_xcs(given, episodes=301, worlds=3, checkpoint=tmp_path)) == outcome_of(straight)
     with pytest.raises(InputError, match="another beta"):
         learn_xcs(given, episodes=301, worlds=3, checkpoint=tmp_path, settings={"beta": 0.3})
 
@@ -115,7 +114,7 @@ def test_only_the_seed_decides_the_course(name, tmp_path, monkeypatch):
 def test_a_killed_actor_resumes_with_an_unchanged_result(ray_session):
     given = bidspan.read("tree7")
     faulty = learn_xcs(given, episodes=200, runtime="ray", faults=[parse_fault("crash:2@70")])
-    assert course(faulty) == course(learn_xcs(given, episodes=200))
+    assert outcome_of(faulty) == outcome_of(learn_xcs(given, episodes=200))
     assert [(f.kind, f.node, f.episode, f.injected) for f in faulty.faults] == [
         ("crash", "agent 2", 70, True)
     ]
@@ -125,7 +124,7 @@ def test_a_killed_actor_resumes_with_an_unchanged_result(ray_session):
 def test_a_hung_agent_is_replaced():
     given = bidspan.read("tree7")
     faulty = learn_xcs(given, episodes=40, faults=[parse_fault("hang:P0@1"), parse_fault("crash:agent1@40")])
-    assert course(faulty) == course(learn_xcs(given, episodes=40))
+    assert outcome_of(faulty) == outcome_of(learn_xcs(given, episodes=40))
     assert [(fault.kind, fault.episode) for fault in faulty.faults] == [("hang", 1), ("crash", 40)]
 
 

@@ -4,13 +4,12 @@ import json
 
 import numpy as np
 import pytest
-from support import run_cli, sketch
+from support import learn_xcs, run_cli, sketch
 
 import bidspan
 from bidspan import InputError
 from bidspan.protocols.xcs.rules import Rule, Rules
 from bidspan.protocols.xcs.survey import BITS
-from bidspan.xcs.learning import learn_xcs
 from bidspan.xcs.rules import training_graphs
 
 FROZEN = {"frozen": "true"}
@@ -94,7 +93,7 @@ def test_a_file_of_format_1_opens_and_reads_in_words(tmp_path):
 @pytest.mark.parametrize(
     ("content", "message"),
     [
-        ("", "does not hold XCS rules"),
+        ("", "is not a file of XCS rules"),
         ({"format": 2}, "upgrade Bidspan"),
         ({"rules": [{"condition": "01", "action": 0, "prediction": 1}]}, "rule 1 needs 14 symbols"),
         ({"rules": [{"condition": ANYWHERE, "action": 7, "prediction": 1}]}, "an action below 7"),

@@ -18,7 +18,7 @@ from bidspan.scenarios.errors import InputError, RunError
 from bidspan.scenarios.schedule import gap, in_full
 
 if TYPE_CHECKING:
-    from bidspan.progress import Progress
+    from bidspan.coordinator.progress import Progress
     from bidspan.result import Result
     from bidspan.scenarios.model import Scenario
 
@@ -141,9 +141,14 @@ def _summary(scenario: Scenario, result: Result) -> Iterator[str]:
     changed += [f"{node!r} takes {in_full(n)} times as long" for node, n in result.slowdown.items()]
     if changed:
         yield f"  nodes     {', '.join(changed)}"
-    counts = [f"{name.replace('_', ' ')} {n:,}" for name, n in result.counts.items() if name != "peak_memory"]
-    if counts:
-        yield f"  effort    {', '.join(counts)}"
+    effort = {
+        name: n for name, n in result.counts.items() if name not in ("peak_memory", "episodes_on_actors")
+    }
+    if effort:
+        yield "  effort    " + ", ".join(f"{name.replace('_', ' ')} {n:,}" for name, n in effort.items())
+    episodes = effort.get("episodes", 0)
+    if here := episodes - result.counts.get("episodes_on_actors", episodes):
+        yield f"  played    {here:,} of {episodes:,} episodes in-process, not on actors"
     if result.faults:
         kinds = Counter(fault.kind for fault in result.faults)
         yield f"  faults    {', '.join(f'{kind} {count}' for kind, count in kinds.items())}"

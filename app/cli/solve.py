@@ -67,4 +67,8 @@ def solve(
         seed=seed,
     )
     result = run_live("Solving", method)
-    deliver(scenario, result, as_json, out, force)
+    spent = checkpoint is not None and result.stopped in ("time", "done")
+    hint = (
+        "To search on from this checkpoint, raise the limit: it counts from the first run." if spent else ""
+    )
+    deliver(scenario, result, as_json, out, force, hint)

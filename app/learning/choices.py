@@ -1,4 +1,4 @@
-"""From `learn`'s keywords to a scheme, faults, worlds, actors and a budget. All defaults are here."""
+"""From `learn`'s keywords to a scheme, faults, worlds, actors and a stop rule. All defaults are here."""
 
 import dataclasses
 import math
@@ -8,11 +8,11 @@ from typing import Any, get_args
 
 import msgspec
 
-from bidspan.coordinator.budget import Budget
 from bidspan.coordinator.files import Output
 from bidspan.coordinator.runtime.resources import cores
+from bidspan.coordinator.stopping import StopRule
 from bidspan.protocols.faults import Fault, parse_fault
-from bidspan.protocols.market.critical.scheme import GENERATION, Critical
+from bidspan.protocols.market.critical.scheme import Critical
 from bidspan.protocols.market.scheme import ChoiceName, Scheme
 from bidspan.protocols.market.weiss import A1, A2, RandomSearch
 from bidspan.scenarios.errors import InputError
@@ -40,8 +40,10 @@ def choose_scheme(scheme: str | Scheme, settings: Mapping[str, Any]) -> Scheme:
         raise InputError(f"scheme {scheme.name} has no setting {min(unknown)!r}; it has {', '.join(known)}")
     if (choice := settings.get("choice", scheme.choice)) not in get_args(ChoiceName):
         raise InputError(f"unknown choice {choice!r}; choose from {', '.join(get_args(ChoiceName))}")
-    if isinstance(scheme, Critical) and choice != "earliest":
-        raise InputError("the critical scheme always bids with look-ahead; choice is for the other schemes")
+    if scheme.fixed_choice and choice != scheme.choice:
+        raise InputError(
+            f"the {scheme.name} scheme always bids with look-ahead; choice is for the other schemes"
+        )
     return dataclasses.replace(
         scheme, **{name: _like(getattr(scheme, name), name, settings[name]) for name in settings}
     )
@@ -86,8 +88,9 @@ def choose_worlds(worlds: int | None, scheme: Scheme, scenario: Scenario, hosts:
     """The default is the same on both runtimes, so that they give the same result, unless memory is short."""
     size = Footprint.of(scenario)
     if worlds is None:
-        most = 8 if isinstance(scheme, Critical) else 256
-        usual = max(2, min(most, 500_000 // max(size.jobs, 1), 20_000_000 // max(size.options, 1)))
+        usual = max(
+            2, min(scheme.default_worlds, 500_000 // max(size.jobs, 1), 20_000_000 // max(size.options, 1))
+        )
         worlds = affordable_worlds(usual, lambda count: size.bidding(count, hosts))
     check_worlds(size.options, size.jobs, worlds)
     fewer = "worlds, " * (worlds > 1) + "actors, " * (hosts > 1) + "jobs or nodes"
@@ -113,15 +116,12 @@ def choose_actors(actors: int | None, nodes: int, runtime: str, tracing: bool) -
     return min(nodes, actors or (min(nodes, 256) if tracing else 1))
 
 
-def choose_budget(
-    episodes: int | None, time_limit: float | None, scheme: Scheme, jobs: int, faults: list[Fault]
-) -> Budget:
+def choose_stop_rule(limits: StopRule, scheme: Scheme, jobs: int, faults: list[Fault]) -> StopRule:
     """With no limit given, a run is short; but it goes on until a little after the last announced fault."""
     last_fault = max((fault.episode for fault in faults), default=0)
-    at_bound = isinstance(scheme, Critical) and scheme.stop_at_bound
-    if episodes is not None or time_limit is not None:
-        return Budget(episodes, time_limit, None, at_bound, last_fault)
-    seconds = None if faults else DEFAULT_SECONDS
-    if isinstance(scheme, Critical) and not faults:
-        return Budget(None, seconds, max(5 * GENERATION, jobs * jobs), at_bound)
-    return Budget(last_fault + PAPER_EPISODES, seconds, None, at_bound, last_fault)
+    rule = limits._replace(at_bound=scheme.stops_at_bound(), last_fault=last_fault)
+    if limits != StopRule():
+        return rule
+    if not faults and (stall := scheme.stall_episodes(jobs)):
+        return rule._replace(seconds=DEFAULT_SECONDS, stall=stall)
+    return rule._replace(work=last_fault + PAPER_EPISODES, seconds=None if faults else DEFAULT_SECONDS)

@@ -9,7 +9,6 @@ import numpy as np
 from bidspan.assembly import assemble
 from bidspan.coordinator.market.history import Stretch, watched
 from bidspan.coordinator.market.learning import Run
-from bidspan.protocols.market.critical.scheme import Critical
 from bidspan.result import CurvePoint, Disruption, Learning, Period, Result
 from bidspan.scenarios.bounds import lower_bound
 from bidspan.scenarios.errors import RunError
@@ -28,9 +27,7 @@ def result_of(run: Run, **fields: Any) -> Result | None:
     assert final.plan is not None
     ticks = run.ticks if final is history.present else run.ticks_on(final.platform)
     nodes, slowdown = _platform(run, final)
-    best, mean = (
-        ticks.to_units(np.array(series, np.float64)).tolist() for series in (history.best, history.mean)
-    )
+    best, mean = (ticks.to_units(series).tolist() for series in history.curve())
     return assemble(
         ticks,
         ticks.left_shifted(final.plan),
@@ -89,7 +86,7 @@ def _disruption(run: Run, episode: int, plan: Plan, lost: list[list[int]]) -> Di
 
 def _learning(run: Run) -> Learning:
     history, scenario = run.history, run.ticks.scenario
-    unit = run.terms.tick if isinstance(run.scheme, Critical) else 1.0
+    unit = run.terms.tick if run.scheme.pays_in_ticks else 1.0
     pairs: Counter[tuple[int, int]] = Counter()
     if run.scheme.payments and len(history.keepers):
         source, target, _ = scenario.dependencies

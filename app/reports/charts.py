@@ -27,8 +27,8 @@ _FAULT_MARKS = {
 def plot_curve(result: Result, ax: Axes | None = None) -> Axes:
     ax = style.axis_or_new(ax)
     points = result.curve
-    title, step = ("Learning curve", "episode") if "episodes" in result.counts else ("Search", "leg")
-    timed = step == "leg" and all(point.seconds is not None for point in points)
+    title, step = ("Learning curve", "episode") if "episodes" in result.counts else ("Search", "time slice")
+    timed = step == "time slice" and all(point.seconds is not None for point in points)
     style.dress(ax, title, "seconds" if timed else step, "makespan")
     episode = np.array([point.episode for point in points], np.int64)
     x = np.array([point.seconds for point in points]) if timed else episode

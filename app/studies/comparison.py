@@ -8,8 +8,8 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from bidspan.coordinator.progress import Progress
 from bidspan.coordinator.runtime.supervisor import runtime_for
-from bidspan.progress import Progress
 from bidspan.reports.words import number
 from bidspan.scenarios.errors import InputError
 from bidspan.scenarios.model import Scenario

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 import bidspan
-from bidspan.progress import Progress
+from bidspan.coordinator.progress import Progress
 from bidspan.protocols.faults import KINDS
 from bidspan.scenarios.errors import InputError
 from bidspan.scenarios.formats import read

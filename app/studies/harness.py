@@ -11,8 +11,9 @@ import numpy as np
 
 from bidspan.coordinator.files import write_whole
 from bidspan.coordinator.interrupts import interruptible
+from bidspan.coordinator.progress import Progress
 from bidspan.coordinator.runtime.supervisor import open_supervisor
-from bidspan.progress import Progress
+from bidspan.coordinator.stored import load
 from bidspan.result import Result
 from bidspan.scenarios.errors import BidspanError, InputError, RunError
 from bidspan.studies.environment import environment
@@ -186,10 +187,9 @@ def plain(value: Any) -> Any:
 
 def _kept(file: Path) -> Outcome | None:
     try:
-        outcome = msgspec.json.decode(file.read_bytes(), type=Outcome)
-    except (FileNotFoundError, ValueError):
+        return load(file, Outcome, "a run of a study", FORMAT)
+    except (FileNotFoundError, InputError):
         return None
-    return outcome if outcome.format == FORMAT else None
 
 
 def _row(task: Task, outcome: Outcome, measures: Sequence[str]) -> Row:

@@ -10,7 +10,7 @@ from statistics import median_low
 from typing import TYPE_CHECKING
 
 import bidspan
-from bidspan.progress import Progress
+from bidspan.coordinator.progress import Progress
 from bidspan.protocols.records import Traffic
 from bidspan.scenarios.errors import InputError
 from bidspan.scenarios.generators import generate

@@ -7,15 +7,16 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from bidspan.agents.xcs import Lesson, XcsAgent
+from bidspan.agents.xcs import XcsAgent
 from bidspan.assembly import assemble
 from bidspan.coordinator.files import Output
-from bidspan.progress import Progress
+from bidspan.coordinator.progress import Progress
+from bidspan.protocols.records import Seconds
 from bidspan.protocols.xcs.control import random_allocations
 from bidspan.protocols.xcs.rules import BLANK
 from bidspan.protocols.xcs.settings import resolve
+from bidspan.protocols.xcs.training import TrainRequest
 from bidspan.reports.outputs import picture
-from bidspan.result import Seconds
 from bidspan.scenarios.arrays import Floats
 from bidspan.scenarios.bounds import lower_bound
 from bidspan.scenarios.formats import read
@@ -77,7 +78,7 @@ def _run(experiment: Experiment, seed: int) -> Outcome:
     choices = {name: getattr(experiment, name) for name in ("perception", "population", "p_hash")}
     settings = resolve(choices | {"explore_for": EXPLORING}, problem.jobs, problem.nodes)
     agent = XcsAgent(problem, bound, settings, seed)
-    reports = agent.handle([Lesson(run, BLANK, NEVER, 0, EPISODES) for run in range(RUNS)])
+    reports = agent.handle([TrainRequest(run, BLANK, NEVER, 0, EPISODES) for run in range(RUNS)])
     for plan in filter(None, (report.plan for report in reports)):
         assemble(ticks, plan, bound, method="xcs", seed=seed, seconds=Seconds(0, 0))  # Runs the checker.
     random = random_allocations(problem, RUNS * (EXPLORING + EPISODES), seed).reshape(RUNS, -1)

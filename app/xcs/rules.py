@@ -8,7 +8,8 @@ import numpy as np
 
 from bidspan.agents.xcs import Trainee
 from bidspan.coordinator.files import Output
-from bidspan.progress import Progress
+from bidspan.coordinator.progress import Progress
+from bidspan.coordinator.stored import load
 from bidspan.protocols.xcs.rules import BLANK, FORMAT, Rules, rules_in, snapshot_of
 from bidspan.protocols.xcs.settings import ACROSS_GRAPHS, Choices, resolve
 from bidspan.protocols.xcs.survey import BITS
@@ -22,22 +23,11 @@ TURN = 5
 """Episodes on one graph before the next: few, so that no graph's quirks outweigh the rest."""
 
 
-class _Version(msgspec.Struct):
-    format: int = FORMAT
-
-
 def load_rules(path: str | Path) -> Rules:
     """Open a file of rules. Raises InputError if it is none."""
     if not Path(path).is_file():
         raise InputError(f"there are no rules at {path}")
-    try:
-        text = Path(path).read_text(encoding="utf-8-sig")
-        version = msgspec.json.decode(text, type=_Version).format
-        if version <= FORMAT:
-            return msgspec.json.decode(text, type=Rules)
-    except (ValueError, RecursionError) as error:
-        raise InputError(f"{path} does not hold XCS rules: {error}") from None
-    raise InputError(f"{path} has format {version}, and this release reads up to {FORMAT}; upgrade Bidspan")
+    return load(Path(path), Rules, "a file of XCS rules", FORMAT)
 
 
 def write_rules(rules: Rules, path: str | Path, *, force: bool = False) -> None:

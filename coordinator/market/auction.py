@@ -19,7 +19,6 @@ from bidspan.coordinator.market.rounds import make_awards, make_offers, post_all
 from bidspan.coordinator.market.state import LearnerState, judge
 from bidspan.coordinator.runtime.supervisor import Supervisor
 from bidspan.protocols.market.critical.memory import ESTIMATE, ONWARD
-from bidspan.protocols.market.critical.scheme import Critical
 from bidspan.protocols.market.queue import new_queue
 from bidspan.protocols.market.scheme import Scheme
 from bidspan.protocols.market.views import unsigned, views_of
@@ -71,7 +70,7 @@ class Market:
         self.hosts: list[int] = np.unique(host_of[host_of >= 0]).tolist()
         self.views, self._options = views_of(problem.graph), unsigned(problem.options)
         self.queue = new_queue(self._options, problem.nodes, terms.worlds, scheme.choice != "earliest")
-        self.rules = scheme.rules(terms.span, terms.worlds) if isinstance(scheme, Critical) else None
+        self.rules = scheme.kernel_parameters(terms.span, terms.worlds)
         one_by_one = self.queue.idle_only or hooks.tracing
         self._width = 1 if one_by_one else min(WIDEST_ROUND, int((host_of >= 0).sum()))
         self._offers, self._lowest = (np.zeros(terms.worlds * self._width, row) for row in (OFFER, BID))

@@ -1,10 +1,8 @@
 """What a learning run has found so far, in ticks."""
 
-from array import array
-from dataclasses import dataclass, field
-from typing import Any
-
+import msgspec
 import numpy as np
+from msgspec import field
 
 from bidspan.coordinator.market.state import LearnerState
 from bidspan.protocols.market.critical.scheme import GENERATION
@@ -16,8 +14,7 @@ from bidspan.scenarios.problem import NEVER, Plan
 WATCHED_JOBS = 40
 
 
-@dataclass
-class Stretch:
+class Stretch(msgspec.Struct):
     """The episodes on one platform, by its number in the membership, and the first best plan among them."""
 
     platform: int
@@ -28,27 +25,26 @@ class Stretch:
     plan: Plan | None = None
 
 
-@dataclass
-class History:
-    """`best` and `mean` are the curve. `estimates` are those of `watched` jobs in the first world, at the
-    `sampled` episodes; `keepers` are the nodes that held its jobs at the last of them.
+class History(msgspec.Struct):
+    """`best` and `mean` are the curve, in eight bytes an episode. `estimates` are those of `watched` jobs in
+    the first world, at the `sampled` episodes; `keepers` are the owners of its jobs at the last of them.
 
     Each of `disruptions` is an episode, the first world's plan in it, and the awards that were lost.
     """
 
     stretches: list[Stretch] = field(default_factory=lambda: [Stretch(0, 1)])
-    best: "array[int]" = field(default_factory=lambda: array("q"))
-    mean: "array[float]" = field(default_factory=lambda: array("d"))
-    sampled: list[int] = field(default_factory=list)
-    estimates: list[Floats] = field(default_factory=list)
+    best: bytearray = bytearray()
+    mean: bytearray = bytearray()
+    sampled: list[int] = []
+    estimates: list[Floats] = []
     keepers: Indices = field(default_factory=lambda: np.zeros(0, np.int32))
-    disruptions: list[tuple[int, Plan, list[list[int]]]] = field(default_factory=list)
-    faults: list[FaultRecord] = field(default_factory=list)
-    seconds: float = 0.0
+    disruptions: list[tuple[int, Plan, list[list[int]]]] = []
+    faults: list[FaultRecord] = []
+    episodes_on_actors: int = 0
 
     @property
     def episodes(self) -> int:
-        return len(self.best)
+        return len(self.best) // 8
 
     @property
     def present(self) -> Stretch:
@@ -56,8 +52,8 @@ class History:
 
     def extend(self, makespans: Integers) -> None:
         """Add episodes, given their makespans by world and episode."""
-        self.best.frombytes(makespans.min(axis=0).tobytes())
-        self.mean.frombytes((makespans.sum(axis=0, dtype=np.float64) / len(makespans)).tobytes())
+        self.best += makespans.min(axis=0).tobytes()
+        self.mean += (makespans.sum(axis=0, dtype=np.float64) / len(makespans)).tobytes()
         self.present.last = self.episodes
 
     def improve(self, episode: int, makespan: int, plan: Plan, mirrored: bool) -> None:
@@ -76,19 +72,8 @@ class History:
             self.estimates.append(learned.notes[field, 0, watched(learned.notes.shape[2])])
             self.keepers = learned.owner[0].copy()
 
-    def state(self) -> dict[str, Any]:
-        return vars(self) | {"best": self.best.tobytes(), "mean": self.mean.tobytes()}
-
-    @classmethod
-    def from_state(cls, state: dict[str, Any]) -> "History":
-        history = cls(**state)
-        history.best, history.mean = array("q", state["best"]), array("d", state["mean"])
-        history.stretches = [
-            Stretch(**s | {"plan": s["plan"] and Plan(*s["plan"])}) for s in state["stretches"]
-        ]
-        history.disruptions = [(episode, Plan(*plan), lost) for episode, plan, lost in state["disruptions"]]
-        history.faults = [FaultRecord(**fault) for fault in state["faults"]]
-        return history
+    def curve(self) -> tuple[Floats, Floats]:
+        return np.frombuffer(self.best, np.int64).astype(np.float64), np.frombuffer(self.mean).copy()
 
 
 def watched(jobs: int) -> Integers:

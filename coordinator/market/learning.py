@@ -1,26 +1,23 @@
-"""A learning run: episode after episode, through faults and changes of platform, within a budget."""
+"""A learning run: episode after episode, through faults and changes of platform."""
 
 import time
 from collections.abc import Callable, Sequence
-from contextlib import suppress
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
+import msgspec
 import numpy as np
 from msgspec.structs import replace
 
 from bidspan.agents.node import adopt
-from bidspan.coordinator.budget import Budget, Ending
 from bidspan.coordinator.market.auction import Market
 from bidspan.coordinator.market.history import History, Stretch
-from bidspan.coordinator.market.hooks import Abandoned
 from bidspan.coordinator.market.membership import Membership, split_at
 from bidspan.coordinator.market.placement import NodePlacement
-from bidspan.coordinator.market.state import LearnerState, initial_state, reopen
-from bidspan.coordinator.runtime.local import LocalTransport
+from bidspan.coordinator.market.state import LearnerState, initial_state
+from bidspan.coordinator.stopping import Status, StopRule
 from bidspan.protocols.draws import seed_key
 from bidspan.protocols.faults import Fault, random_crashes
-from bidspan.protocols.market.critical.memory import TAIL
-from bidspan.protocols.market.critical.scheme import GENERATION, Critical, models
+from bidspan.protocols.market.critical.scheme import GENERATION
 from bidspan.protocols.market.scheme import Scheme
 from bidspan.protocols.messages import Terms
 from bidspan.protocols.records import FaultRecord
@@ -45,14 +42,19 @@ class Setup(NamedTuple):
     failure_rate: float = 0.0
 
 
+class MarketState(msgspec.Struct):
+    """What a checkpoint holds."""
+
+    history: History
+    learned: LearnerState
+
+
 class Run:
-    def __init__(self, setup: Setup, state: dict[str, Any] | None = None) -> None:
+    def __init__(self, setup: Setup, state: MarketState | None = None) -> None:
         self.setup, self.scheme, problem = setup, setup.scheme, setup.ticks.problem
-        self.history = History.from_state(state["history"]) if state else History()
+        self.history = state.history if state else History()
         self.learned = (
-            LearnerState(*state["standings"])
-            if state
-            else initial_state(self.scheme, problem, setup.worlds, setup.seed)
+            state.learned if state else initial_state(self.scheme, problem, setup.worlds, setup.seed)
         )
         shortest = np.minimum.reduceat(problem.options.time, problem.options.start[:-1])
         span = max(float(shortest.sum()) / max(problem.jobs, 1), 1.0)
@@ -60,8 +62,12 @@ class Run:
         self._enter_platform(self.history.present.platform)
         self._episode_seconds = 0.0
 
-    def state(self) -> dict[str, Any]:
-        return {"history": self.history.state(), "standings": self.learned, "ticks": self.ticks.version}
+    def status(self) -> Status:
+        stretch, done = self.history.present, self.history.episodes
+        best = None if stretch.plan is None else stretch.makespan
+        return Status(
+            self.ticks, done, best, self.bound, self.bound, f"episode {done:,}", stretch.first, stretch.found
+        )
 
     def ticks_on(self, platform: int) -> Ticks:
         ticks = self.setup.ticks
@@ -75,36 +81,7 @@ class Run:
         )
         self.market.prepare()
 
-    def play(self, budget: Budget, interrupted: Callable[[], bool], between: Callable[[], None]) -> Ending:
-        """Go on until the budget is spent or the user interrupts. `between` is called between episodes."""
-        history, began = self.history, time.perf_counter() - self.history.seconds
-
-        def ending() -> Ending | None:
-            history.seconds = time.perf_counter() - began
-            return "interrupted" if interrupted() else budget.ending(history, self.bound, history.seconds)
-
-        while not (reason := ending()):
-            with suppress(Abandoned):
-                self.step(budget, lambda: ending() in ("interrupted", "time"))
-            history.faults += self.hosts.take_faults()
-            between()
-        return reason
-
-    def ensure_a_plan(self) -> None:
-        """If the run ended before the present platform had a whole episode, play that one in this process.
-
-        It is the episode that the actors would have played, without the wait for their messages.
-        """
-        if self.history.present.plan is None:
-            began = time.perf_counter()
-            if not isinstance(self.hosts.supervisor.transport, LocalTransport):
-                self.open_market(NodePlacement(LocalTransport(), self.setup.ticks, 1))
-            while self.history.present.plan is None:
-                self.step(Budget())
-            self.history.faults += self.hosts.take_faults()
-            self.history.seconds += time.perf_counter() - began
-
-    def step(self, budget: Budget, over: Callable[[], object] = bool) -> None:
+    def step(self, rule: StopRule, over: Callable[[], object] = bool) -> None:
         """The next episode or, where the compiled loop can take them, the next few."""
         episode = self.history.episodes + 1
         while (change := self._next_change(episode)) and not change.time:
@@ -116,8 +93,8 @@ class Run:
         elif self.hosts.fused_runner is None or failures:
             self.market.auction(episode, self.learned)
             self._settle(episode)
-        elif isinstance(self.scheme, Critical):
-            self._run_fused(episode, budget)
+        elif self.market.rules:
+            self._run_fused(episode, rule)
         else:
             self.hosts.fused_runner.auction(self.market, episode, self.learned)
             self._settle(episode)
@@ -132,17 +109,17 @@ class Run:
                 episode, int(makespans[world]), as_plan(self.market.queue.runs[world]), mirrored[world]
             )
 
-    def _run_fused(self, episode: int, budget: Budget) -> None:
+    def _run_fused(self, episode: int, rule: StopRule) -> None:
         """Up to the next episode at which anything else may happen, so that its length changes no result."""
         assert self.hosts.fused_runner is not None
         history, began = self.history, time.perf_counter()
         last = min(
             -(-episode // GENERATION) * GENERATION,
             max(history.next_sample(), episode),
-            budget.final_episode(history),
+            rule.most_work(self.status()),
             episode + int(_LONGEST_BATCH / self._episode_seconds) if self._episode_seconds else episode,
             *(fault.episode - 1 for fault in self.setup.faults if fault.episode > episode),
-            episode if self.setup.failure_rate or episode == budget.last_fault else np.inf,
+            episode if self.setup.failure_rate or episode == rule.last_fault else np.inf,
         )
         count = max(1, int(last) - episode + 1)
         batch = self.hosts.fused_runner.episodes(
@@ -151,15 +128,15 @@ class Run:
         offset, world = map(int, np.unravel_index(batch.makespans.T.argmin(), batch.makespans.T.shape))
         if (makespan := int(batch.makespans[world, offset])) < history.present.makespan:
             history.improve(episode + offset, makespan, as_plan(batch.runs[world]), bool(batch.side[world]))
-        finished = budget.at_bound and episode >= budget.last_fault and makespan <= self.bound
+        finished = rule.at_bound and episode >= rule.last_fault and makespan <= self.bound
         history.extend(batch.makespans[:, : offset + 1] if finished else batch.makespans)
         self._episode_seconds = (time.perf_counter() - began) / count
 
     def _select(self) -> None:
         learned, scheme = self.learned, self.scheme
-        self.history.sample(learned, TAIL if isinstance(scheme, Critical) else 0)
-        if isinstance(scheme, Critical) and scheme.selection and self.history.episodes % GENERATION == 0:
-            model = self.market.model = models(learned.kept, self.history.episodes)
+        self.history.sample(learned, scheme.sampled_field)
+        if (model := scheme.worlds_to_adopt(learned.kept, self.history.episodes)) is not None:
+            self.market.model = model
             adopt(learned.notes, learned.owner, model)
             learned.kept[:], learned.mirrored[:] = learned.kept[model], learned.mirrored[model]
 
@@ -187,7 +164,7 @@ class Run:
 
         The episode mixes two platforms, so it counts for neither one's best, and nobody learns from it.
         """
-        reopen(self.learned, self.scheme)
+        self.scheme.on_new_platform(self.learned.notes, self.learned.kept, self.learned.mirrored)
         self.market.restore = True
         awards, lost = self.market.auction(episode, self.learned), []
         while change := self._next_change(episode):
@@ -213,7 +190,7 @@ class Run:
         history.faults += [*self.hosts.take_faults(), record]
         self._enter_platform(history.present.platform + 1)
         history.stretches.append(Stretch(history.present.platform + 1, first_episode))
-        reopen(self.learned, self.scheme)
+        self.scheme.on_new_platform(self.learned.notes, self.learned.kept, self.learned.mirrored)
         self.open_market(self.hosts)
         history.faults[-1] = replace(record, recovery_seconds=time.perf_counter() - began)
 

@@ -5,19 +5,16 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from bidspan.protocols.draws import episode_key
-from bidspan.protocols.market.critical.memory import AWAY, ESTIMATE, ONWARD, SHUNNED, TAIL
 from bidspan.protocols.market.critical.scheme import (
-    Critical,
     CriticalParameters,
     keeps,
     next_side,
-    opening_notes,
 )
 from bidspan.protocols.market.scheme import Scheme
 from bidspan.protocols.messages import JobState, Verdict
 from bidspan.scenarios.arrays import Flags, Floats, Indices, Integers, signed
 from bidspan.scenarios.compiled import kernel
-from bidspan.scenarios.problem import NEVER, Problem
+from bidspan.scenarios.problem import Problem
 
 
 class LearnerState(NamedTuple):
@@ -45,22 +42,8 @@ class LearnerState(NamedTuple):
 
 
 def initial_state(scheme: Scheme, problem: Problem, worlds: int, seed: int) -> LearnerState:
-    """Weiss starts from zeros. For `critical`, any first episode is good enough to keep."""
-    owner = np.full((worlds, problem.jobs), -1, np.int32)
-    if isinstance(scheme, Critical):
-        mirrored = (np.arange(worlds) % 2 == 1) & scheme.mirror
-        return LearnerState(opening_notes(problem, mirrored, seed), owner, np.full(worlds, NEVER), mirrored)
-    notes = np.zeros((1 + scheme.notes, worlds, problem.jobs))
-    return LearnerState(notes, owner, np.zeros(worlds, np.int64), np.zeros(worlds, np.bool_))
-
-
-def reopen(learned: LearnerState, scheme: Scheme) -> None:
-    """On a changed platform, go on forwards from the estimates so far; old makespans no longer count."""
-    if isinstance(scheme, Critical):
-        notes = learned.notes
-        notes[ESTIMATE], notes[ONWARD], notes[SHUNNED] = notes[TAIL], notes[AWAY], 0
-        learned.mirrored.fill(False)
-        learned.kept.fill(NEVER)
+    notes, kept, mirrored = scheme.first_state(problem, worlds, seed)
+    return LearnerState(notes, np.full((worlds, problem.jobs), -1, np.int32), kept, mirrored)
 
 
 @kernel

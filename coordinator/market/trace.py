@@ -1,11 +1,11 @@
 """The first world's offers, bids, awards and payments, as JSON Lines."""
 
 from itertools import pairwise
-from typing import Any, BinaryIO
+from typing import Any
 
 import msgspec
 
-from bidspan.protocols.market.critical.scheme import Critical
+from bidspan.coordinator.files import Log
 from bidspan.protocols.market.scheme import Scheme
 from bidspan.scenarios.ticks import Ticks
 
@@ -16,9 +16,9 @@ class Trace:
     Payments go from actor to actor as always; the payers report copies, for the trace alone.
     """
 
-    def __init__(self, file: BinaryIO, ticks: Ticks, scheme: Scheme) -> None:
+    def __init__(self, file: Log, ticks: Ticks, scheme: Scheme) -> None:
         self._file, self._graph, self._scheme = file, ticks.problem.graph, scheme
-        self._unit = ticks.tick if isinstance(scheme, Critical) else 1.0
+        self._unit = ticks.tick if scheme.pays_in_ticks else 1.0
         self._jobs, self._nodes, self._ticks = ticks.scenario.jobs, ticks.scenario.nodes, ticks
         self.episode, self.mirrored = 0, False
 

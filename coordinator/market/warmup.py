@@ -3,11 +3,11 @@
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
-from bidspan.coordinator.budget import Budget
 from bidspan.coordinator.market.learning import Run, Setup
 from bidspan.coordinator.market.membership import Membership
 from bidspan.coordinator.market.placement import NodePlacement
 from bidspan.coordinator.runtime.local import LocalTransport
+from bidspan.coordinator.stopping import StopRule
 from bidspan.protocols.market.scheme import Scheme
 from bidspan.scenarios.model import Scenario
 from bidspan.scenarios.ticks import Ticks
@@ -40,5 +40,5 @@ def warm_up(scheme: Scheme, *, fused: bool, messages: bool) -> list[Any]:
         for hosts in stages:
             run = Run(setup)
             run.open_market(hosts)
-            run.step(Budget(episodes=1))
+            run.step(StopRule(work=1))
     return recorder.script

@@ -1,11 +1,12 @@
 """What a learning scheme is. Weiss's schemes and users' own are written against this class."""
 
 from dataclasses import dataclass
-from typing import ClassVar, Literal, NamedTuple
+from typing import Any, ClassVar, Literal, NamedTuple
 
 import numpy as np
 
-from bidspan.scenarios.arrays import Floats
+from bidspan.scenarios.arrays import Flags, Floats, Integers
+from bidspan.scenarios.problem import Problem
 
 ChoiceName = Literal["faster", "printed", "greedy", "uniform", "earliest"]
 
@@ -44,6 +45,12 @@ class Scheme:
     payments: ClassVar[Literal["sum", "longest"] | None] = None
     """What a job receives: the sum of its successors' payments, or the longest path after it."""
 
+    default_worlds: ClassVar[int] = 256
+    fixed_choice: ClassVar[bool] = False
+    pays_in_ticks: ClassVar[bool] = False
+    sampled_field: ClassVar[int] = 0
+    """The row of a job's state that a result shows as its estimate."""
+
     def __init_subclass__(cls) -> None:
         cls.name = vars(cls).get("name", cls.__name__)
 
@@ -54,3 +61,29 @@ class Scheme:
     def update(self, runs: Runs, received: Floats) -> Floats:  # noqa: ARG002
         """The jobs' estimates for the next episode."""
         return runs.estimate
+
+    def stops_at_bound(self) -> bool:
+        return False
+
+    def stall_episodes(self, _jobs: int) -> int | None:
+        """With no limit given, a run ends after this many episodes without a better schedule."""
+        return None
+
+    def kernel_parameters(self, _span: float, _worlds: int) -> Any:
+        """The settings of a scheme that learns in compiled rules, in place of `share` and `update`."""
+        return None
+
+    def first_state(self, problem: Problem, worlds: int, _seed: int) -> tuple[Floats, Integers, Flags]:
+        """The jobs' states by field and world, each world's makespan to beat, and whether it is mirrored."""
+        return (
+            np.zeros((1 + self.notes, worlds, problem.jobs)),
+            np.zeros(worlds, np.int64),
+            np.zeros(worlds, np.bool_),
+        )
+
+    def on_new_platform(self, notes: Floats, kept: Integers, mirrored: Flags) -> None:
+        """Revise those three in place, once a node has left, joined or slowed."""
+
+    def worlds_to_adopt(self, _kept: Integers, _episode: int) -> Integers | None:
+        """For each world, the one whose memory it goes on with; None if all keep their own."""
+        return None

@@ -1,4 +1,4 @@
-"""The ways in which a broker can improve a solution, and the tally of which serves the problem at hand."""
+"""The ways in which a broker can improve a solution, and ratings of which serves the problem at hand."""
 
 from collections.abc import Sequence
 from typing import NamedTuple, TypeAlias

@@ -1,6 +1,7 @@
 """What the coordinator and a broker say to each other."""
 
-from typing import NamedTuple
+from collections.abc import Generator
+from typing import Literal, NamedTuple, TypeAlias
 
 from bidspan.protocols.search.configs import SearchConfig
 from bidspan.protocols.search.solutions import Solution
@@ -11,7 +12,7 @@ STEPS_PER_ITERATION = 6
 """An iteration is one sweep, or this many tabu steps, which take about as long."""
 
 
-class Brief(NamedTuple):
+class SearchProblem(NamedTuple):
     """What every broker knows from the start. A makespan of `goal` ticks ends the search."""
 
     problem: Problem
@@ -38,3 +39,9 @@ class Outcome(NamedTuple):
     last: Solution
     iterations: int
     moves: int
+
+
+Reply: TypeAlias = tuple[list[Outcome], float]
+"""The outcomes of a time slice's tasks, in their order, and the seconds that the slice took."""
+Search: TypeAlias = Generator[list[Task], Reply, Literal["time", "stalled"]]
+"""A search yields each slice's tasks, is sent the reply, and returns why it ended. It does no I/O."""

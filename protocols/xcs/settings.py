@@ -53,14 +53,28 @@ class Settings(Parameters, frozen=True, kw_only=True, forbid_unknown_fields=True
         return int(self.perception[0]) * jobs, jobs * nodes
 
 
-def resolve(choices: Choices, jobs: int, nodes: int, perception: Perception | None = None) -> Settings:
-    """The settings for a scenario of this size. `perception` is that of the rules to start from, if any."""
+def resolve(
+    choices: Choices,
+    jobs: int,
+    nodes: int,
+    perception: Perception | None = None,
+    saved: Choices | None = None,
+) -> Settings:
+    """The settings for a scenario of this size. `perception` is that of the rules to start from, if any.
+
+    A resumed run's `saved` settings take the place of the defaults.
+    """
+    saved = {
+        name: value
+        for name, value in (saved or {}).items()
+        if name in {*Settings.__struct_fields__} - {"frozen"}
+    }
     chosen = {name.strip().lower().replace("-", "_"): value for name, value in choices.items()}
     if unknown := [name for name in chosen if name not in Settings.__struct_fields__]:
         known = ", ".join(sorted(Settings.__struct_fields__))
         raise InputError(f"unknown XCS setting {unknown[0]!r}; choose from {known}")
     small = 0 < jobs <= PAPER_JOBS and jobs * nodes <= PAPER_ACTIONS
-    chosen.setdefault("perception", perception or ("3n" if small else "general"))
+    chosen.setdefault("perception", perception or saved.get("perception", "3n" if small else "general"))
     if chosen["perception"] not in ("2n", "3n", "general"):
         raise InputError(f"unknown perception {chosen['perception']!r}; choose 2n, 3n or general")
     if perception not in (None, chosen["perception"]):
@@ -69,7 +83,7 @@ def resolve(choices: Choices, jobs: int, nodes: int, perception: Perception | No
     if idle := [name for name in (_ONLY_FOR_PAPER if general else _ONLY_FOR_GENERAL) if name in chosen]:
         raise InputError(f"the setting {idle[0]} has no effect with the {chosen['perception']} perception")
     try:
-        settings = msgspec.convert((_GENERAL if general else {}) | chosen, Settings, strict=False)
+        settings = msgspec.convert((_GENERAL if general else {}) | saved | chosen, Settings, strict=False)
     except msgspec.ValidationError as error:
         expectation, _, name = str(error).replace("`", "").rpartition(" - at $.")
         raise InputError(f"the XCS setting {name} cannot be {chosen.get(name)!r}. {expectation}") from None

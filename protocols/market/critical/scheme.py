@@ -11,7 +11,7 @@ import numpy as np
 
 from bidspan.protocols.baselines.ranks import downward_ranks, upward_ranks
 from bidspan.protocols.draws import VERDICT, uniform
-from bidspan.protocols.market.critical.memory import ESTIMATE, FIELDS, TAIL
+from bidspan.protocols.market.critical.memory import AWAY, ESTIMATE, FIELDS, ONWARD, SHUNNED, TAIL
 from bidspan.protocols.market.scheme import ChoiceName, Scheme
 from bidspan.scenarios.arrays import Flags, Floats, Integers
 from bidspan.scenarios.compiled import inlined
@@ -38,8 +38,32 @@ class Critical(Scheme):
     name: ClassVar = "critical"
     notes: ClassVar = FIELDS - 1
     payments: ClassVar = "longest"
+    default_worlds: ClassVar = 8
+    fixed_choice: ClassVar = True
+    pays_in_ticks: ClassVar = True
+    sampled_field: ClassVar = TAIL
 
-    def rules(self, span: float, worlds: int) -> "CriticalParameters":
+    def stops_at_bound(self) -> bool:
+        return self.stop_at_bound
+
+    def stall_episodes(self, jobs: int) -> int:
+        return max(5 * GENERATION, jobs * jobs)
+
+    def first_state(self, problem: Problem, worlds: int, seed: int) -> tuple[Floats, Integers, Flags]:
+        """Any first episode is good enough to keep."""
+        mirrored = (np.arange(worlds) % 2 == 1) & self.mirror
+        return opening_notes(problem, mirrored, seed), np.full(worlds, NEVER), mirrored
+
+    def on_new_platform(self, notes: Floats, kept: Integers, mirrored: Flags) -> None:
+        """Go on forwards from the estimates so far; old makespans no longer count."""
+        notes[ESTIMATE], notes[ONWARD], notes[SHUNNED] = notes[TAIL], notes[AWAY], 0
+        mirrored.fill(False)
+        kept.fill(NEVER)
+
+    def worlds_to_adopt(self, kept: Integers, episode: int) -> Integers | None:
+        return models(kept, episode) if self.selection and episode % GENERATION == 0 else None
+
+    def kernel_parameters(self, span: float, worlds: int) -> "CriticalParameters":
         ladder = np.geomspace(_COLDEST, _HOTTEST, worlds) if worlds > 1 else np.sqrt([_COLDEST * _HOTTEST])
         return CriticalParameters(
             self.updates, self.foresight, self.mirror, self.focus, span, ladder * span * self.heat

@@ -1,6 +1,6 @@
-"""A search's budget, in seconds of the wall clock or, where it has to repeat exactly, of counted work."""
+"""A search's limit, in seconds of the wall clock or, where it has to repeat exactly, of counted work."""
 
-import time
+from collections.abc import Callable
 
 from bidspan.scenarios.problem import Problem
 
@@ -11,19 +11,21 @@ _SECONDS_PER_ITEM = 1.5e-8
 class SearchClock:
     """Unless it is `timed`, only work moves this clock on, by a guess that depends on the problem's size.
 
-    `overhead` is what handing out a task costs, in iterations.
+    `wall` gives the seconds since the start. `overhead` is the cost of handing out a task, in iterations.
     """
 
-    def __init__(self, problem: Problem, seconds: float, iterations: int | None) -> None:
+    def __init__(
+        self, problem: Problem, seconds: float, iterations: int | None, wall: Callable[[], float]
+    ) -> None:
         self._guess = _SECONDS_PER_ITEM * (problem.jobs + len(problem.graph.successors.job) + 10)
         self.timed = iterations is None
         self.limit = seconds if iterations is None else iterations * self._guess
         self.overhead = 1 if self.timed else 0
-        self._started, self._iterations = time.perf_counter(), 0
+        self._wall, self._iterations = wall, 0
         self._costs: dict[type, float] = {}
 
     def now(self) -> float:
-        return time.perf_counter() - self._started if self.timed else self._iterations * self._guess
+        return self._wall() if self.timed else self._iterations * self._guess
 
     def left(self) -> float:
         return self.limit - self.now()
@@ -32,8 +34,8 @@ class SearchClock:
         """The seconds that a broker takes for an iteration of this method; until measured, a safe guess."""
         return self._costs.get(method, 4 * self._guess) if self.timed else self._guess
 
-    def record(self, method: type, began: float, tasks: int, asked: int, made: float) -> None:
-        """Take note of each broker's `tasks` since `began`. A task may make fewer iterations than `asked`."""
+    def record(self, method: type, seconds: float, tasks: int, asked: int, made: float) -> None:
+        """Each broker did `tasks` in `seconds`. A task may make fewer iterations than `asked`."""
         self._iterations += tasks * asked
         if self.timed:
-            self._costs[method] = (self.now() - began) / (tasks * (made + self.overhead))
+            self._costs[method] = seconds / (tasks * (made + self.overhead))

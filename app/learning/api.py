@@ -1,0 +1,93 @@
+"""`learn`: run the node agents on a scenario."""
+
+from collections.abc import Callable, Iterable, Mapping
+from pathlib import Path
+from typing import Any
+
+from bidspan.coordinator.driver import Driver, RuntimeOptions
+from bidspan.coordinator.market.learning import Setup
+from bidspan.coordinator.market.membership import Membership
+from bidspan.coordinator.progress import Progress
+from bidspan.coordinator.runtime.supervisor import PATIENCE, runtime_for
+from bidspan.coordinator.stopping import StopRule
+from bidspan.learning import choices
+from bidspan.learning.method import MarketMethod
+from bidspan.protocols.faults import Fault, require_reached
+from bidspan.protocols.market.scheme import Scheme
+from bidspan.result import Result
+from bidspan.scenarios.errors import InputError
+from bidspan.scenarios.model import Scenario
+from bidspan.scenarios.ticks import Ticks
+
+
+def learn(
+    scenario: Scenario,
+    scheme: str | Scheme = "critical",
+    *,
+    episodes: int | None = None,
+    time_limit: float | None = None,
+    worlds: int | None = None,
+    runtime: str | None = None,
+    address: str | None = None,
+    actors: int | None = None,
+    faults: Iterable[str | Fault] = (),
+    fault_file: str | Path | None = None,
+    failure_rate: float = 0.0,
+    patience: float = PATIENCE,
+    checkpoint: str | Path | None = None,
+    seed: int = 0,
+    settings: Mapping[str, Any] | None = None,
+    trace: str | Path | None = None,
+    rules: Any = None,
+    save_rules: str | Path | None = None,
+    force: bool = False,
+    progress: Callable[[Progress], None] | None = None,
+) -> Result:
+    """Let the nodes learn to schedule the scenario, and return the best schedule of all episodes and worlds.
+
+    The keywords match the flags of `bidspan learn`. For a seed and a number of episodes the result is the
+    same on both runtimes, with any number of actors, and through any crash or hang. Ctrl-C returns the best
+    so far. Raises InputError for bad settings, and RunError, with the best so far as its `result`, if the run
+    cannot go on.
+
+    >>> import bidspan
+    >>> bidspan.learn(bidspan.read("weiss-i1"), "a2", runtime="local").makespan
+    100.0
+    """
+    options = RuntimeOptions(runtime_for(runtime, address, "ray"), address, actors, patience)
+    announced = choices.read_faults(faults, fault_file)
+    for name, value in {"episodes": episodes, "worlds": worlds, "actors": actors}.items():
+        choices.require_range(name, value, 1)
+    choices.require_range("the seed", seed, 0, 2**63 - 1)
+    choices.require_range("the time limit", time_limit, 0)
+    choices.require_range("the failure rate", failure_rate, 0, choices.MOST_FAILURES)
+    choices.require_range("the patience", patience, 0.25)
+    require_reached(announced, episodes if checkpoint is None else None)
+    limits, settings = StopRule(episodes, time_limit), settings or {}
+    if scheme == "xcs":
+        from bidspan.xcs.method import XcsMethod
+
+        if trace or failure_rate:
+            raise InputError("a trace and a failure rate are for the bidding schemes, not for xcs")
+        with Driver(options, checkpoint, progress) as driver:
+            return driver.run(
+                XcsMethod(
+                    driver, scenario, limits, worlds, seed, settings, announced, rules, save_rules, force
+                )
+            )
+    if rules is not None or save_rules is not None:
+        raise InputError("only the xcs scheme has rules to load or save")
+
+    chosen, membership = choices.choose_scheme(scheme, settings), Membership(scenario.nodes, announced)
+    hosts = choices.hosts_here(actors, len(scenario.nodes), options.runtime, address, trace is not None)
+    if trace is not None:
+        choices.trace_output(trace).check(force, [scenario.file, fault_file])
+    with Driver(options, checkpoint, progress) as driver:
+        saved = driver.checkpoints.identify(scenario, scheme=chosen.name)
+        if saved and isinstance(scheme, str):  # A scheme that is given as an object brings all its settings.
+            chosen = choices.choose_scheme(scheme, {**saved["setting"], **settings})
+        worlds = choices.choose_worlds(worlds or saved.get("number of worlds"), chosen, scenario, hosts)
+        ticks = driver.checkpoints.ticks(Ticks(scenario, membership.slowdowns()))
+        setup = Setup(ticks, chosen, worlds, seed, membership, announced, failure_rate)
+        rule = choices.choose_stop_rule(limits, chosen, len(scenario.jobs), announced)
+        return driver.run(MarketMethod(driver, setup, rule, trace))

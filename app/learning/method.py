@@ -1,0 +1,92 @@
+"""The market as a method of the run driver: a step is an episode or, in the compiled loop, a few."""
+
+import dataclasses
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from bidspan.coordinator.driver import Driver
+from bidspan.coordinator.market.hooks import Abandoned
+from bidspan.coordinator.market.learning import MarketState, Run, Setup
+from bidspan.coordinator.market.placement import NodePlacement
+from bidspan.coordinator.market.trace import Trace
+from bidspan.coordinator.market.warmup import warm_up
+from bidspan.coordinator.runtime.local import LocalTransport
+from bidspan.coordinator.runtime.resources import cores
+from bidspan.coordinator.runtime.transport import own_peak_memory
+from bidspan.coordinator.stopping import Status, StopRule
+from bidspan.learning.choices import choose_actors
+from bidspan.learning.outcome import result_of
+from bidspan.result import Result
+
+
+class MarketMethod:
+    threads = 0
+
+    def __init__(self, driver: Driver, setup: Setup, rule: StopRule, trace: str | Path | None) -> None:
+        self._driver, self._setup, self.rule, options = driver, setup, rule, driver.options
+        settings = {
+            "setting": dataclasses.asdict(setup.scheme),
+            "number of worlds": setup.worlds,
+            "seed": setup.seed,
+            "plan of leaves, joins and slowdowns": setup.membership.changes,
+        }
+        self._run = Run(setup, driver.checkpoints.resume(settings, MarketState))
+        self._trace = Trace(driver.open_log("the trace", trace), setup.ticks, setup.scheme) if trace else None
+        self._fused = options.runtime == "local" and (options.actors or 1) == 1 and not trace
+        self._hosts = NodePlacement(driver.transport, setup.ticks, 1)
+        self._between_episodes = False
+
+    def warm_up(self) -> None:
+        messages = not self._fused or bool(self._setup.faults or self._setup.failure_rate)
+        self._script = warm_up(self._setup.scheme, fused=self._fused, messages=messages)
+
+    def start(self) -> None:
+        driver, ticks, runtime = self._driver, self._setup.ticks, self._driver.options.runtime
+        count = choose_actors(driver.options.actors, ticks.problem.nodes, runtime, self._trace is not None)
+        pool = driver.resources.enter_context(ThreadPoolExecutor(cores(), "bidspan")) if self._fused else None
+        script = self._script if runtime == "ray" else []
+        self._hosts = NodePlacement(
+            driver.transport, ticks, count, warmup=script, trace=self._trace, pool=pool
+        )
+        self._run.open_market(self._hosts)
+        self._between_episodes = True
+
+    def status(self) -> Status:
+        return self._run.status()
+
+    def step(self) -> None:
+        history = self._run.history
+        before, self._between_episodes = history.episodes, False
+        try:
+            with suppress(Abandoned):
+                self._run.step(self.rule, self._driver.must_stop)
+            self._between_episodes = True
+        finally:
+            history.faults += self._hosts.take_faults()
+            if self._driver.options.runtime == "ray":
+                history.episodes_on_actors += history.episodes - before
+
+    def state(self) -> MarketState | None:
+        return MarketState(self._run.history, self._run.learned) if self._between_episodes else None
+
+    def finish(self) -> None:
+        """If the present platform has had no whole episode, play it here, as the actors would have."""
+        run, self._between_episodes = self._run, False
+        if run.history.present.plan is None and self._driver.options.runtime == "ray":
+            run.open_market(NodePlacement(LocalTransport(), self._setup.ticks, 1))
+        while run.history.present.plan is None:
+            run.step(StopRule())
+            run.history.faults += run.hosts.take_faults()
+
+    def result(self, **ending: Any) -> Result | None:
+        history, transport, agents = self._run.history, self._driver.transport, self._hosts.records()
+        counts = {
+            "episodes": history.episodes,
+            "episodes_on_actors": history.episodes_on_actors,
+            "worlds": self._setup.worlds,
+            "actors": len(agents),
+            "peak_memory": own_peak_memory() + transport.peak_memory(),
+        }
+        return result_of(self._run, agents=agents, traffic=transport.traffic, counts=counts, **ending)

@@ -1,0 +1,97 @@
+"""`solve`: the best schedule that the brokers find within a limit."""
+
+import math
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+from bidspan.baselines import LIST_BASELINES
+from bidspan.coordinator.driver import Driver, RuntimeOptions
+from bidspan.coordinator.progress import Progress
+from bidspan.coordinator.runtime.resources import cores
+from bidspan.coordinator.runtime.supervisor import runtime_for
+from bidspan.coordinator.stopping import StopRule
+from bidspan.protocols.search.graph import retimed
+from bidspan.protocols.search.solutions import Solution, solution_of
+from bidspan.protocols.search.tasks import SearchProblem
+from bidspan.result import Result
+from bidspan.scenarios.bounds import lower_bound, node_prices
+from bidspan.scenarios.errors import InputError
+from bidspan.scenarios.footprint import Footprint
+from bidspan.scenarios.model import Scenario
+from bidspan.scenarios.problem import Plan
+from bidspan.scenarios.schedule import Placement
+from bidspan.scenarios.ticks import Ticks
+from bidspan.solving.method import TIME_LIMIT, SearchMethod
+from bidspan.solving.replanning import Past, plan_of, pose
+
+MOST_WORKERS = 1024
+
+
+def solve(
+    scenario: Scenario,
+    time_limit: float | None = None,
+    iterations: int | None = None,
+    workers: int | None = None,
+    runtime: str | None = None,
+    address: str | None = None,
+    start: Result | Sequence[Placement] | str | Path | None = None,
+    at: float | None = None,
+    without: Sequence[str] = (),
+    prove: bool = False,
+    checkpoint: str | Path | None = None,
+    seed: int = 0,
+    progress: Callable[[Progress], None] | None = None,
+    back: Sequence[str] = (),
+) -> Result:
+    """The shortest schedule found in `time_limit` seconds (default 10), or in `iterations` by each broker.
+
+    It is never longer than a list baseline's or than `start`. With `iterations`, the same seed and number of
+    `workers` give the same schedule. With `at`, what `start` has begun by then stays, and the rest is planned
+    anew, `without` the named nodes. Its lost and slowed nodes stay so until they are `back`.
+    `prove` leaves CP-SAT half of the time to close the gap.
+
+    >>> from bidspan import read
+    >>> solve(read("topcuoglu"), iterations=2000, workers=1).makespan
+    73.0
+    """
+    runtime, workers = runtime_for(runtime, address, "local"), cores() if workers is None else workers
+    _check_limits(time_limit, iterations, workers, seed)
+    size = Footprint.of(scenario)
+    size.require(size.solve(0 if address else workers), "solve", "workers, jobs or nodes")
+    seconds = TIME_LIMIT if time_limit is None and iterations is None else time_limit
+    with Driver(RuntimeOptions(runtime, address, workers), checkpoint, progress) as driver:
+        ticks, frozen, past, platform = pose(scenario, start, at, without, back)
+        driver.checkpoints.identify(ticks.scenario, command="solve")
+        problem, bound = ticks.problem, lower_bound(ticks.problem)
+        shared = SearchProblem(problem, frozen, node_prices(problem), ticks.goal(bound))
+        first, limits = _best_start(ticks, shared, past), StopRule(iterations, seconds, at_bound=True)
+        return driver.run(
+            SearchMethod(driver, ticks, shared, first, bound, limits, seed, platform, prove=prove)
+        )
+
+
+def _check_limits(time_limit: float | None, iterations: int | None, workers: int, seed: int) -> None:
+    if time_limit is not None and iterations is not None:
+        raise InputError("give a time limit or a number of iterations, not both")
+    if time_limit is not None and not 0 <= time_limit < math.inf:
+        raise InputError(f"the time limit must be a number of seconds from 0 up, not {time_limit}")
+    if iterations is not None and not 0 <= iterations < 2**62:
+        raise InputError(f"the number of iterations must be 0 or more, not {iterations}")
+    if not 1 <= workers <= MOST_WORKERS:
+        raise InputError(f"the number of workers must be from 1 to {MOST_WORKERS:,}, not {workers}")
+    if seed < 0:
+        raise InputError(f"the seed must be 0 or more, not {seed}")
+
+
+def _best_start(ticks: Ticks, shared: SearchProblem, past: Past | None) -> Solution:
+    """The best of the user's start and the list baselines; on a tie, the first of them."""
+    problem, frozen, plans = shared.problem, shared.frozen, list[Plan]()
+    for baseline in LIST_BASELINES.values():
+        plans.append(baseline(problem))
+        if plans[-1].makespan <= shared.goal:
+            break
+    listed = min(plans, key=lambda plan: plan.makespan)
+    starts = [retimed(problem, frozen, listed) if frozen.any() else solution_of(problem, listed, frozen)]
+    if past is not None:
+        starts.insert(0, retimed(problem, frozen, plan_of(ticks, past, listed)))
+    return min(starts, key=lambda solution: solution.makespan)

@@ -1,0 +1,156 @@
+"""A search as a method of the run driver: a step has the brokers do one time slice's tasks."""
+
+from functools import partial
+from typing import Any
+
+import msgspec
+import numpy as np
+
+from bidspan.agents.broker import load_kernels, ready_broker
+from bidspan.assembly import assemble
+from bidspan.coordinator.driver import Driver
+from bidspan.coordinator.stopping import Status, StopRule
+from bidspan.cpsat import Model
+from bidspan.protocols.records import FaultRecord, Stop
+from bidspan.protocols.search.clock import SearchClock
+from bidspan.protocols.search.graph import retimed
+from bidspan.protocols.search.memetic import MemeticSearch
+from bidspan.protocols.search.solutions import Solution, solution_of
+from bidspan.protocols.search.tasks import Search, SearchProblem
+from bidspan.result import CurvePoint, Result
+from bidspan.scenarios.ticks import Ticks
+
+TIME_LIMIT = 10.0
+FULL_CURVE = 500
+"""Past this many points, the curve keeps only the improvements and the latest slice."""
+
+
+class SearchState(msgspec.Struct):
+    """`work` is the iterations asked of each broker, `iterations` those made."""
+
+    best: Solution
+    work: int = 0
+    iterations: int = 0
+    moves: int = 0
+    curve: list[CurvePoint] = []
+    faults: list[FaultRecord] = []
+
+
+class SearchMethod:
+    """With `prove`, the brokers get half of the time limit, and CP-SAT whatever is left.
+
+    `platform` holds the result's fields on lost and slowed nodes.
+    """
+
+    def __init__(
+        self,
+        driver: Driver,
+        ticks: Ticks,
+        shared: SearchProblem,
+        first: Solution,
+        bound: int,
+        limits: StopRule,
+        seed: int,
+        platform: dict[str, Any],
+        *,
+        prove: bool,
+    ) -> None:
+        self._driver, self._ticks, self._shared, self._seed = driver, ticks, shared, seed
+        self._bound, self._platform = bound, platform
+        saved = driver.checkpoints.resume({"past": shared.frozen.tobytes()}, SearchState)
+        if saved:  # Timed again, since an earlier release may have counted its ticks differently.
+            saved.best = retimed(shared.problem, shared.frozen, saved.best.plan)
+        self._state = saved = saved or SearchState(first)
+        if not saved.curve or first.makespan < saved.best.makespan:
+            saved.best = min(saved.best, first, key=_makespan)
+            self._extend_curve(saved.best.makespan, timed=limits.work is None)
+        self._seconds, self._workers = limits.seconds, driver.options.actors or 1
+        self.rule = limits._replace(seconds=limits.seconds / 2) if prove and limits.seconds else limits
+        self.threads = self._workers if self._workers > 1 else 0
+        unproven = prove and saved.best.makespan > self.status().goal
+        self._model = Model(shared.problem, shared.frozen, saved.best.makespan) if unproven else None
+        self._reply: Any = None
+
+    def warm_up(self) -> None:
+        load_kernels()
+
+    def start(self) -> None:
+        driver, state, problem = self._driver, self._state, self._shared.problem
+        names = [f"broker {number + 1}" for number in range(self._workers)]
+        driver.start_agents(partial(ready_broker, self._shared), names, state.faults)
+        rule, spent = self.rule, driver.seconds()
+        iterations = None if rule.work is None else rule.work - state.work
+        self._clock = SearchClock(
+            problem, (rule.seconds or 0) - spent, iterations, lambda: driver.seconds() - spent
+        )
+        rng = np.random.default_rng(self._seed)
+        self._search: Search = MemeticSearch(problem, state.best, self._workers, self._clock, rng).run()
+
+    def status(self) -> Status:
+        best, bound = self._state.best, self._bound
+        goal = self._shared.goal if len(best.order) else best.makespan
+        return Status(self._ticks, self._state.work, best.makespan, bound, goal)
+
+    def step(self) -> Stop | None:
+        state, supervisor = self._state, self._driver.supervisor
+        try:
+            tasks = self._search.send(self._reply)
+        except StopIteration as end:
+            return "stalled" if end.value == "stalled" else "time" if self._clock.timed else "done"
+        supervisor.episode, began = state.curve[-1].episode, self._driver.seconds()
+        outcomes = [outcome for _, outcome in sorted(supervisor.share(tasks), key=lambda reply: reply[0])]
+        self._reply = outcomes, self._driver.seconds() - began
+        state.work += -(-len(tasks) // self._workers) * tasks[0].iterations
+        state.iterations += sum(outcome.iterations for outcome in outcomes)
+        state.moves += sum(outcome.moves for outcome in outcomes)
+        state.best = min(state.best, *(outcome.best for outcome in outcomes), key=_makespan)
+        self._extend_curve(
+            float(np.mean([outcome.best.makespan for outcome in outcomes])), timed=self._clock.timed
+        )
+        return None
+
+    def state(self) -> SearchState:
+        return self._state
+
+    def finish(self) -> None:
+        driver, state, shared = self._driver, self._state, self._shared
+        left = TIME_LIMIT if self._seconds is None else self._seconds - driver.seconds()
+        if self._model is not None and driver.stopped in ("time", "done", "stalled"):
+            driver.report(0.5, self.status()._replace(note="CP-SAT"))
+            plan, self._bound = self._model.improve(
+                state.best.plan, self._bound, left, self._workers, self._seed, driver.interrupt
+            )
+            state.best = solution_of(shared.problem, plan, shared.frozen)
+            driver.stopped = self._model.ending
+            driver.save()
+
+    def result(self, **ending: Any) -> Result:
+        state, supervisor = self._state, self._driver.supervisor
+        result = assemble(
+            self._ticks,
+            state.best.plan,
+            self._bound,
+            method="solve",
+            seed=self._seed,
+            curve=state.curve,
+            agents=supervisor.agents(),
+            faults=state.faults,
+            traffic=supervisor.traffic if self._driver.options.runtime == "ray" else None,
+            counts={"workers": self._workers, "iterations": state.iterations, "moves": state.moves},
+            **ending,
+            **self._platform,
+        )
+        if result.optimal and result.stopped not in ("interrupted", "failed"):
+            result.stopped = "bound"
+        return result
+
+    def _extend_curve(self, mean: float, *, timed: bool) -> None:
+        curve, units = self._state.curve, self._ticks.to_units
+        number, seconds = curve[-1].episode + 1 if curve else 1, self._driver.seconds() if timed else None
+        if len(curve) > FULL_CURVE and curve[-1].best == curve[-2].best:
+            curve.pop()
+        curve.append(CurvePoint(number, units(self._state.best.makespan), units(mean), seconds))
+
+
+def _makespan(solution: Solution) -> int:
+    return solution.makespan

@@ -1,0 +1,178 @@
+"""The one run loop. Stopping, signals, progress, checkpoints and failure are the same for every method."""
+
+import time
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from typing import Any, NamedTuple, Protocol, Self, TypeVar
+
+from bidspan.coordinator.checkpoint import Checkpoints
+from bidspan.coordinator.files import Log
+from bidspan.coordinator.interrupts import interruptible
+from bidspan.coordinator.progress import Progress
+from bidspan.coordinator.runtime.local import LocalTransport
+from bidspan.coordinator.runtime.supervisor import PATIENCE, Supervisor, open_transport
+from bidspan.coordinator.runtime.transport import Builder, Transport
+from bidspan.coordinator.stopping import Status, StopRule
+from bidspan.protocols.records import FaultRecord, Seconds, Stop
+from bidspan.scenarios.errors import InputError, RunError
+
+Result_co = TypeVar("Result_co", covariant=True)
+Result = TypeVar("Result")
+
+
+class RuntimeOptions(NamedTuple):
+    """Where a run takes place. None of this changes its result."""
+
+    runtime: str
+    address: str | None = None
+    actors: int | None = None
+    patience: float = PATIENCE
+
+
+class Method(Protocol[Result_co]):
+    """What the driver runs. In-process, its agents work on so many `threads`, or with 0 in turn."""
+
+    rule: StopRule
+    threads: int
+
+    def warm_up(self) -> None:
+        """Compile or load the kernels. This runs while Ray starts, so that actors find them in the cache."""
+
+    def start(self) -> None:
+        """Start the agents, on the driver's transport."""
+
+    def status(self) -> Status: ...
+
+    def step(self) -> Stop | None:
+        """Work for a fraction of a second, or else watch `must_stop`. A reason says that no work is left."""
+
+    def state(self) -> Any:
+        """What a checkpoint holds, as a struct; None if a failed step has left it half changed."""
+
+    def finish(self) -> None:
+        """What follows the last step, unless that failed."""
+
+    def result(self, **ending: Any) -> Result_co | None:
+        """The best so far, if there is any, with the fields `stopped`, `error` and `seconds`."""
+
+
+class Driver:
+    """One run. While it is entered, a signal asks the run to stop, and no other run has its checkpoint."""
+
+    def __init__(
+        self,
+        options: RuntimeOptions,
+        checkpoint: str | Path | None = None,
+        progress: Callable[[Progress], None] | None = None,
+    ) -> None:
+        self.options, self._folder, self._progress = options, checkpoint, progress
+        self.transport: Transport = LocalTransport()
+        self.supervisor = Supervisor(self.transport, [])
+        self.stopped: Stop = "failed"
+        self._error: RunError | None = None
+        self._logs: list[Log] = []
+        self._began, self._ready = time.perf_counter(), 0.0
+
+    def __enter__(self) -> Self:
+        with ExitStack() as stack:
+            self.interrupt = stack.enter_context(interruptible())
+            self.checkpoints = stack.enter_context(Checkpoints(self._folder))
+            self.resources = stack.pop_all()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.resources.close()
+
+    def run(self, method: Method[Result]) -> Result:
+        """The method's result. Raises RunError, with the best so far as its `result`, if anything failed."""
+        self._method = method
+        try:
+            self._start()
+            while not (stopped := self._between_steps() or method.step()):
+                pass
+            self.stopped = stopped
+            self.save()
+            method.finish()
+        except RunError as error:
+            self._error = self._error or error
+            self.save()
+        return self._conclude()
+
+    def seconds(self) -> float:
+        """What the time limit counts: the run since its very beginning, without the start-ups."""
+        return self.checkpoints.seconds + (time.perf_counter() - self._ready if self._ready else 0.0)
+
+    def must_stop(self) -> bool:
+        """Whether a step that is under way should be given up."""
+        return self.interrupt.is_set() or self._method.rule.out_of_time(self.seconds())
+
+    def start_agents(self, builder: Builder, names: Sequence[str], faults: list[FaultRecord]) -> None:
+        """Give the `supervisor` a like agent for each name. Their losses are added to `faults`."""
+        self.supervisor = Supervisor(self.transport, [builder] * len(names), names)
+        self.supervisor.faults = faults
+        self.supervisor.start(range(len(names)))
+
+    def report(self, share: float, status: Status) -> None:
+        if self._progress and status.best is not None:
+            best, bound = status.ticks.to_units(status.best), status.ticks.bound(status.bound)
+            self._progress(Progress(share, best, bound, status.note, status.ticks.origin))
+
+    def save(self) -> None:
+        if self._folder is not None and (state := self._method.state()) is not None:
+            with self.writing("the checkpoint", self.checkpoints.path):
+                self.checkpoints.save(state, self.seconds(), self._method.status().ticks)
+
+    def open_log(self, what: str, path: str | Path) -> Log:
+        self._logs.append(self.resources.enter_context(Log(path, lambda: self.writing(what, path))))
+        return self._logs[-1]
+
+    @contextmanager
+    def writing(self, what: str, path: str | Path | None) -> Iterator[None]:
+        """A write that fails ends the run in order, after the step that is under way."""
+        try:
+            yield
+        except (OSError, InputError) as error:
+            message = f"could not write {what} to {path}: {getattr(error, 'strerror', None) or error}"
+            self._error = self._error or RunError(message)
+
+    def _start(self) -> None:
+        options, method = self.options, self._method
+        if options.runtime == "ray":  # Compiling swaps the warning filters that importing Ray relies on.
+            import bidspan.coordinator.runtime.session  # noqa: F401
+        with ThreadPoolExecutor(1) as pool:
+            warm_up = pool.submit(method.warm_up)
+            self.transport = self.resources.enter_context(
+                open_transport(
+                    options.runtime, options.address, threads=method.threads, patience=options.patience
+                )
+            )
+            warm_up.result()
+        if self.interrupt.is_set():  # No step will be made, so do not wait for actors.
+            self.options, self.transport = RuntimeOptions("local"), LocalTransport()
+        method.start()
+        self._ready = time.perf_counter()
+
+    def _between_steps(self) -> Stop | None:
+        rule, status = self._method.rule, self._method.status()
+        if self.checkpoints.due():
+            self.save()
+        self.report(rule.share(status.work, self.seconds()), status)
+        if self._error or self.interrupt.is_set():
+            return "failed" if self._error else "interrupted"
+        return rule.reason(status, self.seconds())
+
+    def _conclude(self) -> Any:
+        for log in self._logs:
+            log.close()
+        error, startup = self._error, (self._ready or time.perf_counter()) - self._began
+        result = self._method.result(
+            stopped="failed" if error else self.stopped,
+            error=error and str(error),
+            seconds=Seconds(startup, self.seconds()),
+        )
+        if error:
+            error.result = result
+            raise error
+        return result

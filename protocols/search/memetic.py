@@ -1,0 +1,148 @@
+"""The memetic search: configs are compared, then a pool of elite solutions is built and recombined.
+
+The limit decides the shape. A small problem gets a large pool and many generations, in several epochs. A
+large one gets one long run per broker, and a little recombination at the end.
+"""
+
+import math
+from collections.abc import Generator
+from typing import TypeAlias
+
+import numpy as np
+
+from bidspan.protocols.search.clock import SearchClock
+from bidspan.protocols.search.configs import POLISH, Annealing, ConfigRatings, SearchConfig, configs_for
+from bidspan.protocols.search.slices import Improving, OutOfTime, Parents, TimeSlices
+from bidspan.protocols.search.solutions import Solution, distances, survivors
+from bidspan.protocols.search.tasks import Reply, Search, Task
+from bidspan.scenarios.problem import Problem
+
+LONGEST_EPOCH = 5
+"""In iterations per job cubed, which only small problems reach."""
+SHORTEST_EPOCH = 0.03
+"""In seconds."""
+FRUITLESS_EPOCHS = 3
+"""This many epochs in a row without a better solution end the search."""
+TRIAL = 0.007
+"""The share of an epoch that each config gets when they are compared."""
+FINALISTS = 3
+FEW_SWEEPS = 40
+"""With fewer, a hot config does not win back what it gives up."""
+LARGEST_POOL = 32
+GENERATIONS_PER_MEMBER = 3
+SPACING = 0.5
+"""How far apart survivors must lie at first, as a share of the mean distance in the first pool."""
+
+_Stage: TypeAlias = Generator[list[Task], Reply, None]
+
+
+class MemeticSearch:
+    """Durations are in the seconds of the clock. A turn is one task for each broker."""
+
+    def __init__(
+        self, problem: Problem, start: Solution, workers: int, clock: SearchClock, rng: np.random.Generator
+    ) -> None:
+        self._slices, self._workers = TimeSlices(start, workers, clock, rng), workers
+        self._clock, self._rng, self._jobs = clock, rng, len(start.order)
+        self._ratings = ConfigRatings(configs_for(problem))
+
+    def run(self) -> Search:
+        fruitless = 0
+        try:
+            yield from self._calibrate()
+            while fruitless < FRUITLESS_EPOCHS:
+                record, left = self._slices.best.makespan, self._clock.left()
+                longest = max(SHORTEST_EPOCH, self._seconds(LONGEST_EPOCH * self._jobs**3))
+                yield from self._epoch(left if left < 1.5 * longest else longest)
+                fruitless = fruitless + 1 if self._slices.best.makespan == record else 0
+        except OutOfTime:
+            return "time"
+        # Epochs that only used up the last of the limit show nothing about stalling.
+        return "time" if left < 1.5 * longest else "stalled"
+
+    def _calibrate(self) -> _Stage:
+        """A few very short slices measure the brokers' speed, and are all that an easy problem needs."""
+        one_per_method = {type(config): config for config in self._ratings.ranked()} | {Annealing: POLISH}
+        for share in (0.0002, 0.0004, 0.0008):
+            seconds = min(self._clock.limit, 10) * share
+            for config in one_per_method.values():
+                yield from self._slices.improve(self._from_best(), config, seconds)
+            if seconds < self._seconds(0.25):
+                return
+
+    def _epoch(self, seconds: float) -> _Stage:
+        end, workers = self._clock.now() + seconds, self._workers
+        yield from self._try_configs(min(seconds * TRIAL, self._seconds(200 * self._jobs)))
+        child = self._seconds(min(15 * self._jobs, 1200 + 2 * self._jobs))
+        children = max(1.0, workers * seconds / child)  # How many the epoch has time for.
+        if children < 8 and seconds < self._seconds(1000):  # No time for a pool.
+            config = POLISH if seconds < self._seconds(FEW_SWEEPS) else self._ratings.ranked()[0]
+            yield from self._slices.improve(self._from_best(), config, end - self._clock.now())
+            return
+        turns = max(1, round(min(LARGEST_POOL, math.sqrt(children / GENERATIONS_PER_MEMBER)) / workers))
+        initial = min(0.9, max(0.15, 25 / children))
+        pool = yield from self._first_pool(turns, initial * (end - self._clock.now()))
+        yield from self._recombine(
+            pool, turns, end, max(child, seconds / turns / (GENERATIONS_PER_MEMBER * LARGEST_POOL))
+        )
+
+    def _try_configs(self, seconds: float) -> _Stage:
+        """All configs start from the same solution. The best few do so again, for longer."""
+        if seconds < self._seconds(8):
+            return
+        parents = self._from_best()
+        for count, turn in ((None, seconds), (FINALISTS, 2 * seconds)):
+            configs = self._ratings.ranked()[:count]
+            found = {}
+            for config in configs:
+                found[config] = yield from self._slices.improve(parents, config, turn)
+            self._compare(found)
+
+    def _first_pool(self, turns: int, seconds: float) -> Improving:
+        """The best config makes half of the pool; the best hot one, which forgets its start, the rest."""
+        ranked, parents = self._ratings.ranked(), self._from_best()
+        hot = next(
+            (config for config in ranked if isinstance(config, Annealing) and config.hot > 0.2), ranked[0]
+        )
+        pool: list[Solution] = []
+        for turn in range(turns):
+            pool += yield from self._slices.improve(parents, hot if turn % 2 else ranked[0], seconds / turns)
+        return pool
+
+    def _recombine(self, pool: list[Solution], turns: int, end: float, child: float) -> _Stage:
+        """Survivors must lie some way apart, and less so as time runs out.
+
+        The best solution of all joins late, so that an epoch does not just find the last one's again.
+        """
+        size, seconds = min(LARGEST_POOL, turns * self._workers), end - self._clock.now()
+        spacing = distances(pool[:size]).mean() * SPACING
+        while self._clock.now() < end:
+            children = yield from self._generation(pool, turns, min(child, seconds / turns / 4))
+            left = (end - self._clock.now()) / seconds
+            solutions = children + pool + ([self._slices.best] if left < 0.3 else [])
+            pool = survivors(solutions, size, spacing * max(0.0, left - 0.1))
+
+    def _generation(self, pool: list[Solution], turns: int, child: float) -> Improving:
+        """Two configs, drawn by their ratings, make half of the children each and are rated by them."""
+        results: dict[SearchConfig, list[Solution]] = {}
+        for share in filter(None, (turns - turns // 2, turns // 2)):
+            config, parents = self._ratings.draw(self._rng), self._pairs(pool, share * self._workers)
+            results.setdefault(config, []).extend((yield from self._slices.improve(parents, config, child)))
+        self._compare(results)
+        return [solution for solutions in results.values() for solution in solutions]
+
+    def _pairs(self, pool: list[Solution], count: int) -> list[Parents]:
+        first = self._rng.permutation(max(count, len(pool)))[:count] % len(pool)
+        second = (first + 1 + self._rng.integers(max(1, len(pool) - 1), size=count)) % len(pool)
+        return [(pool[a], pool[b]) for a, b in zip(first, second, strict=True)]
+
+    def _compare(self, results: dict[SearchConfig, list[Solution]]) -> None:
+        self._ratings.compare(
+            {config: [solution.makespan for solution in solutions] for config, solutions in results.items()}
+        )
+
+    def _from_best(self) -> list[Parents]:
+        return [(self._slices.best, None)] * self._workers
+
+    def _seconds(self, iterations: float) -> float:
+        return iterations * self._clock.cost(Annealing)

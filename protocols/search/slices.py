@@ -1,0 +1,72 @@
+"""Cuts the brokers' work into short time slices, between which a run can report, save itself and stop."""
+
+import math
+from collections.abc import Generator, Sequence
+from typing import TypeAlias
+
+import numpy as np
+
+from bidspan.protocols.search.clock import SearchClock
+from bidspan.protocols.search.configs import SearchConfig
+from bidspan.protocols.search.solutions import Solution
+from bidspan.protocols.search.tasks import Reply, Task
+
+Parents: TypeAlias = tuple[Solution, Solution | None]
+Improving: TypeAlias = Generator[list[Task], Reply, list[Solution]]
+
+SHORTEST_SLICE, LONGEST_SLICE = 0.12, 1.0
+"""In seconds. Between the two, a slice is long enough for the cost of handing it out not to matter."""
+_ITERATIONS_PER_SLICE = 60
+
+
+class OutOfTime(Exception):
+    """Not one more iteration fits into the limit."""
+
+
+class TimeSlices:
+    """Keeps the `best` solution that any broker has reported."""
+
+    def __init__(self, best: Solution, workers: int, clock: SearchClock, rng: np.random.Generator) -> None:
+        self.best, self._workers, self._clock, self._rng = best, workers, clock, rng
+
+    def improve(self, parents: Sequence[Parents], config: SearchConfig, seconds: float) -> Improving:
+        """The best solution that a broker makes of each entry in `seconds`. Raises OutOfTime."""
+        seconds = max(seconds, self._clock.cost(type(config)))
+        size, found = self._workers * max(1, int(SHORTEST_SLICE / seconds)), list[Solution]()
+        for first in range(0, len(parents), size):
+            found += yield from self._batch(parents[first : first + size], config, seconds)
+        return found
+
+    def _batch(self, parents: Sequence[Parents], config: SearchConfig, seconds: float) -> Improving:
+        """Several short tasks for each broker in one slice, or one long task each in several."""
+        turns, began = math.ceil(len(parents) / self._workers), self._clock.now()
+        span, done, found = min(turns * seconds, self._clock.left()), 0.0, list[Solution]()
+        while done < 1:
+            until, iterations = self._next_slice(type(config), began, span, turns)
+            keys = self._rng.integers(1 << 62, size=len(parents)).tolist()
+            outcomes, took = yield [
+                Task(*pair, config, (done, until), iterations, key)
+                for pair, key in zip(parents, keys, strict=True)
+            ]
+            made = sum(outcome.iterations for outcome in outcomes) / len(outcomes)
+            self._clock.record(type(config), took, turns, iterations, made)
+            latest = [outcome.best for outcome in outcomes]
+            self.best = min([self.best, *latest], key=_makespan)
+            found = [min(pair, key=_makespan) for pair in zip(latest, found or latest, strict=True)]
+            parents, done = [(outcome.last, None) for outcome in outcomes], until
+        return found
+
+    def _next_slice(self, method: type, began: float, span: float, turns: int) -> tuple[float, int]:
+        """The share of a batch that is done after its next slice, and each task's iterations in it."""
+        cost, left, spent = self._clock.cost(method), self._clock.left(), self._clock.now() - began
+        if left < (0.99 + self._clock.overhead) * cost * turns:
+            raise OutOfTime
+        length = min(max(SHORTEST_SLICE, _ITERATIONS_PER_SLICE * cost), LONGEST_SLICE)
+        length = min(length, max(SHORTEST_SLICE, 4 * cost, left / 3))  # The cost is known only roughly.
+        last = turns > 1 or span - spent < 1.5 * length
+        iterations = int((span - spent if last else length) / turns / cost + 0.01) - self._clock.overhead
+        return 1.0 if last else (spent + length) / span, max(1, iterations)
+
+
+def _makespan(solution: Solution) -> int:
+    return solution.makespan
