@@ -58,12 +58,12 @@ def fewest_steps(puzzle: Puzzle) -> float:
     return float(steps[:END].mean())
 
 
-def practise(xcs: Xcs, puzzle: Puzzle, trials: int) -> None:
+def train(xcs: Xcs, puzzle: Puzzle, trials: int) -> None:
     """Run explore trials from random states."""
     _run_trials(xcs, puzzle, trials, EXPLORE)
 
 
-def examine(xcs: Xcs, puzzle: Puzzle) -> tuple[float, float]:
+def evaluate(xcs: Xcs, puzzle: Puzzle) -> tuple[float, float]:
     """The frozen rules' mean steps, and their share of rewarded trials, over every starting state."""
     states = len(puzzle.situation)
     steps, reward = _run_trials(xcs, puzzle, states, FROZEN)

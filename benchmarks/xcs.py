@@ -19,11 +19,11 @@ from puzzles import (
     LONGEST_TRIAL,
     WOODS_1,
     Puzzle,
-    examine,
+    evaluate,
     fewest_steps,
     maze,
     multiplexer,
-    practise,
+    train,
 )
 
 import bidspan
@@ -31,11 +31,11 @@ from bidspan import Scenario
 from bidspan.agents.xcs import XcsAgent
 from bidspan.baselines import LIST_BASELINES
 from bidspan.protocols.xcs.control import random_allocations
+from bidspan.protocols.xcs.features import ACTIONS, BITS
 from bidspan.protocols.xcs.parameters import REWARD, Parameters
 from bidspan.protocols.xcs.population import empty_xcs
 from bidspan.protocols.xcs.rules import Rule, snapshot_of
 from bidspan.protocols.xcs.settings import resolve
-from bidspan.protocols.xcs.survey import ACTIONS, BITS
 from bidspan.protocols.xcs.training import TrainRequest
 from bidspan.scenarios.generators import SHAPES
 from bidspan.scenarios.problem import NEVER, Problem
@@ -79,8 +79,8 @@ def core() -> Iterator[list[object]]:
         for seed in SEEDS:
             parameters = Parameters(population=population, p_explore=1.0)
             xcs = empty_xcs(parameters, puzzle.bits, puzzle.after.shape[1], seed)
-            practise(xcs, puzzle, trials)
-            scores.append((*examine(xcs, puzzle), xcs["size"]))
+            train(xcs, puzzle, trials)
+            scores.append((*evaluate(xcs, puzzle), xcs["size"]))
         steps, right, size = np.transpose(scores)
         luck = random_walk(puzzle)
         yield [
@@ -190,8 +190,8 @@ def ours(puzzle: Puzzle, seed: int, batch: int) -> tuple[float, float]:
     xcs = empty_xcs(Parameters(population=800, p_explore=1.0, f_init=0.01, phi=0.0), puzzle.bits, 2, seed)
     began = time.process_time()
     for _ in range(PEER_TRIALS // batch):
-        practise(xcs, puzzle, batch)
-    return time.process_time() - began, examine(xcs, puzzle)[1]
+        train(xcs, puzzle, batch)
+    return time.process_time() - began, evaluate(xcs, puzzle)[1]
 
 
 def theirs(puzzle: Puzzle, seed: int) -> tuple[float, float]:

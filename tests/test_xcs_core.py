@@ -8,11 +8,11 @@ from puzzles import (
     END,
     WOODS_1,
     Puzzle,
-    examine,
+    evaluate,
     fewest_steps,
     maze,
     multiplexer,
-    practise,
+    train,
 )
 
 from bidspan.protocols.xcs.parameters import Parameters
@@ -39,9 +39,9 @@ def one_choice(reward):
 def test_multiplexers_are_learned_by_maximally_general_rules(address_bits, population, trials):
     puzzle = multiplexer(address_bits)
     xcs = system(puzzle, population=population)
-    assert examine(xcs, puzzle) == (1, 0.5)
-    practise(xcs, puzzle, trials)
-    assert examine(xcs, puzzle) == (1, 1)
+    assert evaluate(xcs, puzzle) == (1, 0.5)
+    train(xcs, puzzle, trials)
+    assert evaluate(xcs, puzzle) == (1, 1)
     leaders = sorted(rules_of(xcs), key=lambda rule: -rule.numerosity)[: 2 * 2**address_bits]
     assert {puzzle.bits - rule.condition.count("#") for rule in leaders} == {address_bits + 1}
     assert {round(rule.prediction) for rule in leaders} == {0, 1000}
@@ -50,14 +50,14 @@ def test_multiplexers_are_learned_by_maximally_general_rules(address_bits, popul
 def test_a_maze_is_learned_in_the_fewest_steps():
     puzzle = maze(WOODS_1)
     xcs = system(puzzle, population=800)
-    practise(xcs, puzzle, 4000)
-    assert examine(xcs, puzzle) == (fewest_steps(puzzle), 1) == (27 / 16, 1)
+    train(xcs, puzzle, 4000)
+    assert evaluate(xcs, puzzle) == (fewest_steps(puzzle), 1) == (27 / 16, 1)
 
 
 def test_payoff_flows_back_through_the_previous_action_set():
     corridor = Puzzle(2, np.arange(3), np.array([[1], [2], [END]]), np.array([[0.0], [0.0], [1000.0]]))
     xcs = system(corridor, p_hash=0.0, mu=0.0, phi=0.0)
-    practise(xcs, corridor, 500)
+    train(xcs, corridor, 500)
     assert {rule.condition: rule.prediction for rule in rules_of(xcs)} == pytest.approx(
         {"01": 1000, "10": 710, "00": 504.1}
     )
@@ -68,7 +68,7 @@ def test_one_update_by_hand():
     exact, vague = Rule("0#", 0, 1000, 0, 0.5, 3, 50, 4), Rule("##", 0, 500, 100, 0.5, 1, 50, 9)
     elsewhere = Rule("1#", 0, 7, 7, 0.7, 1, 7, 7)
     xcs = system(puzzle, [exact, vague, elsewhere])
-    practise(xcs, puzzle, 1)
+    train(xcs, puzzle, 1)
     exact, vague, untouched = rules_of(xcs)
     assert (vague.prediction, vague.error, vague.niche, vague.experience) == pytest.approx((600, 160, 8, 51))
     accuracy = 0.1 * (160 / 10) ** -5
@@ -81,7 +81,7 @@ def test_predictions_are_weighted_by_fitness():
     puzzle = Puzzle(2, np.array([0]), np.array([[END, END]]), np.array([[0.0, 1000.0]]))
     rules = [Rule("##", 0, 900, fitness=0.1), Rule("0#", 0, 100, fitness=0.9), Rule("#0", 1, 200)]
     xcs = system(puzzle, rules)
-    assert examine(xcs, puzzle) == (1, 1)
+    assert evaluate(xcs, puzzle) == (1, 1)
     assert xcs["predictions"][:2] == pytest.approx([180, 200])
     assert rules_of(xcs) == rules
 
@@ -90,7 +90,7 @@ def test_a_weak_match_set_is_covered():
     puzzle, rules = one_choice(0), [Rule("00", 0, 1), Rule("11", 0, 1000)]
     for phi, size in ((0.0, 2), (0.5, 3)):
         xcs = system(puzzle, rules, phi=phi, p_hash=1.0)
-        practise(xcs, puzzle, 1)
+        train(xcs, puzzle, 1)
         assert len(rules_of(xcs)) == size
 
 
@@ -98,7 +98,7 @@ def test_a_proven_general_rule_absorbs_its_action_set():
     puzzle = one_choice(1000)
     rules = [Rule("00", 0, 1000, numerosity=2), Rule("#0", 0, 1000), Rule("0#", 0, 1000, experience=30)]
     xcs = system(puzzle, rules, set_subsumption=True)
-    practise(xcs, puzzle, 1)
+    train(xcs, puzzle, 1)
     assert {rule.condition: rule.numerosity for rule in rules_of(xcs)} == {"0#": 3, "#0": 1}
 
 
@@ -108,7 +108,7 @@ def test_a_proven_parent_absorbs_its_children(subsumption, conditions):
     xcs = system(
         puzzle, [Rule("##", 0, 1000, experience=30)], mu=1.0, theta_ga=0.0, ga_subsumption=subsumption
     )
-    practise(xcs, puzzle, 1)
+    train(xcs, puzzle, 1)
     assert {rule.condition for rule in rules_of(xcs)} == conditions
     assert xcs["copies"] == 3
 
@@ -126,7 +126,7 @@ def test_the_population_stays_sound_under_pressure(seed):
         epsilon_0=rng.choice([0.01, 1.0]),
         set_subsumption=seed % 2 == 0,
     )
-    practise(xcs, puzzle, 100)
+    train(xcs, puzzle, 100)
     rules = rules_of(xcs)
     assert sum(rule.numerosity for rule in rules) == xcs["copies"] <= limit
     assert len({(rule.condition, rule.action) for rule in rules}) == len(rules)

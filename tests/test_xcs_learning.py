@@ -188,3 +188,12 @@ def test_the_papers_experiments_end_at_its_optima(tmp_path):
     markdown, picture = write_figures(outcomes[-1:], tmp_path)
     assert "7.00 / 5.00" in markdown.read_text()
     assert picture.read_bytes().startswith(b"\x89PNG")
+
+
+@pytest.mark.parametrize(
+    ("jobs", "nodes", "perception"), [(4, 2, "3n"), (7, 2, "3n"), (8, 1, "general"), (4, 3, "general")]
+)
+def test_the_default_perception(jobs, nodes, perception, tmp_path):
+    given = bidspan.generate("layered", jobs=jobs, nodes=nodes)
+    learn_xcs(given, episodes=1, save_rules=tmp_path / "rules.json")
+    assert bidspan.load_rules(tmp_path / "rules.json").perception == perception

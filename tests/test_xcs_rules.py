@@ -8,8 +8,8 @@ from support import learn_xcs, run_cli, sketch
 
 import bidspan
 from bidspan import InputError
+from bidspan.protocols.xcs.features import BITS
 from bidspan.protocols.xcs.rules import Rule, Rules
-from bidspan.protocols.xcs.survey import BITS
 from bidspan.xcs.rules import training_graphs
 
 FROZEN = {"frozen": "true"}

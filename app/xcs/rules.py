@@ -6,13 +6,13 @@ from pathlib import Path
 import msgspec
 import numpy as np
 
-from bidspan.agents.xcs import Trainee
+from bidspan.agents.xcs import RuleTrainer
 from bidspan.coordinator.files import Output
 from bidspan.coordinator.progress import Progress
 from bidspan.coordinator.stored import load
+from bidspan.protocols.xcs.features import BITS
 from bidspan.protocols.xcs.rules import BLANK, FORMAT, Rules, rules_in, snapshot_of
 from bidspan.protocols.xcs.settings import ACROSS_GRAPHS, Choices, resolve
-from bidspan.protocols.xcs.survey import BITS
 from bidspan.scenarios.errors import InputError
 from bidspan.scenarios.generators import SHAPES, generate
 from bidspan.scenarios.model import Scenario
@@ -82,9 +82,9 @@ def train_rules(
     problems = [Ticks(scenario).problem for scenario in graphs]
     if not problems:
         raise InputError("there are no scenarios to train on")
-    trainee = Trainee(problems, chosen, seed, BLANK if rules is None else snapshot_of(rules.rules))
+    trainer = RuleTrainer(problems, chosen, seed, BLANK if rules is None else snapshot_of(rules.rules))
     for done in turns:
-        trainee.practise(min(TURN, episodes - done))
+        trainer.train(min(TURN, episodes - done))
         if progress and done % (100 * TURN) == 0:
             progress(Progress(done / episodes, note=f"episode {done:,}"))
-    return Rules(perception="general", rules=rules_in(trainee.state, len(BITS)))
+    return Rules(perception="general", rules=rules_in(trainer.state, len(BITS)))

@@ -5,7 +5,7 @@ An environment writes `situations[MATCH]`, asks `decide` for an action, and repo
 
 from bidspan.protocols.xcs.discovery import cover, evolve, subsume_set
 from bidspan.protocols.xcs.parameters import REWARD
-from bidspan.protocols.xcs.population import ACTION, FAINTEST, MATCH, PREVIOUS, WORDS, Xcs, chance, trim
+from bidspan.protocols.xcs.population import ACTION, LEAST_FITNESS, MATCH, PREVIOUS, WORDS, Xcs, chance, trim
 from bidspan.scenarios.arrays import signed
 from bidspan.scenarios.compiled import called, inlined, spliced
 
@@ -71,7 +71,7 @@ def predict(xcs: Xcs) -> None:
         xcs.predictions[rule.action] += rule.prediction * rule.fitness
         xcs.support[rule.action] += rule.fitness
     for action in range(xcs.actions):
-        xcs.predictions[action] /= max(xcs.support[action], FAINTEST)
+        xcs.predictions[action] /= max(xcs.support[action], LEAST_FITNESS)
 
 
 @spliced
@@ -173,7 +173,7 @@ def _update(xcs: Xcs, which: int, payoff: float) -> None:
     for place in range(size):
         rule = xcs.rules[members[place]]
         rule.fitness += xcs.beta * (xcs.weights[place] / accuracy - rule.fitness)
-        rule.fitness = max(rule.fitness, FAINTEST)
+        rule.fitness = max(rule.fitness, LEAST_FITNESS)
 
 
 @inlined
@@ -182,4 +182,4 @@ def _accuracy(xcs: Xcs, error: float) -> float:
     if ratio > 1:
         return 1.0
     whole = int(xcs.nu)  # A few multiplications are much quicker than a general power.
-    return max(FAINTEST, xcs.alpha * (ratio**whole if whole == xcs.nu else ratio**xcs.nu))
+    return max(LEAST_FITNESS, xcs.alpha * (ratio**whole if whole == xcs.nu else ratio**xcs.nu))

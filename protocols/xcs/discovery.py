@@ -2,16 +2,16 @@
 
 from bidspan.protocols.xcs.parameters import REWARD
 from bidspan.protocols.xcs.population import (
-    FAINTEST,
+    LEAST_FITNESS,
     MATCH,
     WORDS,
     Xcs,
-    admit,
     chance,
     copy_rule,
     includes,
+    insert,
     remove,
-    spin,
+    roulette,
 )
 from bidspan.scenarios.arrays import signed
 from bidspan.scenarios.compiled import called, inlined
@@ -19,7 +19,7 @@ from bidspan.scenarios.compiled import called, inlined
 OFFSPRING_FITNESS = 0.1
 """The share of its parents' fitness that a child starts with."""
 
-_NOBODY = signed(-1)
+_NONE = signed(-1)
 
 
 @called
@@ -35,7 +35,7 @@ def cover(xcs: Xcs, action: int) -> None:
     rule = xcs.rules[new]
     rule.prediction, rule.error, rule.fitness = xcs.p_init, xcs.epsilon_init, xcs.f_init
     rule.niche, rule.experience, rule.stamp, rule.action = 1.0, 0, xcs.time, action
-    admit(xcs)
+    insert(xcs)
     if xcs.size > new:
         xcs.sets[MATCH, xcs.sizes[MATCH]] = new
         xcs.sizes[MATCH] += 1
@@ -59,24 +59,24 @@ def evolve(xcs: Xcs, which: int) -> None:
         return
     for place in range(size):
         rules[members[place]].stamp = xcs.time
-    mother = members[spin(xcs.weights, size, chance(xcs))]
-    father = members[spin(xcs.weights, size, chance(xcs))]
+    parent = members[roulette(xcs.weights, size, chance(xcs))]
+    mate = members[roulette(xcs.weights, size, chance(xcs))]
     crossed = chance(xcs) < xcs.chi
     one, other = int(chance(xcs) * (xcs.bits + 1)), int(chance(xcs) * (xcs.bits + 1))
     for _ in range(2):
-        _bear(xcs, mother)
+        _copy_parent(xcs, parent)
         if crossed:
-            _cross(xcs, father, min(one, other), max(one, other))
+            _cross(xcs, mate, min(one, other), max(one, other))
         _mutate(xcs, which)
-        _adopt(xcs, mother, father)
-        mother, father = father, mother
+        _insert_child(xcs, parent, mate)
+        parent, mate = mate, parent
 
 
 @inlined
-def _bear(xcs: Xcs, parent: int) -> None:
+def _copy_parent(xcs: Xcs, parent: int) -> None:
     copy_rule(xcs, parent, xcs.size)
     child = xcs.rules[xcs.size]
-    child.fitness = max(FAINTEST, OFFSPRING_FITNESS * child.fitness / child.numerosity)
+    child.fitness = max(LEAST_FITNESS, OFFSPRING_FITNESS * child.fitness / child.numerosity)
     child.experience = 0
 
 
@@ -113,37 +113,37 @@ def _mutate(xcs: Xcs, which: int) -> None:
 
 
 @inlined
-def _adopt(xcs: Xcs, mother: int, father: int) -> None:
-    """Admit the child, unless a parent subsumes it."""
-    for parent in (mother, father):
-        if xcs.ga_subsumption and _proven(xcs, parent) and includes(xcs, parent, xcs.size):
-            xcs.rules[parent].numerosity += 1
+def _insert_child(xcs: Xcs, parent: int, mate: int) -> None:
+    """Insert the child, unless a parent subsumes it."""
+    for slot in (parent, mate):
+        if xcs.ga_subsumption and _may_subsume(xcs, slot) and includes(xcs, slot, xcs.size):
+            xcs.rules[slot].numerosity += 1
             xcs.copies += 1
             return
-    admit(xcs)
+    insert(xcs)
 
 
 @inlined
-def _proven(xcs: Xcs, slot: int) -> bool:
+def _may_subsume(xcs: Xcs, slot: int) -> bool:
     rule = xcs.rules[slot]
     return rule.experience > xcs.theta_sub and rule.error < xcs.epsilon_0 * REWARD
 
 
 @called
 def subsume_set(xcs: Xcs, which: int) -> None:
-    """Let the most general proven rule of an action set absorb the members that it includes."""
-    members, heir, fewest = xcs.sets[which], _NOBODY, xcs.bits + 1
+    """Let the most general rule that may subsume in an action set absorb the members that it includes."""
+    members, subsumer, fewest = xcs.sets[which], _NONE, xcs.bits + 1
     for place in range(xcs.sizes[which]):
         symbols = _symbols(xcs, members[place])
-        if symbols < fewest and _proven(xcs, members[place]):
-            heir, fewest = members[place], symbols
-    for place in range(xcs.sizes[which] - 1 if heir >= 0 else -1, -1, -1):
+        if symbols < fewest and _may_subsume(xcs, members[place]):
+            subsumer, fewest = members[place], symbols
+    for place in range(xcs.sizes[which] - 1 if subsumer >= 0 else -1, -1, -1):
         slot = members[place]
-        if slot != heir and includes(xcs, heir, slot):
-            xcs.rules[heir].numerosity += xcs.rules[slot].numerosity
+        if slot != subsumer and includes(xcs, subsumer, slot):
+            xcs.rules[subsumer].numerosity += xcs.rules[slot].numerosity
             remove(xcs, slot)
-            if heir == xcs.size:
-                heir = slot
+            if subsumer == xcs.size:
+                subsumer = slot
 
 
 @inlined

@@ -12,9 +12,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from bidspan.protocols.xcs.board import WORLD, Board, close, first_start
 from bidspan.protocols.xcs.cycle import EXPLOIT, EXPLORE, conclude, decide
 from bidspan.protocols.xcs.parameters import REWARD
+from bidspan.protocols.xcs.partial import WORLD, PartialSchedule, first_start, keep_if_best
 from bidspan.protocols.xcs.population import MATCH, WORDS, Xcs
 from bidspan.scenarios.arrays import Flags, Integers, rows
 from bidspan.scenarios.compiled import called, inlined, kernel, spliced
@@ -25,20 +25,20 @@ MOST_JOBS = 64 * WORDS // 3
 HERE, SUCCESSOR, PREDECESSOR = "11", "10", "01"
 
 
-class Terrain(NamedTuple):
-    """The program graph as the agent meets it.
+class Environment(NamedTuple):
+    """The program graph as the agent perceives it.
 
-    `sights[j]` is the perception from job j; the last row is that from outside, where the agent starts and
-    sees the first jobs as successors. `time[a]` is the length of action a's job on its node, or -1.
-    `tail[j]` is the least time from the finish of j to the end. `twin[n]` is the last node before n that
+    `situations[j]` is the perception from job j; the last row is that from outside, where the agent starts
+    and sees the first jobs as successors. `time[a]` is the length of action a's job on its node, or -1.
+    `tail[j]` is the least time from the finish of j to the end. `equal[n]` is the last node before n that
     is interchangeable with it, or -1. `waiting[j]` counts j's unallocated predecessors, and is -1 once j is
     allocated. After `step_limit` steps, only legal actions are offered.
     """
 
-    sights: Integers
+    situations: Integers
     time: Integers
     tail: Integers
-    twin: Integers
+    equal: Integers
     waiting: Integers
     used: Flags
     bound: int
@@ -46,28 +46,30 @@ class Terrain(NamedTuple):
     step_limit: int
 
 
-def new_terrain(problem: Problem, bound: int, urgency: float, step_limit: int) -> Terrain:
+def new_environment(problem: Problem, bound: int, urgency: float, step_limit: int) -> Environment:
     (graph, options, nodes), jobs = problem, problem.jobs
     time = np.full((nodes, jobs), -1, np.int64)
     time[options.node, rows(options.start)] = options.time
     shortest, tail = np.where(time < 0, NEVER, time).min(axis=0), np.zeros(jobs, np.int64)
-    sights = np.full((jobs + 1, jobs), "00")
-    sights[jobs, np.diff(graph.predecessors.start) == 0] = SUCCESSOR
+    situations = np.full((jobs + 1, jobs), "00")
+    situations[jobs, np.diff(graph.predecessors.start) == 0] = SUCCESSOR
     for job in graph.order[::-1]:
         after = graph.successors.job[graph.successors.start[job] : graph.successors.start[job + 1]]
-        sights[job, job], sights[job, after], sights[after, job] = HERE, SUCCESSOR, PREDECESSOR
+        situations[job, job], situations[job, after], situations[after, job] = HERE, SUCCESSOR, PREDECESSOR
         tail[job] = (shortest[after] + tail[after]).max(initial=0)
-    packed = np.array([packed_bits("".join(sight)) for sight in sights])
-    twin = _twins(time) if len(graph.pace) == 1 else np.full(nodes, -1)
+    packed = np.array([packed_bits("".join(row)) for row in situations])
+    equal = _equal_nodes(time) if len(graph.pace) == 1 else np.full(nodes, -1)
     waiting, used = np.zeros(jobs, np.int64), np.zeros(nodes, np.bool_)
-    return Terrain(packed, time.ravel(), tail, twin, waiting, used, int(bound), float(urgency), step_limit)
+    return Environment(
+        packed, time.ravel(), tail, equal, waiting, used, int(bound), float(urgency), step_limit
+    )
 
 
-def _twins(time: Integers) -> Integers:
-    twin, latest = np.full(len(time), -1), dict[bytes, int]()
+def _equal_nodes(time: Integers) -> Integers:
+    equal, latest = np.full(len(time), -1), dict[bytes, int]()
     for node, times in enumerate(time):
-        twin[node], latest[times.tobytes()] = latest.get(times.tobytes(), -1), node
-    return twin
+        equal[node], latest[times.tobytes()] = latest.get(times.tobytes(), -1), node
+    return equal
 
 
 def packed_bits(symbols: str) -> Integers:
@@ -76,84 +78,84 @@ def packed_bits(symbols: str) -> Integers:
 
 
 @kernel
-def migrate(xcs: Xcs, board: Board, terrain: Terrain, first_mode: int, episodes: Any) -> None:
+def migrate(xcs: Xcs, schedule: PartialSchedule, env: Environment, first_mode: int, episodes: Any) -> None:
     """Fill in the episodes: each is a trial in this mode and, after an explore trial, an exploit trial."""
     for number in range(len(episodes)):
         episode = episodes[number]
         episode.best, episode.schedules = NEVER, 0
         for mode in range(first_mode, (EXPLOIT if first_mode == EXPLORE else first_mode) + 1):
             xcs.miss = 0.0
-            episode.steps = _trial(xcs, board, terrain, mode)
-            episode.policy = close(board.runs, board.kept, board.record)
+            episode.steps = _trial(xcs, schedule, env, mode)
+            episode.policy = keep_if_best(schedule.runs, schedule.best, schedule.record)
             episode.best, episode.schedules = min(episode.best, episode.policy), episode.schedules + 1
         episode.size, episode.error = xcs.size, xcs.miss / max(episode.steps, 1)
 
 
 @spliced
-def _trial(xcs: Xcs, board: Board, terrain: Terrain, mode: int) -> int:
+def _trial(xcs: Xcs, schedule: PartialSchedule, env: Environment, mode: int) -> int:
     """Allocate every job, and return the number of steps that it took."""
-    jobs = len(terrain.waiting)
-    clear(board.lines, WORLD)
+    jobs = len(env.waiting)
+    clear(schedule.lines, WORLD)
     for job in range(jobs):
-        terrain.waiting[job] = board.graph.predecessors.start[job + 1] - board.graph.predecessors.start[job]
-    for node in range(len(terrain.used)):
-        terrain.used[node] = False
-    here, left, steps, projected = jobs, jobs, 0, terrain.bound
+        env.waiting[job] = schedule.graph.predecessors.start[job + 1] - schedule.graph.predecessors.start[job]
+    for node in range(len(env.used)):
+        env.used[node] = False
+    here, left, steps, projected = jobs, jobs, 0, env.bound
     while left:
-        _perceive(xcs, terrain, here, steps >= terrain.step_limit)
+        _perceive(xcs, env, here, steps >= env.step_limit)
         action = decide(xcs, mode)
         steps, worth = steps + 1, 1.0
-        if _legal(terrain, action):
+        if _legal(env, action):
             here, left = action % jobs, left - 1
-            end = _allocate(board, terrain, here, _first_unused(terrain, action // jobs))
+            end = _allocate(schedule, env, here, _first_unused(env, action // jobs))
             if end > projected:
-                worth, projected = max((projected / end) ** terrain.urgency, 1e-9), end
+                worth, projected = max((projected / end) ** env.urgency, 1e-9), end
         conclude(xcs, mode, 0.0 if left else worth * REWARD, worth * xcs.gamma if left else 0.0)
     return steps
 
 
 @inlined
-def _legal(terrain: Terrain, action: int) -> bool:
-    return terrain.time[action] >= 0 and terrain.waiting[action % len(terrain.waiting)] == 0
+def _legal(env: Environment, action: int) -> bool:
+    return env.time[action] >= 0 and env.waiting[action % len(env.waiting)] == 0
 
 
 @inlined
-def _perceive(xcs: Xcs, terrain: Terrain, here: int, only_legal: bool) -> None:
+def _perceive(xcs: Xcs, env: Environment, here: int, only_legal: bool) -> None:
     """Two bits per job for its place relative to the agent; then, with 3n bits, whether it is allocated."""
-    jobs = len(terrain.waiting)
+    jobs = len(env.waiting)
     for word in range(WORDS):
-        xcs.situations[MATCH, word] = terrain.sights[here, word]
+        xcs.situations[MATCH, word] = env.situations[here, word]
     for bit in range(2 * jobs, xcs.bits):
-        xcs.situations[MATCH, bit >> 6] |= int(terrain.waiting[bit - 2 * jobs] < 0) << (bit & 63)
+        xcs.situations[MATCH, bit >> 6] |= int(env.waiting[bit - 2 * jobs] < 0) << (bit & 63)
     for action in range(xcs.actions):
-        xcs.offered[action] = not only_legal or _legal(terrain, action)
+        xcs.offered[action] = not only_legal or _legal(env, action)
 
 
 @inlined
-def _first_unused(terrain: Terrain, node: int) -> int:
-    """Interchangeable nodes come into use in order. The agent could not tell mirror images apart."""
-    while terrain.twin[node] >= 0 and not terrain.used[terrain.twin[node]]:
-        node = terrain.twin[node]
-    terrain.used[node] = True
+def _first_unused(env: Environment, node: int) -> int:
+    """Interchangeable nodes come into use in order. The agent cannot perceive which of them it used."""
+    while env.equal[node] >= 0 and not env.used[env.equal[node]]:
+        node = env.equal[node]
+    env.used[node] = True
     return node
 
 
 @called
-def _allocate(board: Board, terrain: Terrain, job: int, node: int) -> int:
+def _allocate(schedule: PartialSchedule, env: Environment, job: int, node: int) -> int:
     """Run the job on the node. Returns a projection: a time before which the schedule cannot end."""
-    graph, run, jobs = board.graph, board.runs[job], len(terrain.waiting)
-    run.node, run.start = node, first_start(board, job, node, terrain.time[node * jobs + job])
-    run.finish = run.start + terrain.time[node * jobs + job]
-    occupy(board.lines, WORLD, node, run.start, run.finish)
-    terrain.waiting[job] = -1
+    graph, run, jobs = schedule.graph, schedule.runs[job], len(env.waiting)
+    run.node, run.start = node, first_start(schedule, job, node, env.time[node * jobs + job])
+    run.finish = run.start + env.time[node * jobs + job]
+    occupy(schedule.lines, WORLD, node, run.start, run.finish)
+    env.waiting[job] = -1
     for edge in range(graph.successors.start[job], graph.successors.start[job + 1]):
-        terrain.waiting[graph.successors.job[edge]] -= 1
-    projected = run.finish + terrain.tail[job]
+        env.waiting[graph.successors.job[edge]] -= 1
+    projected = run.finish + env.tail[job]
     for ready in range(jobs):
-        if terrain.waiting[ready] == 0:
+        if env.waiting[ready] == 0:
             finish = NEVER
-            for option in range(board.options.start[ready], board.options.start[ready + 1]):
-                other, time = int(np.int64(board.options.node[option])), board.options.time[option]
-                finish = min(finish, first_start(board, ready, other, time) + time)
-            projected = max(projected, finish + terrain.tail[ready])
+            for option in range(schedule.options.start[ready], schedule.options.start[ready + 1]):
+                other, time = int(np.int64(schedule.options.node[option])), schedule.options.time[option]
+                finish = min(finish, first_start(schedule, ready, other, time) + time)
+            projected = max(projected, finish + env.tail[ready])
     return projected

@@ -2,7 +2,7 @@
 
 A condition is two bit strings: `care` has a 0 wherever the rule says #, and `value` holds the other symbols.
 It matches a situation if `situation & care == value`, 64 symbols at a time. Rules lie densely in the first
-`xcs.size` slots. The slot after them holds a rule in the making, until `admit` takes it in.
+`xcs.size` slots. The slot after them holds a new rule until `insert` adds it.
 """
 
 from typing import Any, TypeAlias
@@ -60,7 +60,7 @@ XCS = np.dtype(
 MATCH, ACTION, PREVIOUS = map(signed, range(3))
 """The sets: [M], [A] and the last step's [A]."""
 
-FAINTEST = 1e-100
+LEAST_FITNESS = 1e-100
 """Fitness stays above this, so that it can always be divided by."""
 
 
@@ -82,7 +82,7 @@ def chance(xcs: Xcs) -> float:
 
 
 @inlined
-def spin(weights: Floats, count: int, draw: float) -> int:
+def roulette(weights: Floats, count: int, draw: float) -> int:
     """Roulette over the first `count` of these running totals."""
     point, low, high = draw * weights[count - 1], 0, count - 1
     while low < high:
@@ -113,24 +113,24 @@ def includes(xcs: Xcs, general: int, specific: int) -> bool:
 
 
 @called
-def admit(xcs: Xcs) -> None:
-    """Take in the rule in the making, as one more copy of its twin if it has one."""
-    new = twin = xcs.size
+def insert(xcs: Xcs) -> None:
+    """Add the new rule, as one more copy of an equal rule if there is one."""
+    new = equal = xcs.size
     care, value = xcs.care[0, new], xcs.value[0, new]
     for slot in range(new):
         alike = (xcs.care[0, slot] == care) & (xcs.value[0, slot] == value)
         if alike and includes(xcs, slot, new) and includes(xcs, new, slot):
-            twin = slot
+            equal = slot
             break
     xcs.rules[new].numerosity = 0
-    xcs.rules[twin].numerosity += 1
-    xcs.size += twin == new
+    xcs.rules[equal].numerosity += 1
+    xcs.size += equal == new
     xcs.copies += 1
 
 
 @called
 def trim(xcs: Xcs, limit: int) -> None:
-    """Delete copies down to `limit`: by roulette on crowded niches, and on proven unfitness."""
+    """Delete copies down to `limit`: by roulette on niche size, and on low fitness despite experience."""
     rules = xcs.rules
     while xcs.copies > limit:
         mean = 0.0
@@ -143,16 +143,16 @@ def trim(xcs: Xcs, limit: int) -> None:
             unfit = (rule.experience > xcs.theta_del) & (rule.fitness < low * rule.numerosity)
             votes += rule.niche * rule.numerosity * (mean * rule.numerosity / rule.fitness if unfit else 1.0)
             xcs.weights[slot] = votes
-        victim = spin(xcs.weights, xcs.size, chance(xcs))
+        chosen = roulette(xcs.weights, xcs.size, chance(xcs))
         xcs.copies -= 1
-        rules[victim].numerosity -= 1
-        if rules[victim].numerosity == 0:
-            remove(xcs, victim)
+        rules[chosen].numerosity -= 1
+        if rules[chosen].numerosity == 0:
+            remove(xcs, chosen)
 
 
 @called
 def remove(xcs: Xcs, slot: int) -> None:
-    """Fill the slot with the last rule, and tell the sets."""
+    """Fill the slot with the last rule, and update the sets."""
     xcs.size -= 1
     last = xcs.size
     copy_rule(xcs, last, slot)

@@ -6,11 +6,11 @@ from typing import Annotated
 import msgspec
 import numpy as np
 
+from bidspan.protocols.xcs.features import ACTIONS, BITS
 from bidspan.protocols.xcs.migration import HERE, PREDECESSOR, SUCCESSOR, packed_bits
 from bidspan.protocols.xcs.parameters import MOST_RULES, REWARD
-from bidspan.protocols.xcs.population import FAINTEST, RULE, WORDS, Xcs
+from bidspan.protocols.xcs.population import LEAST_FITNESS, RULE, WORDS, Xcs
 from bidspan.protocols.xcs.settings import Perception, Settings
-from bidspan.protocols.xcs.survey import ACTIONS, BITS
 from bidspan.scenarios.errors import InputError
 
 FORMAT = 1
@@ -79,14 +79,14 @@ class Rules(msgspec.Struct, frozen=True, kw_only=True):
     def _sentence(self, rule: Rule) -> str:
         if self.perception == "general":
             facts = [words[int(s)] for words, s in zip(BITS, rule.condition, strict=True) if s != "#"]
-            deed = ACTIONS[rule.action]
+            action = ACTIONS[rule.action]
         else:
             facts = list(self._surroundings(rule.condition))
             node, job = divmod(rule.action, len(self.jobs))
-            deed = f"go to job {self.jobs[job]} and run it on {self.nodes[node]}"
+            action = f"go to job {self.jobs[job]} and run it on {self.nodes[node]}"
         opening = f"If {', and '.join(facts)}:" if facts else "Always:"
         return (
-            f"{opening} {deed}. (Pays {rule.prediction:.0f} +/- {rule.error:.0f}; "
+            f"{opening} {action}. (Pays {rule.prediction:.0f} +/- {rule.error:.0f}; "
             f"fitness {rule.fitness:.2f}, copies {rule.numerosity}, updates {rule.experience:,}.)"
         )
 
@@ -134,7 +134,7 @@ def snapshot_of(rules: list[Rule]) -> bytes:
     packed = np.zeros(len(rules), _PACKED)
     for name in Rule.__struct_fields__[1:]:
         packed["rule"][name] = [getattr(rule, name) for rule in rules]
-    packed["rule"]["fitness"] = np.maximum(packed["rule"]["fitness"], FAINTEST)
+    packed["rule"]["fitness"] = np.maximum(packed["rule"]["fitness"], LEAST_FITNESS)
     for place, rule in enumerate(rules):
         packed["care"][place] = packed_bits(rule.condition.replace("0", "1").replace("#", "0"))
         packed["value"][place] = packed_bits(rule.condition.replace("#", "0"))

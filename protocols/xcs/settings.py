@@ -5,17 +5,14 @@ from typing import Annotated, Any, Literal, TypeAlias
 
 import msgspec
 
+from bidspan.protocols.xcs.features import ACTIONS, BITS
 from bidspan.protocols.xcs.migration import MOST_JOBS
 from bidspan.protocols.xcs.parameters import Count, Parameters, Share
 from bidspan.protocols.xcs.population import MOST_ACTIONS
-from bidspan.protocols.xcs.survey import ACTIONS, BITS
 from bidspan.scenarios.errors import InputError
 
 Perception: TypeAlias = Literal["2n", "3n", "general"]
 Choices: TypeAlias = Mapping[str, str | float]
-
-PAPER_JOBS, PAPER_ACTIONS = 7, 14
-"""As far as the paper went, its perception is the default."""
 
 _GENERAL: dict[str, Any] = {
     "beta": 0.01,
@@ -73,8 +70,7 @@ def resolve(
     if unknown := [name for name in chosen if name not in Settings.__struct_fields__]:
         known = ", ".join(sorted(Settings.__struct_fields__))
         raise InputError(f"unknown XCS setting {unknown[0]!r}; choose from {known}")
-    small = 0 < jobs <= PAPER_JOBS and jobs * nodes <= PAPER_ACTIONS
-    chosen.setdefault("perception", perception or saved.get("perception", "3n" if small else "general"))
+    chosen.setdefault("perception", perception or saved.get("perception", _default_perception(jobs, nodes)))
     if chosen["perception"] not in ("2n", "3n", "general"):
         raise InputError(f"unknown perception {chosen['perception']!r}; choose 2n, 3n or general")
     if perception not in (None, chosen["perception"]):
@@ -89,6 +85,15 @@ def resolve(
         raise InputError(f"the XCS setting {name} cannot be {chosen.get(name)!r}. {expectation}") from None
     _check_size(settings, jobs, nodes)
     return settings
+
+
+def _default_perception(jobs: int, nodes: int) -> Perception:
+    """The paper's, where its agent can learn.
+
+    It finds legal actions by trial, and as few as one job in `jobs` is legal, so an untrained trial can take
+    jobs ** 2 steps on average. It does not perceive where a job went, and was made for two nodes.
+    """
+    return "3n" if 0 < jobs**2 <= Settings(perception="3n").step_limit and nodes <= 2 else "general"
 
 
 def _check_size(settings: Settings, jobs: int, nodes: int) -> None:

@@ -1,4 +1,4 @@
-"""The schedule that a trial builds up, job by job, and the record that each episode leaves."""
+"""The schedule that a trial builds up, job by job, and the figures of each episode."""
 
 from typing import Any, NamedTuple
 
@@ -10,7 +10,7 @@ from bidspan.scenarios.problem import NEVER, Graph, Options, Problem
 from bidspan.scenarios.timing.timeline import RUN, Timelines, earliest_start, inputs_ready, new_timelines
 
 WORLD = signed(0)
-"""A board has one world of timelines."""
+"""The timelines have one world."""
 
 EPISODE = np.dtype(
     [(name, "<i8") for name in ("best", "policy", "steps", "size", "schedules")] + [("error", "<f8")]
@@ -22,21 +22,21 @@ the population after it. `error` is the mean distance between predictions and pa
 """
 
 
-class Board(NamedTuple):
-    """`runs` is the schedule in the making, and `kept` the best finished one, of length `record[0]`."""
+class PartialSchedule(NamedTuple):
+    """`runs` is the schedule so far, and `best` the best finished one, of length `record[0]`."""
 
     graph: Graph
     options: Options
     lines: Timelines
     runs: Any
-    kept: Any
+    best: Any
     record: Integers
 
 
-def new_board(problem: Problem) -> Board:
+def new_schedule(problem: Problem) -> PartialSchedule:
     graph, options, nodes = problem
-    runs, kept = np.zeros(problem.jobs, RUN), np.zeros(problem.jobs, RUN)
-    return Board(graph, options, new_timelines(options, nodes), runs, kept, np.array([NEVER]))
+    runs, best = np.zeros(problem.jobs, RUN), np.zeros(problem.jobs, RUN)
+    return PartialSchedule(graph, options, new_timelines(options, nodes), runs, best, np.array([NEVER]))
 
 
 def ranked(graph: Graph, rank: Floats) -> Integers:
@@ -45,15 +45,15 @@ def ranked(graph: Graph, rank: Floats) -> Integers:
 
 
 @inlined
-def first_start(board: Board, job: int, node: int, time: int) -> int:
+def first_start(schedule: PartialSchedule, job: int, node: int, time: int) -> int:
     """The node's first gap that the job fits after its data has arrived."""
-    graph = board.graph
-    ready = inputs_ready(graph.predecessors, graph.pace, board.runs, job, node, graph.release[job])
-    return earliest_start(board.lines, WORLD, node, ready, time)
+    graph = schedule.graph
+    ready = inputs_ready(graph.predecessors, graph.pace, schedule.runs, job, node, graph.release[job])
+    return earliest_start(schedule.lines, WORLD, node, ready, time)
 
 
 @called
-def close(runs: Any, kept: Any, record: Integers) -> int:
+def keep_if_best(runs: Any, best: Any, record: Integers) -> int:
     """The makespan of a finished schedule, which is kept if it is the shortest yet."""
     makespan = 0
     for job in range(len(runs)):
@@ -61,5 +61,5 @@ def close(runs: Any, kept: Any, record: Integers) -> int:
     if makespan < record[0]:
         record[0] = makespan
         for job in range(len(runs)):
-            kept[job] = runs[job]
+            best[job] = runs[job]
     return makespan
