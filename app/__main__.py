@@ -1,3 +1,3 @@
-from bidspan.cli import main
+from bidspan.cli.main import main
 
 main()

@@ -3,11 +3,11 @@
 import time
 from collections.abc import Callable
 
-from bidspan.assembly import assemble
 from bidspan.protocols.baselines.minmin import minmin
 from bidspan.protocols.baselines.ranked import cpop, heft, peft
 from bidspan.protocols.records import Seconds
-from bidspan.result import Result
+from bidspan.results.assembly import assemble
+from bidspan.results.result import Result
 from bidspan.scenarios.bounds import lower_bound
 from bidspan.scenarios.errors import InputError
 from bidspan.scenarios.footprint import Footprint

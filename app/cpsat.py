@@ -8,13 +8,13 @@ from typing import Any
 
 import numpy as np
 
-from bidspan.assembly import assemble
 from bidspan.baselines import LIST_BASELINES
 from bidspan.coordinator.interrupts import interruptible
 from bidspan.coordinator.runtime.resources import cores
 from bidspan.protocols.records import Seconds, Stop
 from bidspan.protocols.search.graph import retimed
-from bidspan.result import Result
+from bidspan.results.assembly import assemble
+from bidspan.results.result import Result
 from bidspan.scenarios.arrays import Flags, rows
 from bidspan.scenarios.bounds import lower_bound
 from bidspan.scenarios.errors import InputError, RunError

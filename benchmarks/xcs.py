@@ -37,10 +37,10 @@ from bidspan.protocols.xcs.population import empty_xcs
 from bidspan.protocols.xcs.rules import Rule, snapshot_of
 from bidspan.protocols.xcs.settings import resolve
 from bidspan.protocols.xcs.training import TrainRequest
+from bidspan.reproduce.xcs import reproduce_xcs, table
 from bidspan.scenarios.generators import SHAPES
 from bidspan.scenarios.problem import NEVER, Problem
 from bidspan.scenarios.ticks import Ticks
-from bidspan.xcs.reproduction import reproduce_xcs, table
 from bidspan.xcs.rules import training_graphs
 
 SEEDS = range(5)

@@ -11,9 +11,9 @@ import filelock
 import msgspec
 import numpy as np
 
-from bidspan.coordinator.files import write_whole
 from bidspan.coordinator.stored import Content, load
 from bidspan.scenarios.errors import InputError
+from bidspan.scenarios.files import write_whole
 from bidspan.scenarios.model import Scenario
 from bidspan.scenarios.ticks import Ticks
 

@@ -8,7 +8,6 @@ from pathlib import Path
 from typing import Any, NamedTuple, Protocol, Self, TypeVar
 
 from bidspan.coordinator.checkpoint import Checkpoints
-from bidspan.coordinator.files import Log
 from bidspan.coordinator.interrupts import interruptible
 from bidspan.coordinator.progress import Progress
 from bidspan.coordinator.runtime.local import LocalTransport
@@ -17,6 +16,7 @@ from bidspan.coordinator.runtime.transport import Builder, Transport
 from bidspan.coordinator.stopping import Status, StopRule
 from bidspan.protocols.records import FaultRecord, Seconds, Stop
 from bidspan.scenarios.errors import InputError, RunError
+from bidspan.scenarios.files import Log
 
 Result_co = TypeVar("Result_co", covariant=True)
 Result = TypeVar("Result")

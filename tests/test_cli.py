@@ -8,9 +8,7 @@ from support import run_cli
 
 
 def test_help_imports_nothing_heavy():
-    code = (
-        "import sys, bidspan.cli; print([name for name in ('numpy', 'numba', 'ray') if name in sys.modules])"
-    )
+    code = "import sys, bidspan.cli.main; print(sorted({'numpy', 'numba', 'ray'} & set(sys.modules)))"
     assert subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stdout.strip() == "[]"
 
 

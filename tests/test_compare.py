@@ -12,7 +12,7 @@ from support import run_cli, sketch
 
 import bidspan
 from bidspan.coordinator.runtime import supervisor
-from bidspan.studies.harness import Place, Task, run_tasks
+from bidspan.studies.harness import Place, RunSpec, run_tasks
 from bidspan.studies.methods import METHODS, Method, parse_method
 from bidspan.studies.statistics import estimate
 
@@ -20,7 +20,7 @@ HERE = Place(None, None)
 
 
 def tasks(*works):
-    return [Task({"number": i}, ["test", i], work, "", False) for i, work in enumerate(works)]
+    return [RunSpec({"number": i}, ["test", i], work, "", False) for i, work in enumerate(works)]
 
 
 @pytest.fixture

@@ -7,9 +7,9 @@ import pytest
 from support import random_scenario, sketch
 
 import bidspan
-from bidspan import dependencies
-from bidspan.assembly import assemble
-from bidspan.result import Seconds
+from bidspan.protocols.records import Seconds
+from bidspan.results import dependencies
+from bidspan.results.assembly import assemble
 from bidspan.scenarios.problem import Plan
 from bidspan.scenarios.ticks import Ticks
 

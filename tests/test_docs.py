@@ -14,7 +14,7 @@ from support import ROOT
 from typer.testing import CliRunner
 
 import bidspan
-from bidspan.cli import app
+from bidspan.cli.main import app
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 BLOCK = re.compile(r'^```(\w*)(?: title="(.+?)")?\n(.*?)^```', re.MULTILINE | re.DOTALL)

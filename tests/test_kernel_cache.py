@@ -95,7 +95,7 @@ def test_two_kinds_of_processor(toy):
 def test_a_numba_that_lacks_a_private_name():
     code = (
         "import numba.cpython.unsafe.numbers as numbers; del numbers.trailing_zeros;"
-        "from bidspan.cli import main; main()"
+        "from bidspan.cli.main import main; main()"
     )
     done = subprocess.run([sys.executable, "-c", code, "solve", "graph4"], capture_output=True, text=True)
     (line,) = done.stderr.splitlines()

@@ -13,7 +13,7 @@ from typer.testing import CliRunner
 
 import bidspan
 from bidspan import InputError
-from bidspan.cli import app
+from bidspan.cli.main import app
 from bidspan.reports import write_outputs
 
 STORED = ROOT / "tests/stored/format-1"

@@ -14,7 +14,7 @@ from typer.testing import CliRunner
 import bidspan
 from bidspan import Placement, RunError, baseline, check, generate, learn, read, solve
 from bidspan.baselines import LIST_BASELINES
-from bidspan.cli import app
+from bidspan.cli.main import app
 from bidspan.coordinator.market.history import History
 from bidspan.cpsat import cpsat
 from bidspan.protocols.search.clock import SearchClock

@@ -17,7 +17,7 @@ from support import random_scenario, run_cli, scenario, sketch
 import bidspan
 from bidspan.reports import gantt, text_gantt, write_outputs
 from bidspan.reports.views import Outage, all_views
-from bidspan.storage import load_result
+from bidspan.results.storage import load_result
 
 pytestmark = pytest.mark.filterwarnings("error")
 

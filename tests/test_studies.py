@@ -70,10 +70,10 @@ def test_scaling_on_real_actors(ray_session):
 @pytest.mark.parametrize("seed", range(20))
 def test_planned_leaves_keep_a_node_for_every_job(seed):
     scenario = random_scenario(seed, nodes=4)
-    strikes = plan_faults(scenario, "leave", 1.0, 8, seed)
-    assert all(3 <= strike.episode <= 4 for strike in strikes)
-    result = bidspan.learn(scenario, "a1", episodes=8, runtime="local", faults=[s.spec for s in strikes])
-    assert {row.node for row in result.schedule}.isdisjoint(strike.node for strike in strikes)
+    planned = plan_faults(scenario, "leave", 1.0, 8, seed)
+    assert all(3 <= fault.episode <= 4 for fault in planned)
+    result = bidspan.learn(scenario, "a1", episodes=8, runtime="local", faults=[s.spec for s in planned])
+    assert {row.node for row in result.schedule}.isdisjoint(fault.node for fault in planned)
 
 
 def test_recovery_counts_from_the_fault_to_the_controls_level():

@@ -11,7 +11,7 @@ from bidspan.cli import options
 def check(
     source: options.Source,
     result: Annotated[Path, typer.Argument(help="A result.json, its folder, or a schedule.csv.")],
-    form: options.Format = None,
+    format: options.Format = None,
     nodes: options.Nodes = None,
     bandwidth: options.Bandwidth = None,
     encoding: options.Encoding = None,
@@ -19,10 +19,10 @@ def check(
 ) -> None:
     """Check a schedule: exit 0 if it is valid, else 1 and every violation."""
     import bidspan
+    from bidspan.results.storage import load_claim
     from bidspan.scenarios.schedule import in_full, makespan
-    from bidspan.storage import load_claim
 
-    scenario, claim = bidspan.read(source, form, nodes, bandwidth, encoding, skip), load_claim(result)
+    scenario, claim = bidspan.read(source, format, nodes, bandwidth, encoding, skip), load_claim(result)
     table = [f"table: {scenario.how_read}"] if scenario.how_read else []
     if found := bidspan.check(scenario, claim):
         typer.echo("\n".join([f"invalid: {len(found):,} violation{'s' * (len(found) > 1)}", *found, *table]))

@@ -47,30 +47,10 @@ def compare(
     force: options.Force = False,
 ) -> None:
     """Run methods on scenarios over seeds, and tabulate makespans, gaps and times."""
-    from bidspan.studies import comparison
+    keywords = options.passed_on(locals(), "scenarios", "methods")
+    keywords["families"] = items(families)
+    from bidspan.studies.comparison import USUAL_METHODS, compare
 
     with live_progress("Comparing") as progress:
-        study = comparison.compare(
-            scenarios or (),
-            items(methods) or comparison.USUAL_METHODS,
-            seeds,
-            time_limit=time_limit,
-            episodes=episodes,
-            iterations=iterations,
-            worlds=worlds,
-            workers=workers,
-            best_known=best_known,
-            families=items(families),
-            format=format,
-            nodes=nodes,
-            bandwidth=bandwidth,
-            encoding=encoding,
-            skip=skip,
-            runtime=runtime,
-            address=address,
-            parallel=parallel,
-            out=out,
-            force=force,
-            progress=progress,
-        )
+        study = compare(scenarios or (), items(methods) or USUAL_METHODS, **keywords, progress=progress)
     deliver_study(study, as_json, out)

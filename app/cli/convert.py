@@ -33,7 +33,7 @@ def convert(
 
 
 def save(scenario: Scenario, out: Path, lossy: bool, force: bool) -> None:
-    from bidspan.writing import write
+    from bidspan.scenarios.writing import write
 
     if losses := write(scenario, out, lossy=lossy, force=force):
         typer.echo(f"Left out, since a table cannot hold them: {' and '.join(losses)}", err=True)

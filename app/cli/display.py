@@ -19,7 +19,7 @@ from bidspan.scenarios.schedule import gap, in_full
 
 if TYPE_CHECKING:
     from bidspan.coordinator.progress import Progress
-    from bidspan.result import Result
+    from bidspan.results.result import Result
     from bidspan.scenarios.model import Scenario
 
 _ENDINGS = {

@@ -6,8 +6,9 @@ from typing import Annotated
 import typer
 from typer import Argument, Option
 
+import bidspan
 from bidspan.cli.convert import Lossy, save
-from bidspan.cli.options import Force, Seed
+from bidspan.cli.options import Force, Seed, passed_on
 
 SHAPES = "layered, fork-join, out-tree, in-tree, gauss, fft, cholesky or shop."
 PLATFORMS = "How the nodes are linked: full, ring, mesh, star or hypercube."
@@ -31,20 +32,10 @@ def generate(
     force: Force = False,
 ) -> None:
     """Make a seeded scenario of a well-known shape."""
-    from bidspan.scenarios import generators
-    from bidspan.scenarios.formats.native import write_json
-
-    scenario = generators.generate(
-        shape,
-        jobs,
-        nodes,
-        heterogeneity=heterogeneity,
-        ccr=ccr,
-        flexibility=flexibility,
-        platform=platform,
-        seed=seed,
-    )
+    scenario = bidspan.generate(**passed_on(locals(), "out", "lossy", "force"))
     if out is None:
+        from bidspan.scenarios.formats.native import write_json
+
         typer.echo(write_json(scenario), nl=False)
     else:
         save(scenario, out, lossy, force)

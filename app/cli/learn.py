@@ -8,12 +8,13 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
 
+import bidspan
 from bidspan.cli import options
 from bidspan.cli.display import check_out, deliver, run_live
 from bidspan.scenarios.errors import InputError
 
 if TYPE_CHECKING:
-    from bidspan.result import Result
+    from bidspan.results.result import Result
 
 
 def learn(
@@ -29,10 +30,12 @@ def learn(
     runtime: options.Runtime = None,
     address: options.Address = None,
     actors: Annotated[int | None, Option(min=1, help="Pack the nodes onto this many actors.")] = None,
-    fault: Annotated[
+    faults: Annotated[
         list[str] | None,
         Option(
-            metavar="KIND:NODE@EPISODE[+TIME]", help="crash, hang, leave, join, or slow:N2@5x3. Repeatable."
+            "--fault",
+            metavar="KIND:NODE@EPISODE[+TIME]",
+            help="crash, hang, leave, join, or slow:N2@5x3. Repeatable.",
         ),
     ] = None,
     fault_file: Annotated[Path | None, Option(help="A file of faults, one a line.")] = None,
@@ -41,7 +44,7 @@ def learn(
     ] = 0.0,
     patience: Annotated[float, Option(help="Seconds of silence after which an actor counts as hung.")] = 10.0,
     checkpoint: options.Checkpoint = None,
-    setting: Annotated[
+    settings: Annotated[
         list[str] | None,
         Option(
             "--set", metavar="NAME=VALUE", help="A scheme's setting, such as alpha=0.5 or choice=printed."
@@ -53,7 +56,7 @@ def learn(
     rules: Annotated[Path | None, Option(help="For xcs: start from these saved rules.")] = None,
     save_rules: Annotated[Path | None, Option(help="For xcs: save the learned rules here.")] = None,
     seed: options.Seed = 0,
-    form: options.Format = None,
+    format: options.Format = None,
     nodes: options.Nodes = None,
     bandwidth: options.Bandwidth = None,
     encoding: options.Encoding = None,
@@ -63,33 +66,11 @@ def learn(
     force: options.Force = False,
 ) -> None:
     """Let the nodes learn a schedule, each as a Ray actor."""
-    import bidspan
-
-    scenario = bidspan.read(source, form, nodes, bandwidth, encoding, skip)
+    keywords = options.passed_on(locals(), "source", *options.READING, "out")
+    keywords |= {"faults": faults or (), "settings": dict(map(_setting, settings or ()))}
+    scenario = bidspan.read(source, format, nodes, bandwidth, encoding, skip)
     check_out(out, force, [scenario.file, fault_file, rules], [trace, save_rules])
-    method = partial(
-        bidspan.learn,
-        scenario,
-        scheme,
-        episodes=episodes,
-        time_limit=time_limit,
-        worlds=worlds,
-        runtime=runtime,
-        address=address,
-        actors=actors,
-        faults=fault or (),
-        fault_file=fault_file,
-        failure_rate=failure_rate,
-        patience=patience,
-        checkpoint=checkpoint,
-        seed=seed,
-        settings=dict(map(_setting, setting or ())),
-        trace=trace,
-        rules=rules,
-        save_rules=save_rules,
-        force=force,
-    )
-    result = run_live("Learning", method)
+    result = run_live("Learning", partial(bidspan.learn, scenario, **keywords))
     on_ray = runtime != "local" and scheme != "xcs"
     hints = _hints(
         result,

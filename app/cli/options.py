@@ -1,7 +1,7 @@
 """Arguments and options that several commands share."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Argument, Option
 
@@ -26,3 +26,13 @@ Out = Annotated[Path | None, Option(help="Write the result, the schedule and a r
 Force = Annotated[
     bool, Option("--force", help="Replace even the input, or files that Bidspan did not write.")
 ]
+
+READING = ("format", "nodes", "bandwidth", "encoding", "skip")
+
+
+def passed_on(arguments: dict[str, Any], *own: str) -> dict[str, Any]:
+    """A command's arguments, less its `own`, as keywords for its function, which has the same names for them.
+
+    Give it `locals()` in the command's first statement.
+    """
+    return {name: value for name, value in arguments.items() if name not in (*own, "as_json")}

@@ -17,7 +17,7 @@ def report(
 ) -> None:
     """Write a result's report.html, gantt.png and schedule.csv again."""
     from bidspan.reports import write_report
-    from bidspan.storage import load_result
+    from bidspan.results.storage import load_result
 
     # A result under another name may lie among the user's own files, so it gets a folder to itself.
     own = result.parent if result.name == "result.json" else result.parent / f"{result.stem}-report"

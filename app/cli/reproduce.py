@@ -1,12 +1,12 @@
 """`bidspan reproduce`."""
 
+from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from bidspan.cli import options
 from bidspan.cli.display import live_progress
-from bidspan.cli.reproduce_xcs import xcs
 
 reproduce = typer.Typer(
     help="Show a paper's figures beside ours.", no_args_is_help=True, rich_markup_mode=None
@@ -22,7 +22,7 @@ def weiss(
     """The job assignment experiments: A1, A2 and random search on I1 and I3."""
     import msgspec
 
-    from bidspan.weiss_figures import REMARKS, reproduce_weiss
+    from bidspan.reproduce.weiss import REMARKS, reproduce_weiss
 
     with live_progress("Reproducing"):
         figures = reproduce_weiss(seeds)
@@ -47,4 +47,22 @@ def weiss(
     typer.echo("\nWhere the paper is unclear or differs:\n" + "\n".join(f"- {remark}" for remark in REMARKS))
 
 
-reproduce.command()(xcs)
+@reproduce.command()
+def xcs(
+    seed: options.Seed = 0,
+    out: Annotated[Path | None, typer.Option(help="Write the table and the plots into this folder.")] = None,
+    force: options.Force = False,
+) -> None:
+    """Wasielewska and Seredyński's experiments on graph4 and tree7, beside their claims."""
+    from bidspan.reproduce.xcs import checked_outputs, reproduce_xcs, table, write_figures
+
+    if out is not None:
+        checked_outputs(out, force)
+    with live_progress("Reproducing") as progress:
+        outcomes = reproduce_xcs(seed, progress)
+    files = [] if out is None else write_figures(outcomes, out, force=force)
+    typer.echo(table(outcomes))
+    if out is None:
+        typer.echo("\nAdd --out FOLDER for the plots.")
+    else:
+        typer.echo(f"\nWritten to {out}: {', '.join(file.name for file in files)}")

@@ -37,7 +37,7 @@ def solve(
     ] = None,
     prove: Annotated[bool, Option("--prove", help="Leave CP-SAT half of the time to close the gap.")] = False,
     checkpoint: options.Checkpoint = None,
-    form: options.Format = None,
+    format: options.Format = None,
     nodes: options.Nodes = None,
     bandwidth: options.Bandwidth = None,
     encoding: options.Encoding = None,
@@ -48,25 +48,11 @@ def solve(
     force: options.Force = False,
 ) -> None:
     """Find the best schedule within a time limit."""
-    scenario = bidspan.read(source, form, nodes, bandwidth, encoding, skip)
+    keywords = options.passed_on(locals(), "source", *options.READING, "out", "force")
+    keywords |= {"without": without or (), "back": back or ()}
+    scenario = bidspan.read(source, format, nodes, bandwidth, encoding, skip)
     check_out(out, force, [scenario.file])
-    method = partial(
-        bidspan.solve,
-        scenario,
-        time_limit=time_limit,
-        iterations=iterations,
-        workers=workers,
-        runtime=runtime,
-        address=address,
-        start=start,
-        at=at,
-        without=without or (),
-        back=back or (),
-        prove=prove,
-        checkpoint=checkpoint,
-        seed=seed,
-    )
-    result = run_live("Solving", method)
+    result = run_live("Solving", partial(bidspan.solve, scenario, **keywords))
     spent = checkpoint is not None and result.stopped in ("time", "done")
     hint = (
         "To search on from this checkpoint, raise the limit: it counts from the first run." if spent else ""

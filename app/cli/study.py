@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Annotated, TypeVar
 import typer
 from typer import Argument, Option
 
+import bidspan
 from bidspan.cli import options
 from bidspan.cli.display import live_progress
 from bidspan.scenarios.errors import InputError
@@ -49,24 +50,11 @@ def scaling(
 
     While one size is swept, the others stay at the lower median of their lists.
     """
-    from bidspan.studies.scaling import study_scaling
-
+    keywords = options.passed_on(locals())
+    for name in ("nodes", "actors", "worlds", "jobs", "project"):
+        keywords[name] = _numbers(keywords[name], int)
     with live_progress("Scaling") as progress:
-        found = study_scaling(
-            nodes=_numbers(nodes, int),
-            actors=_numbers(actors, int),
-            worlds=_numbers(worlds, int),
-            jobs=_numbers(jobs, int),
-            project=_numbers(project, int),
-            scheme=scheme,
-            shape=shape,
-            episodes=episodes,
-            seeds=seeds,
-            address=address,
-            out=out,
-            force=force,
-            progress=progress,
-        )
+        found = bidspan.study_scaling(**keywords, progress=progress)
     deliver_study(found, as_json, out)
 
 
@@ -98,29 +86,13 @@ def faults(
     force: options.Force = False,
 ) -> None:
     """Measure what faults cost each scheme, and test Weiss's claims: robust, flexible, faster."""
-    from bidspan.scenarios.formats import read
-    from bidspan.studies.faults import study_faults
-
+    keywords = options.passed_on(locals(), "source", *options.READING)
+    keywords |= {"schemes": items([schemes]), "kinds": items([kinds]), "rates": _numbers(rates, float)}
     if source is None and (format or nodes or bandwidth or encoding or skip):
         raise InputError("--format, --nodes and the other reading options apply to a scenario; name one")
     with live_progress("Studying faults") as progress:
-        found = study_faults(
-            read(source, format, nodes, bandwidth, encoding, skip) if source else None,
-            schemes=items([schemes]),
-            kinds=items([kinds]),
-            rates=_numbers(rates, float),
-            episodes=episodes,
-            worlds=worlds,
-            actors=actors,
-            seeds=seeds,
-            ray_seeds=ray_seeds,
-            tolerance=tolerance,
-            address=address,
-            parallel=parallel,
-            out=out,
-            force=force,
-            progress=progress,
-        )
+        scenario = bidspan.read(source, format, nodes, bandwidth, encoding, skip) if source else None
+        found = bidspan.study_faults(scenario, **keywords, progress=progress)
     deliver_study(found, as_json, out)
 
 

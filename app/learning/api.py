@@ -14,7 +14,7 @@ from bidspan.learning import choices
 from bidspan.learning.method import MarketMethod
 from bidspan.protocols.faults import Fault, require_reached
 from bidspan.protocols.market.scheme import Scheme
-from bidspan.result import Result
+from bidspan.results.result import Result
 from bidspan.scenarios.errors import InputError
 from bidspan.scenarios.model import Scenario
 from bidspan.scenarios.ticks import Ticks

@@ -8,7 +8,6 @@ from typing import Any, get_args
 
 import msgspec
 
-from bidspan.coordinator.files import Output
 from bidspan.coordinator.runtime.resources import cores
 from bidspan.coordinator.stopping import StopRule
 from bidspan.protocols.faults import Fault, parse_fault
@@ -16,6 +15,7 @@ from bidspan.protocols.market.critical.scheme import Critical
 from bidspan.protocols.market.scheme import ChoiceName, Scheme
 from bidspan.protocols.market.weiss import A1, A2, RandomSearch
 from bidspan.scenarios.errors import InputError
+from bidspan.scenarios.files import Output
 from bidspan.scenarios.footprint import Footprint, affordable_worlds
 from bidspan.scenarios.limits import check_worlds
 from bidspan.scenarios.model import Scenario

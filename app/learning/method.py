@@ -18,7 +18,7 @@ from bidspan.coordinator.runtime.transport import own_peak_memory
 from bidspan.coordinator.stopping import Status, StopRule
 from bidspan.learning.choices import choose_actors
 from bidspan.learning.outcome import result_of
-from bidspan.result import Result
+from bidspan.results.result import Result
 
 
 class MarketMethod:

@@ -6,10 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from bidspan.assembly import assemble
 from bidspan.coordinator.market.history import Stretch, watched
 from bidspan.coordinator.market.learning import Run
-from bidspan.result import CurvePoint, Disruption, Learning, Period, Result
+from bidspan.protocols.result_data import CurvePoint, Disruption, Learning, Period
+from bidspan.results.assembly import assemble
+from bidspan.results.result import Result
 from bidspan.scenarios.bounds import lower_bound
 from bidspan.scenarios.errors import RunError
 from bidspan.scenarios.platform import slowed

@@ -8,9 +8,9 @@ from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
+from bidspan.protocols.result_data import Learning, ResultData
 from bidspan.reports import style
 from bidspan.reports.views import all_nodes, bars, critical_places
-from bidspan.result import Learning, Result
 from bidspan.scenarios.arrays import Flags, Floats, Integers
 from bidspan.scenarios.errors import InputError
 
@@ -24,12 +24,12 @@ _FAULT_MARKS = {
 }
 
 
-def plot_curve(result: Result, ax: Axes | None = None) -> Axes:
+def plot_curve(result: ResultData, ax: Axes | None = None) -> Axes:
     ax = style.axis_or_new(ax)
     points = result.curve
     title, step = ("Learning curve", "episode") if "episodes" in result.counts else ("Search", "time slice")
     timed = step == "time slice" and all(point.seconds is not None for point in points)
-    style.dress(ax, title, "seconds" if timed else step, "makespan")
+    style.titles(ax, title, "seconds" if timed else step, "makespan")
     episode = np.array([point.episode for point in points], np.int64)
     x = np.array([point.seconds for point in points]) if timed else episode
     best, mean = np.array([point.best for point in points]), np.array([point.mean for point in points])
@@ -52,7 +52,7 @@ def plot_curve(result: Result, ax: Axes | None = None) -> Axes:
     _mark_faults(ax, result, dict(zip(episode.tolist(), x.tolist(), strict=True)) if timed else None)
     if not timed:
         ax.xaxis.set_major_locator(MaxNLocator(6, steps=[1, 2, 5, 10], integer=True, min_n_ticks=1))
-    style.key(ax)
+    style.legend(ax)
     return ax
 
 
@@ -71,7 +71,7 @@ def _best_so_far(best: Floats, restarts: Integers, mixed: Flags) -> Floats:
     return np.concatenate([np.fmin.accumulate(part) for part in parts])
 
 
-def _mark_faults(ax: Axes, result: Result, seconds_at: dict[int, float] | None) -> None:
+def _mark_faults(ax: Axes, result: ResultData, seconds_at: dict[int, float] | None) -> None:
     marks = defaultdict(list)
     for fault in result.faults:
         text = f"{fault.kind} {style.label(fault.node, 12)}" if len(result.faults) <= 6 else fault.kind
@@ -84,14 +84,14 @@ def _mark_faults(ax: Axes, result: Result, seconds_at: dict[int, float] | None) 
         ax.plot(at, [0.98] * len(at), shape, transform=full_height, color=colour, ms=5, label=text)
 
 
-def plot_utilisation(result: Result, ax: Axes | None = None) -> Axes:
+def plot_utilisation(result: ResultData, ax: Axes | None = None) -> Axes:
     ax = style.axis_or_new(ax)
     jobs, count = bars(result.nodes, result.schedule), len(result.nodes)
     share = (jobs.finish - jobs.start) / (result.makespan - result.origin or 1)
     path = critical_places(result)
     busy = np.bincount(jobs.lane, share, count)
     critical = np.bincount(jobs.lane[path], share[path], count)
-    style.dress(ax, f"Utilisation: {busy.sum() / max(count, 1):.0%}", "share of the makespan", grid="x")
+    style.titles(ax, f"Utilisation: {busy.sum() / max(count, 1):.0%}", "share of the makespan", grid="x")
     for values, colour, text in ((busy, style.PALE_BLUE, "busy"), (critical, style.ORANGE, "critical path")):
         if count <= style.MOST_LABELS:
             ax.barh(range(count), values, height=0.68, color=colour, label=text)
@@ -101,14 +101,14 @@ def plot_utilisation(result: Result, ax: Axes | None = None) -> Axes:
     style.name_rows(ax, result.nodes, most=16)
     ax.set_xlim(0, 1)
     ax.xaxis.set_major_formatter(PercentFormatter(1))
-    style.key(ax)
+    style.legend(ax)
     return ax
 
 
-def plot_estimates(result: Result, ax: Axes | None = None) -> Axes:
+def plot_estimates(result: ResultData, ax: Axes | None = None) -> Axes:
     learning = _learning(result)
     ax = style.axis_or_new(ax)
-    style.dress(ax, "Estimates in the first world", "episode", "estimate")
+    style.titles(ax, "Estimates in the first world", "episode", "estimate")
     estimates = np.array(learning.estimates).reshape(len(learning.episodes), len(learning.jobs))
     if not estimates.size:
         return ax
@@ -133,14 +133,14 @@ def plot_estimates(result: Result, ax: Axes | None = None) -> Axes:
         key[ax.add_collection(LineCollection(rest, color="#d3d9e0", lw=0.6, zorder=1))] = "moved less"
         ax.autoscale_view()
     ax.xaxis.set_major_locator(MaxNLocator(6, steps=[1, 2, 5, 10], integer=True, min_n_ticks=1))
-    style.key(ax, key)
+    style.legend(ax, key)
     return ax
 
 
-def plot_payments(result: Result, ax: Axes | None = None) -> Axes:
+def plot_payments(result: ResultData, ax: Axes | None = None) -> Axes:
     learning = _learning(result)
     ax = style.axis_or_new(ax)
-    style.dress(ax, "Who paid whom in one episode", "paid node", "paying node", grid=None)
+    style.titles(ax, "Who paid whom in one episode", "paid node", "paying node", grid=None)
     nodes = all_nodes(result)
     count = len(nodes)
     size = min(count, 256)
@@ -166,7 +166,7 @@ def plot_payments(result: Result, ax: Axes | None = None) -> Axes:
     return ax
 
 
-def _learning(result: Result) -> Learning:
+def _learning(result: ResultData) -> Learning:
     if result.learning is None:
         raise InputError(f"a result of {result.method} holds no estimates and no payments")
     return result.learning

@@ -13,10 +13,10 @@ from matplotlib.patches import Patch
 from matplotlib.text import Text
 from matplotlib.transforms import ScaledTranslation
 
+from bidspan.protocols.result_data import ResultData
 from bidspan.reports import style
 from bidspan.reports.views import Bars, View, all_nodes, bars, best_view, critical_places, view_at
 from bidspan.reports.words import counted, number, printable, shortened, verdict
-from bidspan.result import Result
 
 HALF_BAR = 0.34
 ROOMY_LANES = 96
@@ -29,23 +29,23 @@ _BLUES = (style.PALE_BLUE, "#7fa9d3", style.BLUE)
 _ORANGES = (style.ORANGE, "#e08628", "#b85f06")
 
 
-def gantt_size(result: Result) -> tuple[float, float]:
+def gantt_size(result: ResultData) -> tuple[float, float]:
     """A fitting width and height in inches."""
     return 9 if len(result.schedule) <= 40 else 13, min(1.5 + 0.46 * len(all_nodes(result)), 10)
 
 
-def gantt_png(result: Result) -> bytes:
+def gantt_png(result: ResultData) -> bytes:
     return style.png(lambda ax: plot_gantt(result, ax), *gantt_size(result))
 
 
-def plot_gantt(result: Result, ax: Axes | None = None, episode: int | None = None) -> Axes:
+def plot_gantt(result: ResultData, ax: Axes | None = None, episode: int | None = None) -> Axes:
     view = best_view(result) if episode is None else view_at(result, episode)
     ax, nodes = style.axis_or_new(ax, *gantt_size(result)), all_nodes(result)
     title = (
         f"{style.label(result.scenario, 40)}: {verdict(result)}" if view.best else style.label(view.title, 80)
     )
     sizes = f"{counted(len(view.schedule), 'job')} on {counted(len(nodes), 'node')}"
-    style.dress(ax, title, f"time ({sizes})", grid="x")
+    style.titles(ax, title, f"time ({sizes})", grid="x")
     style.name_rows(ax, nodes)
     origin, span = result.origin, view.end - result.origin or 1.0
     ax.set_xlim(origin - 0.005 * span, origin + 1.005 * span)
@@ -171,7 +171,7 @@ def _faults(ax: Axes, nodes: list[str], view: View) -> list[Patch]:
     return key
 
 
-def _transfers(ax: Axes, result: Result, jobs: Bars, path: list[int]) -> list[Line2D]:
+def _transfers(ax: Axes, result: ResultData, jobs: Bars, path: list[int]) -> list[Line2D]:
     """A line from where data leaves to where it arrives: for all transfers if few, else the critical ones."""
     if result.dependencies is None:
         return []

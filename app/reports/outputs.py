@@ -5,28 +5,26 @@ from pathlib import Path
 
 import msgspec
 
-from bidspan.coordinator.files import Output, opening
+from bidspan.coordinator.stored import load
+from bidspan.protocols.result_data import FORMAT, ResultData
 from bidspan.reports.views import all_nodes
-from bidspan.result import Result
 from bidspan.scenarios.errors import InputError
+from bidspan.scenarios.files import Output, opening
 from bidspan.scenarios.formats.cells import csv_bytes
-from bidspan.storage import load_result
 
 
-def outputs_in(folder: str | Path, result: Result | None = None) -> list[Output]:
+def outputs_in(folder: str | Path, result: ResultData | None = None) -> list[Output]:
     """result.json, and then the three files that are made from it, or from `result`."""
 
     def is_schedule(file: Path) -> bool:
         """Nothing is lost with a table that a result at hand repeats exactly."""
         content = file.read_bytes()
-        beside = (load_result(other) for other in file.parent.glob("*.json") if _opens_as_result(other))
+        beside = filter(None, map(_own_result, file.parent.glob("*.json")))
         return (result is not None and content == _table(result)) or content in map(_table, beside)
 
     page = Path(folder, "report.html")
     return [
-        Output(
-            Path(folder, "result.json"), "a result", lambda file: _opens_as_result(file) and load_result(file)
-        ),
+        Output(Path(folder, "result.json"), "a result", _own_result),
         Output(Path(folder, "schedule.csv"), "a schedule", is_schedule),
         picture(Path(folder, "gantt.png"), Path(folder, "result.json"), page),
         Output(page, "a report", _is_report),
@@ -43,7 +41,7 @@ def picture(path: Path, *companions: Path) -> Output:
     )
 
 
-def write_outputs(result: Result, folder: str | Path, *, force: bool = False) -> None:
+def write_outputs(result: ResultData, folder: str | Path, *, force: bool = False) -> None:
     """Write result.json, schedule.csv, gantt.png and report.html, each whole or not at all.
 
     Unless `force`, this raises InputError rather than replace a file that Bidspan did not write.
@@ -56,7 +54,7 @@ def write_outputs(result: Result, folder: str | Path, *, force: bool = False) ->
     _write_report(result, *outputs[1:])
 
 
-def write_report(result: Result, folder: str | Path, *, force: bool = False) -> None:
+def write_report(result: ResultData, folder: str | Path, *, force: bool = False) -> None:
     """Write the three files that can be made again from result.json."""
     outputs = outputs_in(folder, result)[1:]
     for output in outputs:
@@ -64,7 +62,7 @@ def write_report(result: Result, folder: str | Path, *, force: bool = False) -> 
     _write_report(result, *outputs)
 
 
-def _write_report(result: Result, table: Output, chart: Output, page: Output) -> None:
+def _write_report(result: ResultData, table: Output, chart: Output, page: Output) -> None:
     _check_references(result)
     table.write(_table(result))
 
@@ -75,12 +73,13 @@ def _write_report(result: Result, table: Output, chart: Output, page: Output) ->
     page.write(report_html(result).encode())
 
 
-def _table(result: Result) -> bytes:
+def _table(result: ResultData) -> bytes:
     return csv_bytes([("job", "node", "start", "finish"), *map(msgspec.structs.astuple, result.schedule)])
 
 
-def _opens_as_result(file: Path) -> bool:
-    return file.is_file() and re.match(rb'\{"format":\d+,"scenario":"', opening(file)) is not None
+def _own_result(file: Path) -> ResultData | None:
+    ours = file.is_file() and re.match(rb'\{"format":\d+,"scenario":"', opening(file))
+    return load(file, ResultData, "a result", FORMAT) if ours else None
 
 
 def _is_report(file: Path) -> bool:
@@ -88,7 +87,7 @@ def _is_report(file: Path) -> bool:
     return " · Bidspan</title>\n<link".encode() in page and page.rstrip().endswith(b"</html>")
 
 
-def _check_references(result: Result) -> None:
+def _check_references(result: ResultData) -> None:
     """A result.json may have been edited; the charts rely on its parts agreeing."""
     earlier = {row.node for period in result.periods for row in period.schedule}
     earlier |= {row.node for cut in result.disruptions for row in cut.schedule + cut.lost}

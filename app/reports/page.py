@@ -10,16 +10,16 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 from matplotlib.axes import Axes
 
+from bidspan.protocols.result_data import ResultData
 from bidspan.reports import charts, style, words
 from bidspan.reports.gantt import gantt_png
 from bidspan.reports.views import Outage, View, all_nodes, all_views, bars, critical_places
-from bidspan.result import Result
 from bidspan.scenarios.schedule import Placement
 
 MOST_FAULTS = 100
 
 
-def report_html(result: Result) -> str:
+def report_html(result: ResultData) -> str:
     nodes = all_nodes(result)
     data = {"nodes": nodes, "views": [_view_data(result, nodes, view) for view in all_views(result)]}
     # With no "<" left, no name can end the script element or open a comment in it.
@@ -37,7 +37,7 @@ def report_html(result: Result) -> str:
     )
 
 
-def notebook_html(result: Result) -> str:
+def notebook_html(result: ResultData) -> str:
     facts = words.facts(result)
     table = table_html([name for name, _ in facts], [[value for _, value in facts]])
     picture = Markup('<img src="{}" alt="Gantt chart: {}" style="max-width: min(100%, 60em)">')
@@ -54,7 +54,7 @@ def table_html(header: Sequence[str], rows: Sequence[Sequence[str]], caption: st
     )
 
 
-def _view_data(result: Result, nodes: list[str], view: View) -> dict[str, Any]:
+def _view_data(result: ResultData, nodes: list[str], view: View) -> dict[str, Any]:
     return {
         "title": view.title,
         "origin": result.origin,
@@ -72,10 +72,10 @@ def _columns(nodes: list[str], rows: Sequence[Placement | Outage]) -> dict[str, 
     return {name: column.tolist() for name, column in bars(nodes, rows)._asdict().items()}
 
 
-def _charts(result: Result) -> Iterator[tuple[str, str]]:
+def _charts(result: ResultData) -> Iterator[tuple[str, str]]:
     """Each chart that the result has data for, as a description and an image address."""
     learning = result.learning
-    plots: list[tuple[object, str, Callable[[Result, Axes], Axes]]] = [
+    plots: list[tuple[object, str, Callable[[ResultData, Axes], Axes]]] = [
         (result.curve, "The makespan over the run", charts.plot_curve),
         (result.schedule, "The utilisation of each node", charts.plot_utilisation),
         (learning and learning.estimates, "How the estimates moved", charts.plot_estimates),
@@ -83,7 +83,7 @@ def _charts(result: Result) -> Iterator[tuple[str, str]]:
     ]
     for wanted, description, plot in plots:
         if wanted:
-            with style.sheet(6.2, 3.3) as figure:
+            with style.figure(6.2, 3.3) as figure:
                 plot(result, figure.subplots())
                 picture = style.render(figure, "svg")
             yield description, _data_url("svg+xml", picture)

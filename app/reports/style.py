@@ -36,7 +36,7 @@ def colour(place: int) -> str:
 
 
 @contextmanager
-def sheet(width: float, height: float) -> Iterator[Figure]:
+def figure(width: float, height: float) -> Iterator[Figure]:
     """A figure of this size in inches, unknown to pyplot. Draw and `render` it inside the block."""
     settings = {
         "font.family": _fonts(),
@@ -57,9 +57,9 @@ def render(figure: Figure, kind: Literal["png", "svg"] = "png") -> bytes:
 
 def png(plot: Callable[[Axes], object], width: float = 7, height: float = 3.8) -> bytes:
     """The picture of a single chart."""
-    with sheet(width, height) as figure:
-        plot(figure.subplots())
-        return render(figure)
+    with figure(width, height) as canvas:
+        plot(canvas.subplots())
+        return render(canvas)
 
 
 def axis_or_new(ax: Axes | None, width: float = 7, height: float = 3.6) -> Axes:
@@ -70,7 +70,7 @@ def axis_or_new(ax: Axes | None, width: float = 7, height: float = 3.6) -> Axes:
     return pyplot.subplots(figsize=(width, height), layout="constrained")[1]
 
 
-def dress(ax: Axes, title: str, x: str, y: str = "", grid: Literal["x", "y"] | None = "y") -> None:
+def titles(ax: Axes, title: str, x: str, y: str = "", grid: Literal["x", "y"] | None = "y") -> None:
     """Titles, a light grid and no box."""
     ax.set_title(title, loc="left", fontsize=10.5, fontweight="bold", color=INK)
     ax.set_xlabel(x, color=MUTED)
@@ -83,14 +83,14 @@ def dress(ax: Axes, title: str, x: str, y: str = "", grid: Literal["x", "y"] | N
         ax.grid(axis=grid, color=GRID, linewidth=0.7)
 
 
-def key(ax: Axes, entries: Mapping[Any, str] | None = None) -> None:
+def legend(ax: Axes, entries: Mapping[Any, str] | None = None) -> None:
     """A legend beside the chart, where it hides nothing; by default of everything with a label."""
     handles, labels = (list(entries), list(entries.values())) if entries else ax.get_legend_handles_labels()
     if handles:
         ax.legend(handles, labels, loc="upper left", bbox_to_anchor=(1, 1), frameon=False, handlelength=1.4)
 
 
-def shared_key(figure: Figure) -> None:
+def shared_legend(figure: Figure) -> None:
     """One legend above a grid of charts, with every label that occurs in any of them."""
     entries = {
         text: handle

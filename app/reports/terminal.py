@@ -2,8 +2,8 @@
 
 from rich.cells import cell_len, set_cell_size
 
+from bidspan.protocols.result_data import ResultData
 from bidspan.reports.words import number, printable, shortened
-from bidspan.result import Result
 from bidspan.scenarios.schedule import Placement
 
 MOST_JOBS = 60
@@ -11,7 +11,7 @@ MOST_NODES = 16
 _NARROWEST = 24
 
 
-def text_gantt(result: Result, width: int) -> str | None:
+def text_gantt(result: ResultData, width: int) -> str | None:
     """A line per node and a time axis, none wider than `width`; None if the schedule does not fit.
 
     Every job gets at least one column. The text is plain: print it without markup.
@@ -57,7 +57,7 @@ def _bar(name: str, columns: int, fill: str) -> str:
     return f"[{name}{fill * (inside - cell_len(name))}]"
 
 
-def _axis(result: Result, columns: int) -> str:
+def _axis(result: ResultData, columns: int) -> str:
     first, end, key = number(result.origin), number(result.makespan), "= marks the critical path"
     between = max(1, columns - len(first) - len(end))
     return f"{first}{key if result.critical_path and between >= len(key) + 2 else '':^{between}}{end}"

@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from bidspan.protocols.result_data import Disruption, Period, ResultData
 from bidspan.reports.words import number, verdict
-from bidspan.result import Disruption, Period, Result
 from bidspan.scenarios.arrays import Flags, Floats, Integers
 from bidspan.scenarios.errors import InputError
 from bidspan.scenarios.schedule import Placement, makespan
@@ -41,7 +41,7 @@ class Bars(NamedTuple):
         return Bars(self.lane[chosen], self.start[chosen], self.finish[chosen])
 
 
-def all_nodes(result: Result) -> list[str]:
+def all_nodes(result: ResultData) -> list[str]:
     """The nodes that took part at any time; `result.nodes` are those that were left at the end."""
     platforms = sorted([result.nodes, *(period.nodes for period in result.periods)], key=len, reverse=True)
     moved = [fault.node for fault in result.faults if fault.kind in ("leave", "join")]
@@ -57,18 +57,18 @@ def bars(nodes: list[str], rows: Sequence[Placement | Outage]) -> Bars:
     )
 
 
-def critical_places(result: Result) -> list[int]:
+def critical_places(result: ResultData) -> list[int]:
     """Where the jobs of the critical path stand in the schedule, which is in their order too."""
     critical = set(result.critical_path)
     return [place for place, row in enumerate(result.schedule) if row.job in critical]
 
 
-def best_view(result: Result) -> View:
+def best_view(result: ResultData) -> View:
     outages = _absent(result, result.nodes, result.makespan)
     return View(f"Best schedule: {verdict(result)}", result.schedule, [], outages, result.makespan, best=True)
 
 
-def all_views(result: Result) -> Iterator[View]:
+def all_views(result: ResultData) -> Iterator[View]:
     yield best_view(result)
     for disruption in result.disruptions:
         yield _disruption_view(result, disruption)
@@ -76,7 +76,7 @@ def all_views(result: Result) -> Iterator[View]:
         yield _period_view(result, period)
 
 
-def view_at(result: Result, episode: int) -> View:
+def view_at(result: ResultData, episode: int) -> View:
     """The episode itself if a fault cut into it, else the best schedule of the period around it."""
     for disruption in result.disruptions:
         if disruption.episode == episode:
@@ -87,13 +87,13 @@ def view_at(result: Result, episode: int) -> View:
     raise InputError(f"the result holds no schedule for episode {episode}")
 
 
-def _period_view(result: Result, period: Period) -> View:
+def _period_view(result: ResultData, period: Period) -> View:
     episodes = f"{period.first_episode} to {period.last_episode}"
     title = f"Best of episodes {episodes}: makespan {number(period.makespan)}"
     return View(title, period.schedule, [], _absent(result, period.nodes, period.makespan), period.makespan)
 
 
-def _disruption_view(result: Result, disruption: Disruption) -> View:
+def _disruption_view(result: ResultData, disruption: Disruption) -> View:
     episode = disruption.episode
     end = makespan(disruption.schedule + disruption.lost)
     faults = [f for f in result.faults if f.episode == episode and f.kind in ("leave", "join") and f.time]
@@ -111,6 +111,6 @@ def _disruption_view(result: Result, disruption: Disruption) -> View:
     return View(title, disruption.schedule, disruption.lost, outages, end)
 
 
-def _absent(result: Result, present: list[str], end: float) -> list[Outage]:
+def _absent(result: ResultData, present: list[str], end: float) -> list[Outage]:
     there = set(present)
     return [Outage(node, 0, end) for node in all_nodes(result) if node not in there]

@@ -1,6 +1,6 @@
 """Names and numbers as charts and summaries show them."""
 
-from bidspan.result import Result
+from bidspan.protocols.result_data import ResultData
 from bidspan.scenarios.schedule import in_full
 
 _ENDINGS = {
@@ -33,14 +33,14 @@ def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
-def verdict(result: Result) -> str:
+def verdict(result: ResultData) -> str:
     """The makespan, and how far from the optimum it can be."""
     if result.optimal:
         return f"makespan {number(result.makespan)}, optimal"
     return f"makespan {number(result.makespan)}, {result.gap:.1%} above the lower bound"
 
 
-def facts(result: Result) -> list[tuple[str, str]]:
+def facts(result: ResultData) -> list[tuple[str, str]]:
     """How the result was found, as labelled values."""
     found = [("Method", result.method), ("Seed", str(result.seed))]
     found += [

@@ -13,7 +13,7 @@ from bidspan.coordinator.stopping import StopRule
 from bidspan.protocols.search.graph import retimed
 from bidspan.protocols.search.solutions import Solution, solution_of
 from bidspan.protocols.search.tasks import SearchProblem
-from bidspan.result import Result
+from bidspan.results.result import Result
 from bidspan.scenarios.bounds import lower_bound, node_prices
 from bidspan.scenarios.errors import InputError
 from bidspan.scenarios.footprint import Footprint

@@ -7,17 +7,18 @@ import msgspec
 import numpy as np
 
 from bidspan.agents.broker import load_kernels, ready_broker
-from bidspan.assembly import assemble
 from bidspan.coordinator.driver import Driver
 from bidspan.coordinator.stopping import Status, StopRule
 from bidspan.cpsat import Model
 from bidspan.protocols.records import FaultRecord, Stop
+from bidspan.protocols.result_data import CurvePoint
 from bidspan.protocols.search.clock import SearchClock
 from bidspan.protocols.search.graph import retimed
 from bidspan.protocols.search.memetic import MemeticSearch
 from bidspan.protocols.search.solutions import Solution, solution_of
 from bidspan.protocols.search.tasks import Search, SearchProblem
-from bidspan.result import CurvePoint, Result
+from bidspan.results.assembly import assemble
+from bidspan.results.result import Result
 from bidspan.scenarios.ticks import Ticks
 
 TIME_LIMIT = 10.0

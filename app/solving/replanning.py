@@ -10,7 +10,8 @@ from typing import Any, NamedTuple
 import msgspec
 import numpy as np
 
-from bidspan.result import Result
+from bidspan.results.result import Result
+from bidspan.results.storage import Claim, load_claim
 from bidspan.scenarios.arrays import Flags, Floats, Indices, offsets, rows
 from bidspan.scenarios.checker import before, violations
 from bidspan.scenarios.errors import InputError
@@ -19,7 +20,6 @@ from bidspan.scenarios.platform import slowed
 from bidspan.scenarios.problem import Plan
 from bidspan.scenarios.schedule import Placement, in_full
 from bidspan.scenarios.ticks import Ticks
-from bidspan.storage import Claim, load_claim
 
 Start = Result | Sequence[Placement] | str | Path
 

@@ -45,11 +45,11 @@ def _over_seeds(runs: list[Row]) -> Estimate:
 
 def _faster(runs: list[Row]) -> tuple[str, str]:
     """Holds if the actors beat one process at the very same episodes, with every seed."""
-    calm = groups((run for run in finished(runs) if run["kind"] == "none"), "runtime", "seed")
+    normal = groups((run for run in finished(runs) if run["kind"] == "none"), "runtime", "seed")
     ratios = [
-        rows[0]["seconds"] / calm["local", seed][0]["seconds"]
-        for (runtime, seed), rows in calm.items()
-        if runtime == "ray" and ("local", seed) in calm
+        rows[0]["seconds"] / normal["local", seed][0]["seconds"]
+        for (runtime, seed), rows in normal.items()
+        if runtime == "ray" and ("local", seed) in normal
     ]
     if not ratios:
         return "untested", "no runs on Ray"

@@ -14,16 +14,15 @@ from bidspan.reports.words import number
 from bidspan.scenarios.errors import InputError
 from bidspan.scenarios.model import Scenario
 from bidspan.studies.cases import Case, Source, gather_cases
-from bidspan.studies.harness import Place, Task, completed, run_tasks, seed_list
+from bidspan.studies.harness import Place, RunSpec, completed, run_tasks, seed_list
 from bidspan.studies.methods import Method, MethodSpec, parse_method
-from bidspan.studies.statistics import Row, estimate, excess, finished, groups, mean
-from bidspan.studies.study import Section, Study, cell, runs_cell
+from bidspan.studies.statistics import Row, estimate, excess, finished, groups, shown_gap, summarise
+from bidspan.studies.study import MOST_LISTED, Section, Study, cell, runs_cell
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 USUAL_METHODS = ("heft", "a1", "a2", "critical", "solve")
-MOST_LISTED = 12
 _MEASURES = ("makespan", "lower_bound", "optimal", "seconds", "startup_seconds", "episodes", "stopped")
 
 
@@ -36,15 +35,6 @@ class Comparison(Study):
 
     TABLES = ("runs", "scenarios", "families")
     FIGURES = ("gaps", "time")
-
-    @property
-    def gap_column(self) -> str:
-        """The gap that summaries and plots show."""
-        return "gap" if any(row["gap"] is not None for row in self.rows()) else "bound_gap"
-
-    @property
-    def gap_title(self) -> str:
-        return "gap to the best known" if self.gap_column == "gap" else "gap to the lower bound"
 
     def plot(self, ax: Axes | None = None, scenario: str | None = None, family: str | None = None) -> Axes:
         """Each method's gap with its interval, over all runs or those of one scenario or family."""
@@ -64,7 +54,7 @@ class Comparison(Study):
         return figures(self)
 
     def _sections(self) -> Iterator[Section]:
-        gap, count = self.gap_column, len(groups(self.rows(), "scenario"))
+        (gap, gap_title), count = shown_gap(self.rows()), len(groups(self.rows(), "scenario"))
 
         def figures(row: Row) -> list[str]:
             return [cell(row[gap], ".2%", row[f"{gap}_ci"]), cell(row["seconds"], ".4f"), runs_cell(row)]
@@ -72,13 +62,13 @@ class Comparison(Study):
         header = ["gap", "seconds", "runs"]
         if count <= MOST_LISTED:
             rows = [[r["scenario"], r["method"], *_makespans(r), *figures(r)] for r in self.rows("scenarios")]
-            title = f"Means by scenario, with 95% intervals over seeds and the {self.gap_title}"
+            title = f"Means by scenario, with 95% intervals over seeds and the {gap_title}"
             yield Section(title, ["scenario", "method", "makespan", "best", *header], rows, 2)
         if count > 1:
             rows = [
                 [r["family"], r["method"], str(r["scenarios"]), *figures(r)] for r in self.rows("families")
             ]
-            title = f"Means by family, with 95% intervals over seeds and the {self.gap_title}"
+            title = f"Means by family, with 95% intervals over seeds and the {gap_title}"
             yield Section(title, ["family", "method", "scenarios", *header], rows, 2)
 
 
@@ -153,13 +143,13 @@ def compare(
     return comparison
 
 
-def _task(case: Case, method: Method, seed: int) -> Task:
+def _task(case: Case, method: Method, seed: int) -> RunSpec:
     scenario = case.scenario
     labels: Row = {"family": case.family, "scenario": case.name, "method": method.label, "seed": seed}
     labels |= {"jobs": len(scenario.jobs), "nodes": len(scenario.nodes)}
     identity = ["compare", scenario.fingerprint, method.name, method.keywords, seed]
     note = f"{method.label} on {case.name}"
-    return Task(labels, identity, partial(_measure, method, scenario, seed), note, method.on_ray)
+    return RunSpec(labels, identity, partial(_measure, method, scenario, seed), note, method.on_ray)
 
 
 def _measure(method: Method, scenario: Scenario, seed: int) -> Row:
@@ -204,21 +194,6 @@ def _by_family(runs: list[Row]) -> list[Row]:
         | summarise(rows)
         for (family, method), rows in groups(runs, "family", "method").items()
     ]
-
-
-def summarise(rows: list[Row]) -> Row:
-    """One method's means, in which all scenarios weigh the same.
-
-    The scenarios count as fixed, so the intervals are over the means of the seeds that ran on all of them.
-    """
-    good = finished(rows)
-    by_scenario = groups(good, "scenario").values()
-    by_seed = [runs for runs in groups(good, "seed").values() if len(runs) == len(by_scenario)]
-    summary: Row = {}
-    for column in ("gap", "bound_gap", "seconds"):
-        summary[column] = mean(mean(run[column] for run in runs) for runs in by_scenario)
-        summary[f"{column}_ci"] = estimate(mean(run[column] for run in runs) for runs in by_seed).ci
-    return summary | {"runs": len(good), "failed": len(rows) - len(good)}
 
 
 def _makespans(row: Row) -> list[str]:

@@ -8,14 +8,14 @@ from matplotlib.ticker import MaxNLocator, NullFormatter, PercentFormatter
 
 from bidspan.reports import style
 from bidspan.scenarios.errors import InputError
-from bidspan.studies.comparison import MOST_LISTED, Comparison, summarise
-from bidspan.studies.statistics import Row, finished, groups
+from bidspan.studies.statistics import Row, finished, groups, shown_gap, summarise
+from bidspan.studies.study import MOST_LISTED, Study
 
 MOST_PANELS = 24
 _CAPTION = "Dots are means, lines their 95% intervals over seeds, and ticks single runs."
 
 
-def figures(comparison: Comparison) -> Iterator[tuple[str, bytes]]:
+def figures(comparison: Study) -> Iterator[tuple[str, bytes]]:
     runs = finished(comparison.rows())
     column = "scenario" if len(groups(runs, "scenario")) <= MOST_LISTED else "family"
     panels = [{column: name} for (name,) in groups(runs, column)]
@@ -23,7 +23,7 @@ def figures(comparison: Comparison) -> Iterator[tuple[str, bytes]]:
     across = 2 if len(panels) == 4 else min(len(panels), 3)
     down = -(-len(panels) // across)
     height = 0.25 + down * (1.15 + 0.27 * len(comparison.settings["methods"]))
-    with style.sheet(max(6.5, 1 + 3.6 * across), height) as figure:
+    with style.figure(max(6.5, 1 + 3.6 * across), height) as figure:
         for place, panel in enumerate(panels):
             ax = plot_gaps(comparison, figure.add_subplot(down, across, place + 1), **panel)
             ax.tick_params(labelleft=place % across == 0)
@@ -34,15 +34,15 @@ def figures(comparison: Comparison) -> Iterator[tuple[str, bytes]]:
 
 
 def plot_gaps(
-    comparison: Comparison, ax: Axes | None, scenario: str | None = None, family: str | None = None
+    comparison: Study, ax: Axes | None, scenario: str | None = None, family: str | None = None
 ) -> Axes:
     runs = [
         r for r in comparison.rows() if scenario in (None, r["scenario"]) and family in (None, r["family"])
     ]
     if not runs:
         raise InputError(f"the comparison has no runs of {scenario or family or 'any scenario'}")
-    ax, gap = style.axis_or_new(ax), comparison.gap_column
-    style.dress(ax, style.label(scenario or family or "All scenarios", 34), comparison.gap_title, grid="x")
+    ax, (gap, gap_title) = style.axis_or_new(ax), shown_gap(comparison.rows())
+    style.titles(ax, style.label(scenario or family or "All scenarios", 34), gap_title, grid="x")
     for place, _, rows in _by_method(comparison, runs):
         gaps = [row[gap] for row in finished(rows) if row[gap] is not None]
         if not gaps:
@@ -57,9 +57,9 @@ def plot_gaps(
     return ax
 
 
-def plot_time(comparison: Comparison, ax: Axes | None) -> Axes:
-    ax, gap = style.axis_or_new(ax), comparison.gap_column
-    style.dress(ax, "Quality against time", "seconds per run, without start-up", comparison.gap_title)
+def plot_time(comparison: Study, ax: Axes | None) -> Axes:
+    ax, (gap, gap_title) = style.axis_or_new(ax), shown_gap(comparison.rows())
+    style.titles(ax, "Quality against time", "seconds per run, without start-up", gap_title)
     key = {}
     for place, method, rows in _by_method(comparison, comparison.rows()):
         summary = summarise(rows)
@@ -77,10 +77,10 @@ def plot_time(comparison: Comparison, ax: Axes | None) -> Axes:
     )
     ax.axhline(0, color=style.MUTED, lw=0.8)
     ax.yaxis.set_major_formatter(PercentFormatter(1))
-    style.key(ax, key)
+    style.legend(ax, key)
     return ax
 
 
-def _by_method(comparison: Comparison, runs: list[Row]) -> Iterator[tuple[int, str, list[Row]]]:
+def _by_method(comparison: Study, runs: list[Row]) -> Iterator[tuple[int, str, list[Row]]]:
     for place, method in enumerate(comparison.settings["methods"]):
         yield place, method, [run for run in runs if run["method"] == method]

@@ -1,4 +1,4 @@
-"""Which faults strike when. A plan depends on the seed alone, so all schemes meet the same faults."""
+"""Which faults occur when. A plan depends on the seed alone, so all schemes meet the same faults."""
 
 import random
 from collections.abc import Sequence
@@ -13,7 +13,7 @@ KILLS = ("crash", "hang")
 SLOWDOWN = 3
 
 
-class Strike(NamedTuple):
+class PlannedFault(NamedTuple):
     kind: str
     node: str
     episode: int
@@ -28,7 +28,7 @@ def fault_window(episodes: int) -> range:
     return range(episodes // 4 + 1, episodes // 2 + 1)
 
 
-def plan_faults(scenario: Scenario, kind: str, rate: float, episodes: int, seed: int) -> list[Strike]:
+def plan_faults(scenario: Scenario, kind: str, rate: float, episodes: int, seed: int) -> list[PlannedFault]:
     """`rate` x `episodes` faults, at least one, in order of episode.
 
     A node leaves, joins or slows only once, and only if every job keeps a node; so there may be fewer.
@@ -42,15 +42,15 @@ def plan_faults(scenario: Scenario, kind: str, rate: float, episodes: int, seed:
         nodes = _dispensable(scenario, nodes)
     window = fault_window(episodes)
     moments = draw.sample(window, len(window))
-    strikes = [
-        Strike(kind, scenario.nodes[n], moments[i % len(moments)]) for i, n in enumerate(nodes[:count])
+    plan = [
+        PlannedFault(kind, scenario.nodes[n], moments[i % len(moments)]) for i, n in enumerate(nodes[:count])
     ]
-    return sorted(dict.fromkeys(strikes), key=lambda strike: strike.episode)
+    return sorted(dict.fromkeys(plan), key=lambda fault: fault.episode)
 
 
-def control_plan(strikes: Sequence[Strike]) -> list[Strike]:
+def control_plan(planned: Sequence[PlannedFault]) -> list[PlannedFault]:
     """The faults of a run that has, from its first episode on, the nodes that this one ends with."""
-    lasting = [strike._replace(episode=1) for strike in strikes if strike.kind in ("leave", "slow")]
+    lasting = [fault._replace(episode=1) for fault in planned if fault.kind in ("leave", "slow")]
     return sorted(lasting)
 
 

@@ -8,8 +8,8 @@ from matplotlib.ticker import MaxNLocator, PercentFormatter
 from bidspan.reports import style
 from bidspan.scenarios.errors import InputError
 from bidspan.studies.fault_plans import fault_window
-from bidspan.studies.faults import FaultStudy
 from bidspan.studies.statistics import Row, groups
+from bidspan.studies.study import Study
 
 _TITLES = {
     "makespan_lost": ("Makespan lost", "over the run without faults"),
@@ -19,48 +19,48 @@ _TITLES = {
 }
 
 
-def figures(study: FaultStudy) -> Iterator[tuple[str, bytes]]:
+def figures(study: Study) -> Iterator[tuple[str, bytes]]:
     conditions = study.rows("conditions")
     if not conditions:
         return
-    with style.sheet(12.5, 1.8 + 0.13 * len(conditions)) as figure:
+    with style.figure(12.5, 1.8 + 0.13 * len(conditions)) as figure:
         for ax, measure in zip(figure.subplots(1, len(_TITLES), sharey=True), _TITLES, strict=True):
             _draw_measure(study, ax, measure)
-        style.shared_key(figure)
+        style.shared_legend(figure)
         picture = style.render(figure)
     yield "faults", picture
     kinds = [kind for (kind,) in groups(conditions, "kind")]
-    with style.sheet(max(6.5, 1 + 2.5 * len(kinds)), 3.6) as figure:
+    with style.figure(max(6.5, 1 + 2.5 * len(kinds)), 3.6) as figure:
         for ax, kind in zip(
             figure.subplots(1, len(kinds), sharey=True, squeeze=False)[0], kinds, strict=True
         ):
             _draw_curves(study, ax, kind)
             ax.label_outer()
-        style.shared_key(figure)
+        style.shared_legend(figure)
         picture = style.render(figure)
     yield "curves", picture
 
 
-def plot_measure(study: FaultStudy, ax: Axes | None, measure: str) -> Axes:
+def plot_measure(study: Study, ax: Axes | None, measure: str) -> Axes:
     if measure not in _TITLES:
         raise InputError(f"choose a measure from {', '.join(_TITLES)}")
     ax = style.axis_or_new(ax)
     _draw_measure(study, ax, measure)
-    style.key(ax)
+    style.legend(ax)
     return ax
 
 
-def plot_curves(study: FaultStudy, ax: Axes | None, kind: str) -> Axes:
+def plot_curves(study: Study, ax: Axes | None, kind: str) -> Axes:
     if kind not in study.settings["kinds"]:
         raise InputError(f"choose a kind from {', '.join(study.settings['kinds'])}")
     ax = style.axis_or_new(ax)
     _draw_curves(study, ax, kind)
-    style.key(ax)
+    style.legend(ax)
     return ax
 
 
-def _draw_measure(study: FaultStudy, ax: Axes, measure: str) -> None:
-    style.dress(ax, *_TITLES[measure], grid="x")
+def _draw_measure(study: Study, ax: Axes, measure: str) -> None:
+    style.titles(ax, *_TITLES[measure], grid="x")
     conditions, schemes = list(groups(study.rows("conditions"), "kind", "rate")), study.settings["schemes"]
     for place, scheme in enumerate(schemes):
         rows = [
@@ -84,11 +84,11 @@ def _draw_measure(study: FaultStudy, ax: Axes, measure: str) -> None:
         ax.xaxis.set_major_formatter(PercentFormatter(1))
 
 
-def _draw_curves(study: FaultStudy, ax: Axes, kind: str) -> None:
+def _draw_curves(study: Study, ax: Axes, kind: str) -> None:
     rate, curves = max(study.settings["rates"]), groups(study.rows("curves"), "kind", "rate", "scheme")
-    style.dress(ax, f"{kind}, rate {rate:g}", "episode", "mean makespan")
+    style.titles(ax, f"{kind}, rate {rate:g}", "episode", "mean makespan")
     window = fault_window(study.settings["episodes"])
-    ax.axvspan(window[0] - 0.5, window[-1] + 0.5, color="#fbe3e0", lw=0, zorder=0, label="faults strike")
+    ax.axvspan(window[0] - 0.5, window[-1] + 0.5, color="#fbe3e0", lw=0, zorder=0, label="faults occur")
     for place, scheme in enumerate(study.settings["schemes"]):
         rows, colour = curves.get((kind, rate, scheme), []), style.colour(place)
         episodes = [row["episode"] for row in rows]

@@ -9,16 +9,16 @@ from itertools import cycle, islice, product
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
-import bidspan
 from bidspan.coordinator.progress import Progress
+from bidspan.learning.api import learn
 from bidspan.protocols.faults import KINDS
 from bidspan.scenarios.errors import InputError
 from bidspan.scenarios.formats import read
 from bidspan.scenarios.generators import generate
 from bidspan.scenarios.model import Scenario
 from bidspan.studies.claims import judge_claims
-from bidspan.studies.fault_plans import KILLS, Strike, control_plan, plan_faults
-from bidspan.studies.harness import Place, Task, completed, run_tasks, seed_list
+from bidspan.studies.fault_plans import KILLS, PlannedFault, control_plan, plan_faults
+from bidspan.studies.harness import Place, RunSpec, completed, run_tasks, seed_list
 from bidspan.studies.methods import full_length
 from bidspan.studies.statistics import Row, estimate, excess, finished, groups, mean
 from bidspan.studies.study import Section, Study, cell, runs_cell
@@ -75,7 +75,7 @@ class _Trial(NamedTuple):
     rate: float | None
     seed: int
     runtime: str
-    strikes: tuple[Strike, ...] = ()
+    planned: tuple[PlannedFault, ...] = ()
 
 
 def study_faults(
@@ -117,7 +117,7 @@ def study_faults(
     runs = _scored(batch.rows, tolerance)
     tables = {"runs": runs, "curves": list(_curves(runs))}
     for run in runs:
-        del run["curve"], run["strikes"]
+        del run["curve"], run["planned"]
     tables["conditions"] = list(_conditions(runs, list(product(kinds, rates, schemes))))
     tables["claims"] = list(judge_claims(runs, tolerance))
     settings = {"scenario": scenario.name, "schemes": schemes, "kinds": kinds, "rates": rates, **sizes}
@@ -153,22 +153,22 @@ def _trials(
     turns = cycle(seeds)
     on_ray = {rate: list(islice(turns, min(ray_seeds, len(seeds)))) for rate in rates}
     plans = [
-        _Trial(kind, rate, seed, "ray" if kind in KILLS else "local", tuple(strikes))
+        _Trial(kind, rate, seed, "ray" if kind in KILLS else "local", tuple(planned))
         for seed, kind, rate in product(seeds, kinds, rates)
         if (kind not in KILLS or seed in on_ray[rate])
-        and (strikes := plan_faults(scenario, kind, rate, episodes, seed))
+        and (planned := plan_faults(scenario, kind, rate, episodes, seed))
     ]
     yield from (_Trial("none", None, seed, "local") for seed in seeds)
     for trial in plans:
-        if control := control_plan(trial.strikes):
+        if control := control_plan(trial.planned):
             yield _Trial("control", None, trial.seed, "local", tuple(control))
     yield from (trial for trial in plans if trial.runtime == "local")
     yield from (_Trial("none", None, seed, "ray") for seed in on_ray[rates[0]])
     yield from (trial for trial in plans if trial.runtime == "ray")
 
 
-def _task(scenario: Scenario, scheme: str, trial: _Trial, sizes: dict[str, int]) -> Task:
-    on_ray, specs = trial.runtime == "ray", [strike.spec for strike in trial.strikes]
+def _task(scenario: Scenario, scheme: str, trial: _Trial, sizes: dict[str, int]) -> RunSpec:
+    on_ray, specs = trial.runtime == "ray", [fault.spec for fault in trial.planned]
     keywords = full_length(scheme) | sizes | {"seed": trial.seed, "runtime": trial.runtime, "faults": specs}
     if not on_ray:
         del keywords["actors"]
@@ -176,7 +176,7 @@ def _task(scenario: Scenario, scheme: str, trial: _Trial, sizes: dict[str, int])
         keywords["patience"] = PATIENCE
     labels = {"scheme": scheme, **trial._asdict(), "faults": len(specs), "plan": " ".join(specs)}
     note = f"{scheme}, faults: {labels['plan'] or 'none'}"
-    return Task(
+    return RunSpec(
         labels,
         ["faults", scenario.fingerprint, keywords],
         partial(_measure, scenario, keywords),
@@ -186,7 +186,7 @@ def _task(scenario: Scenario, scheme: str, trial: _Trial, sizes: dict[str, int])
 
 
 def _measure(scenario: Scenario, keywords: Row) -> Row:
-    result = completed(bidspan.learn(scenario, **keywords))
+    result = completed(learn(scenario, **keywords))
     joined = {fault.node for fault in result.faults if fault.kind == "join"}
     return {
         "makespan": result.makespan,
@@ -198,18 +198,18 @@ def _measure(scenario: Scenario, keywords: Row) -> Row:
 
 
 def _scored(runs: list[Row], tolerance: float) -> list[Row]:
-    quiet = {
-        (run["scheme"], run["seed"], run["strikes"]): run
+    references = {
+        (run["scheme"], run["seed"], run["planned"]): run
         for run in finished(runs)
         if run["kind"] in ("none", "control") and run["runtime"] == "local"
     }
     for run in runs:
         run |= dict.fromkeys(("makespan_lost", "damage", "recovered", "recovery_episodes"))
-        calm = quiet.get((run["scheme"], run["seed"], ()))
-        control = quiet.get((run["scheme"], run["seed"], tuple(control_plan(run["strikes"]))))
-        if run["kind"] in KINDS and run["error"] is None and calm and control:
-            taken = recovery_episodes(run["curve"], control["curve"], run["strikes"][-1].episode, tolerance)
-            run["makespan_lost"] = excess(run["makespan"], calm["makespan"])
+        normal = references.get((run["scheme"], run["seed"], ()))
+        control = references.get((run["scheme"], run["seed"], tuple(control_plan(run["planned"]))))
+        if run["kind"] in KINDS and run["error"] is None and normal and control:
+            taken = recovery_episodes(run["curve"], control["curve"], run["planned"][-1].episode, tolerance)
+            run["makespan_lost"] = excess(run["makespan"], normal["makespan"])
             run["damage"] = excess(run["makespan"], control["makespan"])
             run |= {"recovered": taken is not None, "recovery_episodes": taken}
     return runs
@@ -223,12 +223,12 @@ def recovery_episodes(curve: list[float], control: list[float], episode: int, to
 
 def _curves(runs: list[Row]) -> Iterator[Row]:
     """Each condition's mean makespan by episode, beside that of the same seeds without faults."""
-    calm = {(run["scheme"], run["seed"]): run["curve"] for run in finished(runs) if run["kind"] == "none"}
+    normal = {(run["scheme"], run["seed"]): run["curve"] for run in finished(runs) if run["kind"] == "none"}
     scored = [run for run in runs if run["recovered"] is not None]
     for (kind, rate, scheme), rows in groups(scored, "kind", "rate", "scheme").items():
-        struck = zip(*(row["curve"] for row in rows), strict=False)
-        spared = zip(*(calm[scheme, row["seed"]] for row in rows), strict=False)
-        for episode, (values, without) in enumerate(zip(struck, spared, strict=False), 1):
+        faulty = zip(*(row["curve"] for row in rows), strict=False)
+        fault_free = zip(*(normal[scheme, row["seed"]] for row in rows), strict=False)
+        for episode, (values, without) in enumerate(zip(faulty, fault_free, strict=False), 1):
             means = {"episode": episode, "makespan": mean(values), "without_faults": mean(without)}
             yield {"kind": kind, "rate": rate, "scheme": scheme} | means
 

@@ -9,20 +9,20 @@ from typing import Any, NamedTuple
 import msgspec
 import numpy as np
 
-from bidspan.coordinator.files import write_whole
 from bidspan.coordinator.interrupts import interruptible
 from bidspan.coordinator.progress import Progress
 from bidspan.coordinator.runtime.supervisor import open_supervisor
 from bidspan.coordinator.stored import load
-from bidspan.result import Result
+from bidspan.results.result import Result
 from bidspan.scenarios.errors import BidspanError, InputError, RunError
+from bidspan.scenarios.files import write_whole
 from bidspan.studies.environment import environment
 from bidspan.studies.statistics import Row
 
 FORMAT = 1
 
 
-class Task(NamedTuple):
+class RunSpec(NamedTuple):
     """One run. `work` is picklable and returns its measures; `identity` holds all that decides them."""
 
     labels: Row
@@ -47,7 +47,7 @@ class Place(NamedTuple):
         return not self.here and (self.address is not None or (self.parallel or 1) > 1)
 
 
-class Outcome(msgspec.Struct):
+class KeptRun(msgspec.Struct):
     """What is kept of a run."""
 
     format: int
@@ -84,7 +84,7 @@ def completed(result: Result) -> Result:
 
 
 def run_tasks(
-    tasks: Sequence[Task],
+    tasks: Sequence[RunSpec],
     measures: Sequence[str],
     place: Place,
     folder: str | Path | None,
@@ -127,27 +127,27 @@ def run_tasks(
     return Batch(rows, list(machines.values()), len(tasks), reused, bool(pending))
 
 
-class Runner:
+class Worker:
     """Does one task at a time, in this process or as an actor."""
 
-    def handle(self, work: Callable[[], Row]) -> Outcome:
+    def handle(self, work: Callable[[], Row]) -> KeptRun:
         try:
-            return Outcome(FORMAT, work(), environment())
+            return KeptRun(FORMAT, work(), environment())
         except Exception as error:
             return _failure(error)
 
 
-def _failure(error: Exception) -> Outcome:
+def _failure(error: Exception) -> KeptRun:
     message = str(error) if isinstance(error, BidspanError) else f"{type(error).__name__}: {error}"
-    return Outcome(FORMAT, {}, environment(), message)
+    return KeptRun(FORMAT, {}, environment(), message)
 
 
-def _in_turn(tasks: dict[int, Task]) -> Generator[tuple[int, Outcome], None, None]:
+def _in_turn(tasks: dict[int, RunSpec]) -> Generator[tuple[int, KeptRun], None, None]:
     for index, task in tasks.items():
-        yield index, Runner().handle(task.work)
+        yield index, Worker().handle(task.work)
 
 
-def _spread(tasks: dict[int, Task], place: Place) -> Generator[tuple[int, Outcome], None, None]:
+def _spread(tasks: dict[int, RunSpec], place: Place) -> Generator[tuple[int, KeptRun], None, None]:
     """If a run keeps killing its actor, those that were under way run alone, which finds the one to blame."""
     from bidspan.coordinator.runtime.placement import machines
 
@@ -155,7 +155,7 @@ def _spread(tasks: dict[int, Task], place: Place) -> Generator[tuple[int, Outcom
     while tasks:
         indices = list(tasks)[: 1 if suspects else None]
         suspects = max(suspects - 1, 0)
-        with open_supervisor([Runner] * min(width, len(indices)), "ray", place.address) as supervisor:
+        with open_supervisor([Worker] * min(width, len(indices)), "ray", place.address) as supervisor:
             try:
                 for position, outcome in supervisor.share([tasks[index].work for index in indices]):
                     del tasks[indices[position]]
@@ -168,7 +168,7 @@ def _spread(tasks: dict[int, Task], place: Place) -> Generator[tuple[int, Outcom
                 yield indices[0], _failure(error)
 
 
-def _files(tasks: Sequence[Task], folder: str | Path | None) -> dict[int, Path]:
+def _files(tasks: Sequence[RunSpec], folder: str | Path | None) -> dict[int, Path]:
     """A run is known by a digest of its identity and the release, so other settings never meet stale runs."""
     if folder is None:
         return {}
@@ -185,13 +185,13 @@ def plain(value: Any) -> Any:
     return value.item() if isinstance(value, np.generic) else str(value)
 
 
-def _kept(file: Path) -> Outcome | None:
+def _kept(file: Path) -> KeptRun | None:
     try:
-        return load(file, Outcome, "a run of a study", FORMAT)
+        return load(file, KeptRun, "a run of a study", FORMAT)
     except (FileNotFoundError, InputError):
         return None
 
 
-def _row(task: Task, outcome: Outcome, measures: Sequence[str]) -> Row:
+def _row(task: RunSpec, outcome: KeptRun, measures: Sequence[str]) -> Row:
     values = {name: outcome.measures.get(name) for name in measures}
     return task.labels | values | {"host": outcome.machine["host"], "error": outcome.error}

@@ -6,13 +6,14 @@ from typing import Any, NamedTuple
 
 import msgspec
 
-import bidspan
-from bidspan.baselines import LIST_BASELINES
+from bidspan.baselines import LIST_BASELINES, baseline
+from bidspan.learning.api import learn
 from bidspan.learning.choices import SCHEMES, choose_scheme
 from bidspan.protocols.market.scheme import Scheme
-from bidspan.result import Result
+from bidspan.results.result import Result
 from bidspan.scenarios.errors import InputError
 from bidspan.scenarios.model import Scenario
+from bidspan.solving.api import solve
 
 METHODS = (*SCHEMES, "xcs", *LIST_BASELINES, "solve", "cpsat")
 _BUDGETS = ("time_limit", "episodes", "iterations")
@@ -88,7 +89,7 @@ def _function(name: str) -> Callable[..., Result]:
         from bidspan.cpsat import cpsat
 
         return cpsat
-    return getattr(bidspan, "baseline" if name in LIST_BASELINES else "solve" if name == "solve" else "learn")
+    return baseline if name in LIST_BASELINES else solve if name == "solve" else learn
 
 
 def _split(spec: str) -> tuple[str, dict[str, Any]]:

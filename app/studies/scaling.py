@@ -9,14 +9,14 @@ from pathlib import Path
 from statistics import median_low
 from typing import TYPE_CHECKING
 
-import bidspan
 from bidspan.coordinator.progress import Progress
+from bidspan.learning.api import learn
 from bidspan.protocols.records import Traffic
 from bidspan.scenarios.errors import InputError
 from bidspan.scenarios.generators import generate
 from bidspan.scenarios.model import Scenario
 from bidspan.studies.cost_model import CostModel, Size, fit
-from bidspan.studies.harness import Place, Task, completed, run_tasks, seed_list
+from bidspan.studies.harness import Place, RunSpec, completed, run_tasks, seed_list
 from bidspan.studies.methods import full_length
 from bidspan.studies.statistics import Row, estimate, finished, groups, mean
 from bidspan.studies.study import Section, Study, cell
@@ -148,7 +148,7 @@ def _varied(base: Size, name: str, value: int) -> Size:
     return size._replace(actors=min(size.nodes, size.actors))
 
 
-def _learning(size: Size, scheme: str, shape: str, episodes: int, seed: int, address: str | None) -> Task:
+def _learning(size: Size, scheme: str, shape: str, episodes: int, seed: int, address: str | None) -> RunSpec:
     scenario = generate(shape, jobs=size.jobs, nodes=size.nodes, seed=seed)
     if len(scenario.jobs) != size.jobs:
         raise InputError(f"the shape {shape} cannot have {size.jobs} jobs; it can have {len(scenario.jobs)}")
@@ -156,16 +156,16 @@ def _learning(size: Size, scheme: str, shape: str, episodes: int, seed: int, add
     work = partial(_measure_learning, scenario, keywords | {"seed": seed})
     note = ", ".join(f"{value} {name}" for name, value in size._asdict().items())
     labels = {"kind": "learn", **size._asdict(), "seed": seed}
-    return Task(labels, ["scaling", scenario.fingerprint, keywords, seed, address], work, note, True)
+    return RunSpec(labels, ["scaling", scenario.fingerprint, keywords, seed, address], work, note, True)
 
 
-def _bare(actors: int, address: str | None) -> Task:
+def _bare(actors: int, address: str | None) -> RunSpec:
     labels = {"kind": "bare", **dict.fromkeys(Size._fields), "actors": actors, "seed": None}
-    return Task(labels, ["bare", actors, address], partial(_measure_bare, actors), "bare Ray calls", True)
+    return RunSpec(labels, ["bare", actors, address], partial(_measure_bare, actors), "bare Ray calls", True)
 
 
 def _measure_learning(scenario: Scenario, keywords: Row) -> Row:
-    result = completed(bidspan.learn(scenario, runtime="ray", **keywords))
+    result = completed(learn(scenario, runtime="ray", **keywords))
     episodes, traffic = result.counts["episodes"], result.traffic or Traffic()
     return {
         "episodes_per_second": episodes / result.seconds.run,

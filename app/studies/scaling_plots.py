@@ -8,8 +8,8 @@ from matplotlib.ticker import EngFormatter, LogLocator, NullLocator
 from bidspan.reports import style
 from bidspan.scenarios.errors import InputError
 from bidspan.studies.cost_model import Size
-from bidspan.studies.scaling import ScalingStudy
 from bidspan.studies.statistics import Row, groups
+from bidspan.studies.study import Study
 
 _TITLES = {
     "episodes_per_second": "episodes per second",
@@ -23,43 +23,43 @@ _TITLES = {
 _FROM_ZERO = ("rounds_per_episode", "startup_seconds", "peak_memory")
 
 
-def figures(study: ScalingStudy) -> Iterator[tuple[str, bytes]]:
+def figures(study: Study) -> Iterator[tuple[str, bytes]]:
     measures = list(_TITLES)
     if study.rows("points"):
         yield "speed", _grid(study, measures[:2])
         yield "costs", _grid(study, measures[2:])
-    if study.model:
+    if study.rows("model"):
         yield "model", style.png(lambda ax: plot_model(study, ax), 6.4, 4.6)
 
 
-def _grid(study: ScalingStudy, measures: list[str]) -> bytes:
+def _grid(study: Study, measures: list[str]) -> bytes:
     """A row per measure on one scale, and a column per sweep."""
     by_sweep = groups(study.rows("points"), "sweep")
     sweeps = [sweep for (sweep,), points in by_sweep.items() if len(points) > 1] or ["nodes"]
-    with style.sheet(max(6.5, 1 + 2.7 * len(sweeps)), 0.8 + 2.2 * len(measures)) as figure:
+    with style.figure(max(6.5, 1 + 2.7 * len(sweeps)), 0.8 + 2.2 * len(measures)) as figure:
         grid = figure.subplots(len(measures), len(sweeps), sharey="row", squeeze=False)
         for row, measure in enumerate(measures):
             for column, sweep in enumerate(sweeps):
                 _draw(study, grid[row, column], sweep, measure)
                 grid[row, column].set_ylabel("" if column else _TITLES[measure])
-        style.shared_key(figure)
+        style.shared_legend(figure)
         return style.render(figure)
 
 
-def plot_sweep(study: ScalingStudy, ax: Axes | None, sweep: str, measure: str) -> Axes:
+def plot_sweep(study: Study, ax: Axes | None, sweep: str, measure: str) -> Axes:
     if sweep not in Size._fields or measure not in _TITLES:
         raise InputError(
             f"choose a sweep from {', '.join(Size._fields)} and a measure from {', '.join(_TITLES)}"
         )
     ax = style.axis_or_new(ax)
     _draw(study, ax, sweep, measure)
-    style.key(ax)
+    style.legend(ax)
     return ax
 
 
-def _draw(study: ScalingStudy, ax: Axes, sweep: str, measure: str) -> None:
+def _draw(study: Study, ax: Axes, sweep: str, measure: str) -> None:
     points = [point for point in study.rows("points") if point["sweep"] == sweep]
-    style.dress(ax, "", sweep, _TITLES[measure])
+    style.titles(ax, "", sweep, _TITLES[measure])
 
     def line(rows: list[Row], column: str, form: str, colour: str, text: str) -> None:
         if known := [row for row in rows if row[column]]:
@@ -92,11 +92,11 @@ def _plain_ticks(ax: Axes) -> None:
     ax.yaxis.set_major_formatter(lambda y, _: EngFormatter(sep=" ")(y) if y >= 1000 else f"{y:g}")
 
 
-def plot_model(study: ScalingStudy, ax: Axes | None) -> Axes:
-    if study.model is None:
+def plot_model(study: Study, ax: Axes | None) -> Axes:
+    if not study.rows("model"):
         raise InputError("the study has too few sizes for a cost model")
     ax, points, checks = style.axis_or_new(ax), study.rows("points"), study.rows("checks")
-    style.dress(ax, "The cost model against the measurements", "measured episodes per second", "predicted")
+    style.titles(ax, "The cost model against the measurements", "measured episodes per second", "predicted")
     measured = [point["episodes_per_second"] for point in points]
     ends = [0.8 * min(measured), 1.25 * max(measured)]
     ax.plot(ends, ends, color=style.MUTED, lw=0.8, label="exact")
@@ -110,5 +110,5 @@ def plot_model(study: ScalingStudy, ax: Axes | None) -> Axes:
     _plain_ticks(ax)
     ax.xaxis.set_major_locator(LogLocator(subs=(1, 2, 5)))
     ax.xaxis.set_major_formatter("{x:g}")
-    style.key(ax)
+    style.legend(ax)
     return ax

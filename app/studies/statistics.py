@@ -49,3 +49,24 @@ def groups(rows: Iterable[Row], *columns: str) -> dict[tuple[Any, ...], list[Row
 
 def finished(rows: Iterable[Row]) -> list[Row]:
     return [row for row in rows if row["error"] is None]
+
+
+def summarise(rows: list[Row]) -> Row:
+    """One method's means, in which all scenarios weigh the same.
+
+    The scenarios count as fixed, so the intervals are over the means of the seeds that ran on all of them.
+    """
+    good = finished(rows)
+    by_scenario = groups(good, "scenario").values()
+    by_seed = [runs for runs in groups(good, "seed").values() if len(runs) == len(by_scenario)]
+    summary: Row = {}
+    for column in ("gap", "bound_gap", "seconds"):
+        summary[column] = mean(mean(run[column] for run in runs) for runs in by_scenario)
+        summary[f"{column}_ci"] = estimate(mean(run[column] for run in runs) for runs in by_seed).ci
+    return summary | {"runs": len(good), "failed": len(rows) - len(good)}
+
+
+def shown_gap(runs: list[Row]) -> tuple[str, str]:
+    """The column of a comparison that summaries and plots show, and its title."""
+    known = any(run["gap"] is not None for run in runs)
+    return ("gap", "gap to the best known") if known else ("bound_gap", "gap to the lower bound")

@@ -10,13 +10,16 @@ from typing import Any, ClassVar, NamedTuple
 import msgspec
 from rich.cells import cell_len
 
-from bidspan.coordinator.files import Inputs, Output, opening
 from bidspan.reports.outputs import picture
 from bidspan.reports.words import printable
 from bidspan.scenarios.errors import InputError
+from bidspan.scenarios.files import Inputs, Output, opening
 from bidspan.scenarios.formats.cells import csv_bytes
 from bidspan.studies.harness import FORMAT, Batch, plain
 from bidspan.studies.statistics import Row, finished
+
+MOST_LISTED = 12
+"""Summaries and figures list up to this many scenarios, and beyond that only their families."""
 
 
 class Section(NamedTuple):

@@ -8,14 +8,15 @@ from typing import Any
 import msgspec
 
 from bidspan.agents.xcs import XcsAgent
-from bidspan.assembly import assemble
 from bidspan.coordinator.driver import Driver
 from bidspan.coordinator.stopping import Status, StopRule
 from bidspan.protocols.faults import Fault, require_reached
+from bidspan.protocols.result_data import CurvePoint
 from bidspan.protocols.xcs.rules import BLANK, Rules, rules_in, snapshot_of
 from bidspan.protocols.xcs.settings import Choices, Settings, resolve
 from bidspan.protocols.xcs.training import Training, TrainReport, TrainRequest, best_policy
-from bidspan.result import CurvePoint, Result
+from bidspan.results.assembly import assemble
+from bidspan.results.result import Result
 from bidspan.scenarios.bounds import lower_bound
 from bidspan.scenarios.errors import InputError
 from bidspan.scenarios.footprint import Footprint, affordable_worlds

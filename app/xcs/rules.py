@@ -7,13 +7,13 @@ import msgspec
 import numpy as np
 
 from bidspan.agents.xcs import RuleTrainer
-from bidspan.coordinator.files import Output
 from bidspan.coordinator.progress import Progress
 from bidspan.coordinator.stored import load
 from bidspan.protocols.xcs.features import BITS
 from bidspan.protocols.xcs.rules import BLANK, FORMAT, Rules, rules_in, snapshot_of
 from bidspan.protocols.xcs.settings import ACROSS_GRAPHS, Choices, resolve
 from bidspan.scenarios.errors import InputError
+from bidspan.scenarios.files import Output
 from bidspan.scenarios.generators import SHAPES, generate
 from bidspan.scenarios.model import Scenario
 from bidspan.scenarios.ticks import Ticks

@@ -5,8 +5,8 @@ from typing import Any
 
 import msgspec
 
-from bidspan.coordinator.files import Log
 from bidspan.protocols.market.scheme import Scheme
+from bidspan.scenarios.files import Log
 from bidspan.scenarios.ticks import Ticks
 
 

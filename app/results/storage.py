@@ -8,7 +8,8 @@ import msgspec
 
 from bidspan.coordinator.stored import load
 from bidspan.protocols.records import FaultRecord
-from bidspan.result import FORMAT, Result
+from bidspan.protocols.result_data import FORMAT
+from bidspan.results.result import Result
 from bidspan.scenarios.errors import InputError
 from bidspan.scenarios.formats.cells import unguard
 from bidspan.scenarios.schedule import Placement
@@ -46,15 +47,11 @@ def _file(path: str | Path) -> Path:
     return file
 
 
-def _text(file: Path) -> str:
+def _read_table(file: Path) -> list[Placement]:
     try:
-        return file.read_text(encoding="utf-8-sig")
+        rows = csv.DictReader(io.StringIO(file.read_text(encoding="utf-8-sig")))
     except UnicodeDecodeError:
         raise InputError(f"{file} is not UTF-8 text; save it as UTF-8") from None
-
-
-def _read_table(file: Path) -> list[Placement]:
-    rows = csv.DictReader(io.StringIO(_text(file)))
     try:
         return [
             Placement(unguard(row["job"]), unguard(row["node"]), float(row["start"]), float(row["finish"]))

@@ -8,8 +8,6 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from bidspan.agents.xcs import XcsAgent
-from bidspan.assembly import assemble
-from bidspan.coordinator.files import Output
 from bidspan.coordinator.progress import Progress
 from bidspan.protocols.records import Seconds
 from bidspan.protocols.xcs.control import random_allocations
@@ -17,8 +15,10 @@ from bidspan.protocols.xcs.rules import BLANK
 from bidspan.protocols.xcs.settings import resolve
 from bidspan.protocols.xcs.training import TrainRequest
 from bidspan.reports.outputs import picture
+from bidspan.results.assembly import assemble
 from bidspan.scenarios.arrays import Floats
 from bidspan.scenarios.bounds import lower_bound
+from bidspan.scenarios.files import Output
 from bidspan.scenarios.formats import read
 from bidspan.scenarios.problem import NEVER
 from bidspan.scenarios.ticks import Ticks
@@ -51,7 +51,7 @@ EXPERIMENTS = (
 )
 
 
-class Outcome(NamedTuple):
+class Measurements(NamedTuple):
     """By run and episode: the records of XCS, and the response times of random allocation.
 
     `random` has a trial for each of the explore and exploit trials of XCS.
@@ -62,9 +62,9 @@ class Outcome(NamedTuple):
     random: Floats
 
 
-def reproduce_xcs(seed: int = 0, progress: Callable[[Progress], None] | None = None) -> list[Outcome]:
+def reproduce_xcs(seed: int = 0, progress: Callable[[Progress], None] | None = None) -> list[Measurements]:
     """Run every experiment five times."""
-    outcomes: list[Outcome] = []
+    outcomes: list[Measurements] = []
     for experiment in EXPERIMENTS:
         if progress:
             progress(Progress(len(outcomes) / len(EXPERIMENTS), note=f"figure {experiment.figure}"))
@@ -72,7 +72,7 @@ def reproduce_xcs(seed: int = 0, progress: Callable[[Progress], None] | None = N
     return outcomes
 
 
-def _run(experiment: Experiment, seed: int) -> Outcome:
+def _run(experiment: Experiment, seed: int) -> Measurements:
     ticks = Ticks(read(experiment.graph))  # All weights are 1, so a tick is the paper's unit.
     problem, bound = ticks.problem, lower_bound(ticks.problem)
     choices = {name: getattr(experiment, name) for name in ("perception", "population", "p_hash")}
@@ -82,10 +82,10 @@ def _run(experiment: Experiment, seed: int) -> Outcome:
     for plan in filter(None, (report.plan for report in reports)):
         assemble(ticks, plan, bound, method="xcs", seed=seed, seconds=Seconds(0, 0))  # Runs the checker.
     random = random_allocations(problem, RUNS * (EXPLORING + EPISODES), seed).reshape(RUNS, -1)
-    return Outcome(experiment, np.stack([report.episodes for report in reports]), random.astype(float))
+    return Measurements(experiment, np.stack([report.episodes for report in reports]), random.astype(float))
 
 
-def table(outcomes: list[Outcome]) -> str:
+def table(outcomes: list[Measurements]) -> str:
     """Markdown: the paper's claims, our figures and random allocation's, as means of the five runs."""
     header = (
         *("figure", "graph", "N", "P#", "paper: steps / T by trial", "first best T"),
@@ -104,7 +104,7 @@ def table(outcomes: list[Outcome]) -> str:
     )
 
 
-def _row(outcome: Outcome) -> tuple[str, ...]:
+def _row(outcome: Measurements) -> tuple[str, ...]:
     claim, episodes = outcome.experiment, outcome.episodes
     early, late = episodes[:, claim.trials : claim.trials + WINDOW], episodes[:, -WINDOW:]
     return (
@@ -138,7 +138,7 @@ def _is_table(file: Path) -> bool:
     return text.startswith(b"| figure | graph ") and text.endswith(b"Both graphs are reconstructions.\n")
 
 
-def write_figures(outcomes: list[Outcome], folder: str | Path, *, force: bool = False) -> list[Path]:
+def write_figures(outcomes: list[Measurements], folder: str | Path, *, force: bool = False) -> list[Path]:
     """Write the table as xcs.md, and a picture for each of the paper's figures."""
     outputs = checked_outputs(folder, force)
     files = {"xcs.md": (table(outcomes) + "\n").encode(), **dict(_pictures(outcomes))}
@@ -147,22 +147,22 @@ def write_figures(outcomes: list[Outcome], folder: str | Path, *, force: bool = 
     return [Path(folder) / name for name in files]
 
 
-def _pictures(outcomes: list[Outcome]) -> Iterator[tuple[str, bytes]]:
-    from bidspan.reports.style import render, sheet  # Matplotlib is slow to import.
+def _pictures(outcomes: list[Measurements]) -> Iterator[tuple[str, bytes]]:
+    from bidspan.reports import style  # Matplotlib is slow to import.
 
     for name in dict.fromkeys(outcome.experiment.figure for outcome in outcomes):
         shown = [outcome for outcome in outcomes if outcome.experiment.figure == name]
         claim = shown[0].experiment
-        with sheet(9, 6) as figure:
+        with style.figure(9, 6) as figure:
             figure.suptitle(
                 f"Figure {name}: {claim.graph}, {claim.perception} bits, P# = {claim.p_hash:g} "
                 f"(means of {RUNS} runs, over the last {WINDOW} exploit trials)"
             )
             _draw(figure.subplots(2, 2, sharex=True).ravel(), shown)
-            yield f"xcs-figure-{name}.png", render(figure)
+            yield f"xcs-figure-{name}.png", style.render(figure)
 
 
-def _draw(panels: Any, shown: list[Outcome]) -> None:
+def _draw(panels: Any, shown: list[Measurements]) -> None:
     from bidspan.reports.style import GRID, INK, MUTED, ORANGE, colour
 
     claim, trials = shown[0].experiment, np.arange(1, EPISODES + 1)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from bidspan.result import Dependencies
+from bidspan.protocols.result_data import KeptDependencies
 from bidspan.scenarios.arrays import Indices, Integers, grouped, rows
 from bidspan.scenarios.model import Scenario
 from bidspan.scenarios.problem import Graph, Plan
@@ -11,7 +11,7 @@ from bidspan.scenarios.schedule import Placement
 MOST_KEPT = 100_000
 
 
-def kept_dependencies(scenario: Scenario, plan: Plan, schedule: list[Placement]) -> Dependencies | None:
+def kept_dependencies(scenario: Scenario, plan: Plan, schedule: list[Placement]) -> KeptDependencies | None:
     """The dependencies with their transfer times; None for a graph too large to be worth storing."""
     source, target, data = scenario.dependencies
     if max(len(source), len(schedule)) > MOST_KEPT:
@@ -19,7 +19,7 @@ def kept_dependencies(scenario: Scenario, plan: Plan, schedule: list[Placement])
     place_of = {row.job: place for place, row in enumerate(schedule)}
     place = np.array([place_of[job] for job in scenario.jobs], np.int64)
     transfer = data * _pace(scenario.pace, plan.node[source], plan.node[target])
-    return Dependencies(place[source].tolist(), place[target].tolist(), transfer.tolist())
+    return KeptDependencies(place[source].tolist(), place[target].tolist(), transfer.tolist())
 
 
 def critical_path(graph: Graph, plan: Plan) -> list[int]:

@@ -2,8 +2,8 @@
 
 from typing import Any
 
-from bidspan.dependencies import critical_path, kept_dependencies
-from bidspan.result import Result
+from bidspan.results.dependencies import critical_path, kept_dependencies
+from bidspan.results.result import Result
 from bidspan.scenarios.problem import Plan
 from bidspan.scenarios.schedule import makespan
 from bidspan.scenarios.ticks import Ticks

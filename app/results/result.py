@@ -1,4 +1,4 @@
-"""What `learn` and `solve` return, and what result.json holds."""
+"""What `learn` and `solve` return."""
 
 from __future__ import annotations
 
@@ -6,68 +6,17 @@ from typing import TYPE_CHECKING, Any
 
 import msgspec
 
-from bidspan.protocols.records import AgentRecord, FaultRecord, Seconds, Stop, Traffic
+from bidspan.protocols.result_data import ResultData
 from bidspan.scenarios.errors import InputError
-from bidspan.scenarios.schedule import Placement, gap, in_full
+from bidspan.scenarios.schedule import in_full
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-FORMAT = 1
-
 _TABLES = ("schedule", "curve", "faults", "agents")
 
 
-class CurvePoint(msgspec.Struct, frozen=True, gc=False, omit_defaults=True):
-    """The best and the mean makespan over one episode's worlds, or over the brokers in one time slice."""
-
-    episode: int
-    best: float
-    mean: float
-    seconds: float | None = None
-
-
-class Period(msgspec.Struct, frozen=True):
-    """The best schedule of a stretch of episodes with the same nodes at the same speeds."""
-
-    first_episode: int
-    last_episode: int
-    nodes: list[str]
-    slowdown: dict[str, float]
-    makespan: float
-    schedule: list[Placement]
-
-
-class Disruption(msgspec.Struct, frozen=True):
-    """One world's episode in which a node left midway: what ran in the end, and the work that was lost."""
-
-    episode: int
-    schedule: list[Placement]
-    lost: list[Placement]
-
-
-class Learning(msgspec.Struct, frozen=True):
-    """A look into the first world.
-
-    `estimates[i][k]` is the estimate of `jobs[k]` after `episodes[i]`. Each of `payments` is the paying node,
-    the paid node and the number of payments between them.
-    """
-
-    jobs: list[str]
-    episodes: list[int]
-    estimates: list[list[float]]
-    payments: list[tuple[str, str, int]]
-
-
-class Dependencies(msgspec.Struct, frozen=True):
-    """By column: the job at place `target` of the schedule waits for `source`, then for `transfer`."""
-
-    source: list[int]
-    target: list[int]
-    transfer: list[float]
-
-
-class Result(msgspec.Struct, kw_only=True):
+class Result(ResultData):
     """A checked schedule, and how it was found. Times are in the scenario's units.
 
     `optimal` is true only when proven. `nodes`, and the factors on their times in `slowdown`, are those
@@ -79,39 +28,6 @@ class Result(msgspec.Struct, kw_only=True):
 
     The plotting methods draw on the Matplotlib axis `ax`, or on a new pyplot figure, and return the axis.
     """
-
-    format: int = FORMAT
-    scenario: str
-    method: str
-    makespan: float
-    lower_bound: float
-    optimal: bool
-    origin: float = 0.0
-    seed: int
-    stopped: Stop = "done"
-    error: str | None = None
-    nodes: list[str]
-    slowdown: dict[str, float] = {}
-    lost: list[str] = []
-    replanned_at: float | None = None
-    past_slowdown: dict[str, float] = {}
-    schedule: list[Placement]
-    critical_path: list[str] = []
-    dependencies: Dependencies | None = None
-    curve: list[CurvePoint] = []
-    agents: list[AgentRecord] = []
-    faults: list[FaultRecord] = []
-    periods: list[Period] = []
-    disruptions: list[Disruption] = []
-    learning: Learning | None = None
-    traffic: Traffic | None = None
-    counts: dict[str, int] = {}
-    seconds: Seconds
-
-    @property
-    def gap(self) -> float:
-        """How far the makespan lies above the lower bound, as a share of the bound since `origin`."""
-        return gap(self.makespan, self.lower_bound, self.origin)
 
     def rows(self, table: str = "schedule") -> list[dict[str, Any]]:
         """The "schedule", "curve", "faults" or "agents" as dicts, which `pandas.DataFrame` accepts."""

@@ -31,7 +31,7 @@ REMARKS = (
 )
 
 
-class Figure(NamedTuple):
+class WeissRow(NamedTuple):
     """The best makespan of 20 episodes in one world, by percentile over the seeds.
 
     `as_good` is the share of seeds that reach the `published` figure; `late_mean` is the mean makespan of
@@ -50,19 +50,19 @@ class Figure(NamedTuple):
     late_mean: float
 
 
-def reproduce_weiss(seeds: int = 200) -> list[Figure]:
+def reproduce_weiss(seeds: int = 200) -> list[WeissRow]:
     methods = [(choice, scheme) for choice in ("faster", "printed") for scheme in ("none", "a1", "a2")]
     return [
         _figure(name, *method, seeds) for name in PUBLISHED for method in [*methods, ("uniform", "random")]
     ]
 
 
-def _figure(name: str, choice: str, scheme: str, seeds: int) -> Figure:
+def _figure(name: str, choice: str, scheme: str, seeds: int) -> WeissRow:
     makespans = _makespans(name, choose_scheme(scheme, {"choice": choice}), seeds)
     best, published = makespans[:EPISODES].min(axis=0), PUBLISHED[name].get(scheme)
     lowest, p10, median, p90 = np.percentile(best, [0, 10, 50, 90], method="nearest").tolist()
     as_good = None if published is None else float(np.mean(best <= published))
-    return Figure(
+    return WeissRow(
         name, choice, scheme, published, lowest, p10, median, p90, as_good, float(makespans[LATE].mean())
     )
 

@@ -3,8 +3,8 @@
 from os import PathLike
 from pathlib import Path
 
-from bidspan.coordinator.files import Output
 from bidspan.scenarios.errors import InputError
+from bidspan.scenarios.files import Output
 from bidspan.scenarios.footprint import Footprint
 from bidspan.scenarios.formats.writing import writer_for
 from bidspan.scenarios.model import Scenario

@@ -6,13 +6,13 @@ from typing import Any
 
 import msgspec
 
-from bidspan.result import Result
+from bidspan.results.result import Result
+from bidspan.results.storage import Claim
 from bidspan.scenarios.checker import violations
 from bidspan.scenarios.errors import InputError
 from bidspan.scenarios.model import Scenario
 from bidspan.scenarios.platform import slowed
 from bidspan.scenarios.schedule import Placement, in_full, makespan
-from bidspan.storage import Claim
 
 
 def check(

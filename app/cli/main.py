@@ -1,0 +1,53 @@
+"""The `bidspan` command: its subcommands, and how errors become exit codes."""
+
+import sys
+
+import typer
+
+from bidspan.cli import compare, report, study
+from bidspan.cli.check import check
+from bidspan.cli.convert import convert
+from bidspan.cli.generate import generate
+from bidspan.cli.learn import learn
+from bidspan.cli.listing import list_builtins
+from bidspan.cli.reproduce import reproduce
+from bidspan.cli.rules import rules
+from bidspan.cli.solve import solve
+from bidspan.cli.streams import guarded_streams
+from bidspan.scenarios.errors import BidspanError, InputError
+
+app = typer.Typer(
+    help="Schedule a graph of jobs on computing nodes that bid for them.",
+    no_args_is_help=True,
+    add_completion=False,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+)
+app.command()(learn)
+app.command()(solve)
+app.command()(check)
+app.command()(report.report)
+app.command()(compare.compare)
+app.add_typer(study.study, name="study")
+app.add_typer(rules, name="rules")
+app.add_typer(reproduce, name="reproduce")
+app.command()(convert)
+app.command()(generate)
+app.command("list")(list_builtins)
+
+
+def main() -> None:
+    try:
+        with guarded_streams():
+            app(prog_name="bidspan")
+    except (BidspanError, OSError, MemoryError) as error:
+        print(f"error: {_cause(error)}", file=sys.stderr)
+        sys.exit(2 if isinstance(error, InputError | OSError) else 1)
+
+
+def _cause(error: Exception) -> str:
+    if isinstance(error, MemoryError):
+        return "out of memory; use fewer jobs, nodes, worlds or workers, or a larger machine"
+    if isinstance(error, OSError) and error.filename:
+        return f"{error.filename}: {error.strerror}"
+    return str(error)

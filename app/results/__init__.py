@@ -1,0 +1,1 @@
+"""`Result`: how one is assembled from a plan, read back from a file, and checked."""
