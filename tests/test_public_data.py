@@ -17,6 +17,12 @@ DAMAGED = {
 }
 
 
+def files(pattern):
+    paths = sorted(DATA.glob(pattern))
+    assert paths, f"no public file matches {pattern}"
+    return paths
+
+
 def shop_counts(path, text):
     header, *rows = [line.split() for line in text.splitlines() if line.strip() and line[0] != "#"]
     if path.parent.name in ("dafjs", "yfjs"):
@@ -64,9 +70,7 @@ def dax_counts(_, text):
     ],
 )
 def test_jobs_and_edges_are_all_there(pattern, counts, nodes):
-    paths = sorted(DATA.glob(pattern))
-    assert paths
-    for path in paths:
+    for path in files(pattern):
         if path.name in DAMAGED:
             with pytest.raises(bidspan.InputError, match=DAMAGED[path.name]):
                 bidspan.read(path, nodes=nodes)
@@ -78,7 +82,7 @@ def test_jobs_and_edges_are_all_there(pattern, counts, nodes):
 
 
 def test_stg_critical_paths_match_those_that_the_files_state():
-    for path in DATA.glob("graphs/stg/[5a]*/*.stg"):
+    for path in files("graphs/stg/[5a]*/*.stg"):
         graph, finish = bidspan.read(path, nodes=1).to_networkx(), {}
         for job in nx.topological_sort(graph):
             finish[job] = graph.nodes[job]["time"] + max(map(finish.get, graph.pred[job]), default=0)
@@ -86,6 +90,6 @@ def test_stg_critical_paths_match_those_that_the_files_state():
 
 
 def test_both_versions_of_a_trace_carry_the_same_data():
-    for old in DATA.glob("graphs/wfcommons/v1.4/*/*.json"):
+    for old in files("graphs/wfcommons/v1.4/*/*.json"):
         traces = [bidspan.read(str(old).replace("v1.4", version), nodes=2) for version in ("v1.4", "v1.5")]
         assert sorted(traces[0].dependencies.data) == sorted(traces[1].dependencies.data), old

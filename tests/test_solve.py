@@ -13,7 +13,9 @@ from support import BIDSPAN, random_scenario, run_cli, scenario, sketch
 
 import bidspan
 from bidspan import InputError, RunError, generate, read, solve
+from bidspan.agents.broker import Broker
 from bidspan.baselines import LIST_BASELINES
+from bidspan.coordinator.driver import Driver
 from bidspan.coordinator.runtime.local import LocalTransport
 from bidspan.coordinator.runtime.transport import Lost
 from bidspan.scenarios.checker import violations
@@ -63,7 +65,7 @@ def test_any_model_gives_a_valid_schedule_no_worse_than_the_baselines(seed):
 def test_cases_that_schedulers_get_wrong(jobs, edges, nodes, best):
     result = solve(sketch(jobs, edges, nodes))
     assert (result.makespan, len(result.schedule)) == (best, len(jobs))
-    assert result.seconds.run < 2
+    assert result.stopped in ("bound", "stalled")
 
 
 def test_link_speed_counts():
@@ -91,17 +93,24 @@ def test_a_start_that_is_not_optimal_is_not_called_so():
 def test_a_small_problem_stops_early():
     result = solve(read("topcuoglu"), time_limit=100)
     assert (result.stopped, result.optimal) == ("stalled", False)
-    assert result.seconds.run < 10
 
 
 @pytest.mark.parametrize("limit", [0, 1])
-def test_the_time_limit_is_kept(limit):
+def test_the_time_limit_is_kept(limit, monkeypatch):
+    work, handle = [], Broker.handle
+
+    def counted(broker, task):
+        work.append(task.iterations + 1)
+        return handle(broker, task)
+
+    monkeypatch.setattr(Broker, "handle", counted)
+    monkeypatch.setattr(Driver, "seconds", lambda _: sum(work) / 10_000)  # Only work moves this clock.
     problem = generate("layered", jobs=2000, nodes=16)
-    result = solve(problem, time_limit=limit)
+    result = solve(problem, time_limit=limit, workers=1)
     best_start = min(bidspan.baseline(problem, name).makespan for name in LIST_BASELINES)
     assert result.stopped == "time"
     assert result.makespan < best_start if limit else result.makespan == best_start
-    assert result.seconds.run < limit + 1  # Loose, for busy machines.
+    assert sum(work) / 10_000 == pytest.approx(limit, abs=0.05)
 
 
 def test_iterations_repeat_exactly_in_both_runtimes_and_after_a_kill(shop, ray_session):

@@ -2,17 +2,16 @@
 
 import re
 import shlex
-from pathlib import Path
 
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from support import run_cli
+from support import ROOT, run_cli
 
 import bidspan
 from bidspan import InputError
 
-CASES = Path(__file__).parent / "cases" / "faults"
+CASES = ROOT / "tests" / "cases" / "faults"
 CLEAN = ["job,after,saw,bench", "cut,,40,", "drill,cut,30,15", "sand,cut,,20", "pack,sand,10,10"]
 
 
