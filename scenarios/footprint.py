@@ -36,10 +36,10 @@ class Footprint(NamedTuple):
 
     def bidding(self, worlds: int, hosts: int) -> int:
         """With this many hosts on this machine. Between them they hold each node's timeline once."""
-        board = 160 * self.jobs + 8 * self.nodes + 700
+        queue = 160 * self.jobs + 8 * self.nodes + 700
         timelines = 16 * (self.options + self.nodes) if hosts else 0
         host = 200 * self.jobs + 20 * self.dependencies + 12 * self.nodes + 800
-        return self._beside(worlds * (board + timelines + hosts * host))
+        return self._beside(worlds * (queue + timelines + hosts * host))
 
     def xcs(self, agents: int) -> int:
         """With this many agents on this machine, each with a population of the default size."""
