@@ -1,6 +1,6 @@
 """How much memory a method takes on a scenario, known before any is taken.
 
-The factors are bytes. They come from tracemalloc's peaks, and tests/scenarios/test_memory.py holds them to those.
+The factors are bytes. tests/scenarios/test_memory.py holds them to tracemalloc's peaks.
 """
 
 from collections.abc import Callable
