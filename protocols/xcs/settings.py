@@ -88,12 +88,13 @@ def resolve(
 
 
 def _default_perception(jobs: int, nodes: int) -> Perception:
-    """The paper's, where its agent can learn.
+    """The paper's, where its agent learns as well as the general one.
 
-    It finds legal actions by trial, and as few as one job in `jobs` is legal, so an untrained trial can take
-    jobs ** 2 steps on average. It does not perceive where a job went, and was made for two nodes.
+    It finds legal actions by trial, which can take jobs ** 2 steps on average. And it learns each pair of a
+    job and a node apart: on generated graphs, its policy was the worse one from 15 pairs on.
     """
-    return "3n" if 0 < jobs**2 <= Settings(perception="3n").step_limit and nodes <= 2 else "general"
+    finds_legal_actions = 0 < jobs**2 <= Settings(perception="3n").step_limit
+    return "3n" if finds_legal_actions and jobs * nodes < 15 else "general"
 
 
 def _check_size(settings: Settings, jobs: int, nodes: int) -> None:

@@ -191,7 +191,7 @@ def test_the_papers_experiments_end_at_its_optima(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("jobs", "nodes", "perception"), [(4, 2, "3n"), (7, 2, "3n"), (8, 1, "general"), (4, 3, "general")]
+    ("jobs", "nodes", "perception"), [(4, 3, "3n"), (7, 2, "3n"), (8, 1, "general"), (5, 3, "general")]
 )
 def test_the_default_perception(jobs, nodes, perception, tmp_path):
     given = bidspan.generate("layered", jobs=jobs, nodes=nodes)
