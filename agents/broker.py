@@ -9,8 +9,8 @@ from bidspan.protocols.search.solutions import Solution, blank_like, blend
 from bidspan.protocols.search.tabu import new_memory, tabu_search
 from bidspan.protocols.search.tasks import STEPS_PER_ITERATION, Outcome, SearchProblem, Task
 from bidspan.scenarios.arrays import Floats
-from bidspan.scenarios.formats import read
 from bidspan.scenarios.problem import empty_plan
+from bidspan.scenarios.reading import read
 from bidspan.scenarios.ticks import Ticks
 
 COLDEST = 0.15

@@ -11,9 +11,9 @@ from .results.storage import load_result as load_result
 from .scenarios.errors import BidspanError as BidspanError
 from .scenarios.errors import InputError as InputError
 from .scenarios.errors import RunError as RunError
-from .scenarios.formats import read as read
 from .scenarios.generators import generate as generate
 from .scenarios.model import Scenario as Scenario
+from .scenarios.reading import read as read
 from .scenarios.schedule import Placement as Placement
 from .scenarios.writing import write as write
 from .solving.api import solve as solve

@@ -10,10 +10,11 @@ from bidspan.results.assembly import assemble
 from bidspan.results.result import Result
 from bidspan.scenarios.bounds import lower_bound
 from bidspan.scenarios.errors import InputError
+from bidspan.scenarios.features import require_honoured
 from bidspan.scenarios.footprint import Footprint
-from bidspan.scenarios.formats import read
 from bidspan.scenarios.model import Scenario
 from bidspan.scenarios.problem import Plan, Problem
+from bidspan.scenarios.reading import read
 from bidspan.scenarios.ticks import Ticks
 
 LIST_BASELINES: dict[str, Callable[[Problem], Plan]] = {
@@ -28,6 +29,7 @@ def baseline(scenario: Scenario, method: str = "heft") -> Result:
     """The schedule of "heft", "cpop", "peft" or "minmin"."""
     if method not in LIST_BASELINES:
         raise InputError(f"unknown baseline {method!r}; choose from {', '.join(LIST_BASELINES)}")
+    require_honoured(scenario, method)
     size = Footprint.of(scenario)
     size.require(size.baseline(method), method)
     began = time.perf_counter()

@@ -18,6 +18,7 @@ from bidspan.results.result import Result
 from bidspan.scenarios.arrays import Flags, rows
 from bidspan.scenarios.bounds import lower_bound
 from bidspan.scenarios.errors import InputError, RunError
+from bidspan.scenarios.features import require_honoured
 from bidspan.scenarios.model import Scenario
 from bidspan.scenarios.problem import Plan, Problem
 from bidspan.scenarios.ticks import Ticks
@@ -32,6 +33,7 @@ def cpsat(scenario: Scenario, time_limit: float = 10.0, workers: int | None = No
     """CP-SAT's best schedule within the limit, with HEFT's as its hint. Building the model is start-up."""
     if not 0 <= time_limit < math.inf or (workers is not None and workers < 1):
         raise InputError("CP-SAT needs a time limit from 0 up, and at least one worker")
+    require_honoured(scenario, "cpsat")
     began = time.perf_counter()
     ticks = Ticks(scenario)
     plan, bound = LIST_BASELINES["heft"](ticks.problem), lower_bound(ticks.problem)
@@ -72,7 +74,9 @@ class Model:
             self._add_job(job)
         self._add_nodes()
         edges = problem.graph.successors
-        for edge in zip(rows(edges.start).tolist(), edges.job.tolist(), edges.data.tolist(), strict=True):
+        for edge in zip(
+            rows(edges.start).tolist(), edges.job.tolist(), edges.load["data"].tolist(), strict=True
+        ):
             if not frozen[edge[1]]:
                 self._add_dependency(*edge)
         for job in np.flatnonzero((np.diff(edges.start) == 0) | frozen).tolist():
@@ -214,7 +218,7 @@ class Model:
 
 def _terms(problem: Problem) -> int:
     graph, counts = problem.graph, np.diff(problem.options.start)
-    sends = graph.successors.data > 0
+    sends = graph.successors.load["data"] > 0
     pairs = counts[rows(graph.successors.start)[sends]]
     if len(graph.pace) > 1:
         pairs = pairs * counts[graph.successors.job[sends]]

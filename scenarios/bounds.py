@@ -12,6 +12,10 @@ from bidspan.scenarios.arrays import Floats, Indices, Integers
 from bidspan.scenarios.compiled import kernel
 from bidspan.scenarios.lookup import option_on
 from bidspan.scenarios.problem import NEVER, Edges, Options, Problem
+from bidspan.scenarios.timing.delays import (
+    delay_at,
+    has_delays,
+)
 
 PATH_WORK = 2_000_000
 """Up to this many pairs of an option and an edge of its job, heads and tails are found per node."""
@@ -54,7 +58,7 @@ def _paths(problem: Problem, jobs: _Jobs) -> tuple[Integers, Integers, int]:
     """Each job's head and tail, and the longest path. Where it pays and is cheap, they are found per node."""
     graph, options, _ = problem
     degree = np.diff(graph.predecessors.start) + np.diff(graph.successors.start)
-    if not graph.successors.data.any() or (degree + 1) @ np.diff(options.start) > PATH_WORK:
+    if not has_delays(graph.successors.load) or (degree + 1) @ np.diff(options.start) > PATH_WORK:
         options = Options(np.arange(problem.jobs + 1), jobs.pinned, jobs.shortest)
     head = graph.release.repeat(np.diff(options.start))
     tail, pace, first = np.zeros_like(head), _least_pace(graph.pace), options.start[:-1]
@@ -88,7 +92,7 @@ def _propagate(
                 local = options.start[other]
                 if node >= 0 and options.node[local] >= 0:
                     local = option_on(options, int(other), int(node))
-                arrival = soonest[other] + int(inputs.data[edge] * pace + 0.5)
+                arrival = soonest[other] + int(delay_at(inputs.load[edge], pace) + 0.5)
                 made = head[local] + options.time[local] if local >= 0 else NEVER
                 head[option] = max(head[option], min(arrival, made))
                 if arrival > last_arrival:

@@ -6,8 +6,9 @@ from collections.abc import Mapping
 import numpy as np
 
 from bidspan.scenarios.arrays import Flags, Floats, offsets, rows
+from bidspan.scenarios.data import Times
 from bidspan.scenarios.errors import InputError
-from bidspan.scenarios.model import Scenario, Times
+from bidspan.scenarios.model import Scenario
 
 
 def altered(scenario: Scenario, present: Flags, slowdown: Floats) -> Scenario:

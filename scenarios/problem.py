@@ -5,18 +5,18 @@ from typing import NamedTuple
 import numpy as np
 
 from bidspan.scenarios.arrays import Floats, Indices, Integers
-from bidspan.scenarios.compiled import inlined
+from bidspan.scenarios.timing.delays import Loads
 
 NEVER = 1 << 61
 """Later than any moment of any schedule, with room to add two of them."""
 
 
 class Edges(NamedTuple):
-    """Job j's neighbours on one side are `job[start[j]:start[j + 1]]`; see `transfer` for `data`."""
+    """Job j's neighbours on one side are `job[start[j]:start[j + 1]]`; `load` decides the delays."""
 
     start: Integers
     job: Indices
-    data: Floats
+    load: Loads
 
 
 class Graph(NamedTuple):
@@ -57,14 +57,6 @@ class Plan(NamedTuple):
     @property
     def makespan(self) -> int:
         return int(self.finish.max(initial=0))
-
-
-@inlined
-def transfer(pace: Floats, data: float, sender: int, receiver: int) -> int:
-    """The ticks that an edge's data takes from one node to another."""
-    if sender == receiver:
-        return 0
-    return int(data * (pace[0, 0] if len(pace) == 1 else pace[sender, receiver]) + 0.5)
 
 
 def empty_plan(jobs: int) -> Plan:

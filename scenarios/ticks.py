@@ -20,9 +20,12 @@ from bidspan.scenarios.errors import InputError, RunError
 from bidspan.scenarios.model import Scenario
 from bidspan.scenarios.problem import Edges, Graph, Options, Plan, Problem
 from bidspan.scenarios.schedule import Placement
-
-LONGEST = 2**50
-"""No schedule without needless waiting takes more ticks, so ticks are exact as floats too."""
+from bidspan.scenarios.timing.delays import (
+    Loads,
+    delays_between,
+    loads_of,
+)
+from bidspan.scenarios.timing.scale import LONGEST, exact_scale, horizon
 
 
 class Ticks:
@@ -57,12 +60,13 @@ class Ticks:
         return np.maximum(np.spacing(self._release), 1e-6 * self.scenario.shortest_time)
 
     def _divide(self, residue: Floats | float) -> None:
-        horizon = _horizon(self.scenario, self._release) * max([1.0, *self._slowdowns])
-        if not math.isfinite(self.origin + horizon):
+        longest = horizon(self.scenario, self._release) * max([1.0, *self._slowdowns])
+        if not math.isfinite(self.origin + longest):
             raise InputError("the times are too large to add up; choose a larger unit of time")
-        exact = _exact_scale(self.scenario, _decimal_step(self._release, residue), self._slowdowns)
-        self.exact = exact is not None and horizon * exact <= LONGEST
-        self.per_unit = exact if exact and self.exact else Fraction(2) ** (50 - math.frexp(horizon)[1])
+        exact = exact_scale(self.scenario, self._release, residue) or Fraction(0)
+        exact *= math.lcm(*(Fraction(str(factor)).denominator for factor in self._slowdowns))
+        self.exact = exact > 0 and longest * exact <= LONGEST
+        self.per_unit = exact if self.exact else Fraction(2) ** (50 - math.frexp(longest)[1])
         self.tick = float(self.per_unit.denominator) / float(self.per_unit.numerator)
         self.problem = _problem(self.scenario, self._release, float(self.per_unit))
 
@@ -151,28 +155,33 @@ class Ticks:
         return duration
 
     def _true_delays(self, node: Indices, scale: float = 1.0) -> Floats:
-        source, target, data = self.scenario.dependencies
-        pace = np.broadcast_to(self.scenario.pace, (self.problem.nodes,) * 2)[node[source], node[target]]
-        return np.where(node[source] == node[target], 0.0, data * scale * pace)
+        source, target, _ = self.scenario.dependencies
+        return delays_between(self.scenario.pace, loads_of(self.scenario, scale), node[source], node[target])
 
     def _earliest(self, plan: Plan, release: Floats | Integers, duration: Floats, delays: Floats) -> Floats:
         source, target, _ = self.scenario.dependencies
         start, free = release.astype(np.float64), np.zeros(self.problem.nodes)
-        _retime(
-            self._in_order(plan), plan.node, duration, _edges(source, target, delays, len(start)), free, start
-        )
+        first, edges = grouped(source, len(start))
+        _retime(self._in_order(plan), plan.node, duration, first, target[edges], delays[edges], free, start)
         return start
 
 
 @kernel
 def _retime(
-    order: Integers, node: Indices, duration: Floats, delays: Edges, free: Floats, start: Floats
+    order: Integers,
+    node: Indices,
+    duration: Floats,
+    first: Integers,
+    target: Indices,
+    delays: Floats,
+    free: Floats,
+    start: Floats,
 ) -> None:
     for job in order:
         start[job] = max(start[job], free[node[job]])
         finish = free[node[job]] = start[job] + duration[job]
-        for edge in range(delays.start[job], delays.start[job + 1]):
-            start[delays.job[edge]] = max(start[delays.job[edge]], finish + delays.data[edge])
+        for edge in range(first[job], first[job + 1]):
+            start[target[edge]] = max(start[target[edge]], finish + delays[edge])
 
 
 def _since(origin: float, release: Floats) -> tuple[float, Floats]:
@@ -186,11 +195,11 @@ def _since(origin: float, release: Floats) -> tuple[float, Floats]:
 
 
 def _problem(scenario: Scenario, release: Floats, per_unit: float) -> Problem:
-    source, target, data = scenario.dependencies
-    jobs = len(scenario.jobs)
+    source, target, _ = scenario.dependencies
+    jobs, loads = len(scenario.jobs), loads_of(scenario, per_unit)
     graph = Graph(
-        _edges(target, source, data * per_unit, jobs),
-        _edges(source, target, data * per_unit, jobs),
+        _edges(target, source, loads, jobs),
+        _edges(source, target, loads, jobs),
         np.rint(release * per_unit).astype(np.int64),
         scenario.order,
         scenario.pace,
@@ -201,53 +210,6 @@ def _problem(scenario: Scenario, release: Floats, per_unit: float) -> Problem:
     return Problem(graph, Options(start, node, ticks), len(scenario.nodes))
 
 
-def _edges(owner: Indices, other: Indices, data: Floats, jobs: int) -> Edges:
+def _edges(owner: Indices, other: Indices, loads: Loads, jobs: int) -> Edges:
     start, order = grouped(owner, jobs)
-    return Edges(start, other[order], data[order])
-
-
-def _horizon(scenario: Scenario, release: Floats) -> float:
-    """How long everything takes one after another, at its slowest."""
-    longest = np.nan_to_num(scenario.work) / scenario.speed.min(initial=np.inf)
-    np.maximum.at(longest, rows(scenario.times.start), scenario.times.time)
-    transfers = scenario.dependencies.data.sum() * scenario.pace.max()
-    return float(release.max(initial=0) + longest.sum() + transfers)
-
-
-def _exact_scale(
-    scenario: Scenario, release_step: Fraction | None, slowdowns: Sequence[float]
-) -> Fraction | None:
-    """The fewest ticks per unit that make every time whole, or None if that takes too many digits."""
-    link_speed = np.array([scenario.bandwidth]) if scenario.links is None else scenario.links.speed
-    work = scenario.work[~np.isnan(scenario.work)]
-    groups = [
-        (_decimal_step(work), scenario.speed),
-        (_decimal_step(scenario.times.time), np.ones(1)),
-        (release_step, np.ones(1)),
-        (_decimal_step(scenario.dependencies.data), link_speed),
-    ]
-    unit = Fraction(0)
-    for step, speeds in groups:
-        if step is None:
-            return None
-        for speed in np.unique(speeds).tolist() if step else ():
-            unit = _common_step(unit, step / Fraction(str(speed)))
-            if unit.denominator > LONGEST:
-                return None
-    return math.lcm(*(Fraction(str(factor)).denominator for factor in slowdowns)) / (unit or Fraction(1))
-
-
-def _decimal_step(amounts: Floats, residue: Floats | float = np.inf) -> Fraction | None:
-    """The largest step, of up to nine decimals, of which all amounts are whole multiples."""
-    for decimals in range(10):
-        scaled = amounts * 10.0**decimals
-        whole = np.rint(scaled)
-        if whole.max(initial=0) > LONGEST:
-            break
-        if np.all(np.abs(scaled - whole) <= np.minimum(4e-15 * whole, residue * 10.0**decimals)):
-            return Fraction(int(np.gcd.reduce(whole.astype(np.int64))), 10**decimals)
-    return None
-
-
-def _common_step(a: Fraction, b: Fraction) -> Fraction:
-    return Fraction(math.gcd(a.numerator, b.numerator), math.lcm(a.denominator, b.denominator))
+    return Edges(start, other[order], loads[order])

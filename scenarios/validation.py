@@ -1,19 +1,14 @@
 """What makes a scenario valid, whatever it was read from."""
 
-from __future__ import annotations
-
 from collections import Counter
 from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from bidspan.scenarios.arrays import Floats, Indices, grouped, rows
+from bidspan.scenarios.data import ScenarioData
 from bidspan.scenarios.errors import InputError
 from bidspan.scenarios.limits import check_size
-
-if TYPE_CHECKING:
-    from bidspan.scenarios.model import Scenario
 
 
 class CycleError(InputError):
@@ -31,7 +26,7 @@ def cycle_error(cycle: list[int], label: Callable[[int], str]) -> CycleError:
     return error
 
 
-def validate(scenario: Scenario) -> None:
+def validate(scenario: ScenarioData) -> None:
     """Raise InputError for the first duplicate, unusable number, or job that no node can run."""
     jobs, nodes, times = scenario.jobs, scenario.nodes, scenario.times
     source, target, data = scenario.dependencies
@@ -58,7 +53,7 @@ def validate(scenario: Scenario) -> None:
         )
 
 
-def topological_order(scenario: Scenario) -> Indices:
+def topological_order(scenario: ScenarioData) -> Indices:
     """The jobs, each after its predecessors. Raises InputError listing a cycle if there is one."""
     source, target, _ = scenario.dependencies
     count = len(scenario.jobs)

@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from bidspan.scenarios.model import Dependencies, Scenario, Times
+from bidspan.scenarios.data import Dependencies, Times
+from bidspan.scenarios.model import Scenario
 from bidspan.scenarios.routes import Links
 
 

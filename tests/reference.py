@@ -29,7 +29,7 @@ class Reference:
             ]
 
         self.time, self.before, self.after = (
-            by_job(*t) for t in (options, graph.predecessors, graph.successors)
+            by_job(*t) for t in (options, *((e.start, e.job, e.load["data"]) for e in graph[:2]))
         )
         self.estimate = [0.0 for _ in self.jobs]
         self.completions = [[0.0] for _ in self.jobs]

@@ -27,7 +27,7 @@ def convert(
     force: Force = False,
 ) -> None:
     """Write a scenario as JSON, CSV or DOT, chosen by the suffix of OUT."""
-    from bidspan.scenarios.formats import read
+    from bidspan.scenarios.reading import read
 
     save(read(source, format, nodes, bandwidth, encoding, skip), out, lossy, force)
 

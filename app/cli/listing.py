@@ -5,8 +5,7 @@ import typer
 
 def list_builtins() -> None:
     """Name the built-in scenarios."""
-    from bidspan.scenarios.builtin import BUILTIN
-    from bidspan.scenarios.formats import read
+    from bidspan.scenarios.reading import BUILTIN, read
 
     typer.echo(f"{'name':<10} {'jobs':>4} {'nodes':>5}  what it is")
     for name, description in BUILTIN.items():

@@ -34,7 +34,7 @@ def train(
     skip: Skip = None,
 ) -> None:
     """Train one population on many graphs, for `learn --scheme xcs --rules FILE --set frozen=true`."""
-    from bidspan.scenarios.formats import read
+    from bidspan.scenarios.reading import read
     from bidspan.xcs.rules import EPISODES, load_rules, rules_output, train_rules, write_rules
 
     if not scenarios and (file_format or nodes or encoding or skip or bandwidth is not None):

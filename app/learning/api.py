@@ -16,6 +16,7 @@ from bidspan.protocols.faults import Fault, require_reached
 from bidspan.protocols.market.scheme import Scheme
 from bidspan.results.result import Result
 from bidspan.scenarios.errors import InputError
+from bidspan.scenarios.features import require_honoured
 from bidspan.scenarios.model import Scenario
 from bidspan.scenarios.ticks import Ticks
 
@@ -64,6 +65,7 @@ def learn(
     choices.require_range("the patience", patience, 0.25)
     require_reached(announced, episodes if checkpoint is None else None)
     limits, settings = StopRule(episodes, time_limit), settings or {}
+    require_honoured(scenario, "xcs" if scheme == "xcs" else "learn")
     if scheme == "xcs":
         from bidspan.xcs.method import XcsMethod
 

@@ -12,7 +12,7 @@ from bidspan.coordinator.stopping import StopRule
 from bidspan.learning.choices import choose_scheme
 from bidspan.protocols.market.scheme import Scheme
 from bidspan.scenarios.arrays import Floats
-from bidspan.scenarios.formats import read
+from bidspan.scenarios.reading import read
 from bidspan.scenarios.ticks import Ticks
 
 EPISODES, LATE = 20, slice(80, 100)

@@ -19,8 +19,8 @@ from bidspan.results.assembly import assemble
 from bidspan.scenarios.arrays import Floats
 from bidspan.scenarios.bounds import lower_bound
 from bidspan.scenarios.files import Output
-from bidspan.scenarios.formats import read
 from bidspan.scenarios.problem import NEVER
+from bidspan.scenarios.reading import read
 from bidspan.scenarios.ticks import Ticks
 
 RUNS, WINDOW = 5, 50

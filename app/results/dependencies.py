@@ -7,18 +7,22 @@ from bidspan.scenarios.arrays import Indices, Integers, grouped, rows
 from bidspan.scenarios.model import Scenario
 from bidspan.scenarios.problem import Graph, Plan
 from bidspan.scenarios.schedule import Placement
+from bidspan.scenarios.timing.delays import (
+    delays_between,
+    loads_of,
+)
 
 MOST_KEPT = 100_000
 
 
 def kept_dependencies(scenario: Scenario, plan: Plan, schedule: list[Placement]) -> KeptDependencies | None:
     """The dependencies with their transfer times; None for a graph too large to be worth storing."""
-    source, target, data = scenario.dependencies
+    source, target, _ = scenario.dependencies
     if max(len(source), len(schedule)) > MOST_KEPT:
         return None
     place_of = {row.job: place for place, row in enumerate(schedule)}
     place = np.array([place_of[job] for job in scenario.jobs], np.int64)
-    transfer = data * _pace(scenario.pace, plan.node[source], plan.node[target])
+    transfer = delays_between(scenario.pace, loads_of(scenario), plan.node[source], plan.node[target])
     return KeptDependencies(place[source].tolist(), place[target].tolist(), transfer.tolist())
 
 
@@ -52,18 +56,14 @@ def critical_path(graph: Graph, plan: Plan) -> list[int]:
     return path
 
 
-def _blockers(graph: Graph, plan: Plan) -> tuple[Integers, Integers]:
+def _blockers(graph: Graph, plan: Plan) -> tuple[Integers, Indices]:
     """Per job, as offsets and entries: the jobs whose node or data it gets just as it starts."""
     source, target = graph.predecessors.job, rows(graph.predecessors.start)
-    delay = graph.predecessors.data * _pace(graph.pace, plan.node[source], plan.node[target])
-    by_data = plan.finish[source] + (delay + 0.5).astype(np.int64) >= plan.start[target]
+    wait = delays_between(graph.pace, graph.predecessors.load, plan.node[source], plan.node[target])
+    by_data = plan.finish[source] + (wait + 0.5).astype(np.int64) >= plan.start[target]
     # The sort is stable, so jobs of no length at one moment stay in topological order.
     queue = graph.order[np.lexsort([column[graph.order] for column in (plan.finish, plan.start, plan.node)])]
     ahead, behind = queue[:-1], queue[1:]
     by_node = (plan.node[ahead] == plan.node[behind]) & (plan.finish[ahead] == plan.start[behind])
     first, order = grouped(np.concatenate([behind[by_node], target[by_data]]), len(plan.node))
     return first, np.concatenate([ahead[by_node], source[by_data]])[order]
-
-
-def _pace(pace: np.ndarray, sender: Indices, receiver: Indices) -> np.ndarray:
-    return np.where(sender == receiver, 0.0, pace[0, 0] if len(pace) == 1 else pace[sender, receiver])

@@ -16,6 +16,7 @@ from bidspan.protocols.search.tasks import SearchProblem
 from bidspan.results.result import Result
 from bidspan.scenarios.bounds import lower_bound, node_prices
 from bidspan.scenarios.errors import InputError
+from bidspan.scenarios.features import require_honoured
 from bidspan.scenarios.footprint import Footprint
 from bidspan.scenarios.model import Scenario
 from bidspan.scenarios.problem import Plan
@@ -56,6 +57,7 @@ def solve(
     """
     runtime, workers = runtime_for(runtime, address, "local"), cores() if workers is None else workers
     _check_limits(time_limit, iterations, workers, seed)
+    require_honoured(scenario, "solve")
     size = Footprint.of(scenario)
     size.require(size.solve(0 if address else workers), "solve", "workers, jobs or nodes")
     seconds = TIME_LIMIT if time_limit is None and iterations is None else time_limit

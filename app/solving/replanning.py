@@ -14,8 +14,9 @@ from bidspan.results.result import Result
 from bidspan.results.storage import Claim, load_claim
 from bidspan.scenarios.arrays import Flags, Floats, Indices, offsets, rows
 from bidspan.scenarios.checker import before, violations
+from bidspan.scenarios.data import Times
 from bidspan.scenarios.errors import InputError
-from bidspan.scenarios.model import Scenario, Times
+from bidspan.scenarios.model import Scenario
 from bidspan.scenarios.platform import slowed
 from bidspan.scenarios.problem import Plan
 from bidspan.scenarios.schedule import Placement, in_full

@@ -13,9 +13,9 @@ from bidspan.coordinator.progress import Progress
 from bidspan.learning.api import learn
 from bidspan.protocols.faults import KINDS
 from bidspan.scenarios.errors import InputError
-from bidspan.scenarios.formats import read
 from bidspan.scenarios.generators import generate
 from bidspan.scenarios.model import Scenario
+from bidspan.scenarios.reading import read
 from bidspan.studies.claims import judge_claims
 from bidspan.studies.fault_plans import KILLS, PlannedFault, control_plan, plan_faults
 from bidspan.studies.harness import Place, RunSpec, completed, run_tasks, seed_list

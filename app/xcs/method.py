@@ -20,10 +20,10 @@ from bidspan.results.result import Result
 from bidspan.scenarios.bounds import lower_bound
 from bidspan.scenarios.errors import InputError
 from bidspan.scenarios.footprint import Footprint, affordable_worlds
-from bidspan.scenarios.formats import read
 from bidspan.scenarios.limits import check_worlds, require_at_most
 from bidspan.scenarios.model import Scenario
 from bidspan.scenarios.problem import Problem
+from bidspan.scenarios.reading import read
 from bidspan.scenarios.ticks import Ticks
 from bidspan.xcs.rules import load_rules, rules_output, write_rules
 

@@ -13,6 +13,7 @@ from bidspan.protocols.xcs.features import BITS
 from bidspan.protocols.xcs.rules import BLANK, FORMAT, Rules, rules_in, snapshot_of
 from bidspan.protocols.xcs.settings import ACROSS_GRAPHS, Choices, resolve
 from bidspan.scenarios.errors import InputError
+from bidspan.scenarios.features import require_honoured
 from bidspan.scenarios.files import Output
 from bidspan.scenarios.generators import SHAPES, generate
 from bidspan.scenarios.model import Scenario
@@ -79,7 +80,10 @@ def train_rules(
         raise InputError(f"rules for the {rules.perception} perception cannot be trained on other graphs")
     turns = range(0, episodes, TURN)
     graphs = training_graphs(min(GRAPHS, len(turns)), seed) if scenarios is None else scenarios
-    problems = [Ticks(scenario).problem for scenario in graphs]
+    problems = []
+    for scenario in graphs:
+        require_honoured(scenario, "xcs")
+        problems.append(Ticks(scenario).problem)
     if not problems:
         raise InputError("there are no scenarios to train on")
     trainer = RuleTrainer(problems, chosen, seed, BLANK if rules is None else snapshot_of(rules.rules))

@@ -17,6 +17,9 @@ from bidspan.protocols.baselines.ranks import (
 from bidspan.scenarios.arrays import Flags, Floats, Integers, rows, signed
 from bidspan.scenarios.compiled import inlined, kernel
 from bidspan.scenarios.problem import Graph, Options, Plan, Problem
+from bidspan.scenarios.timing.delays import (
+    delay_at,
+)
 from bidspan.scenarios.timing.timeline import (
     RUN,
     Timelines,
@@ -77,7 +80,7 @@ def _optimistic_costs(graph: Graph, options: Options, pace: float, cost: Floats,
     for job in graph.order[::-1]:
         for edge in range(graph.successors.start[job], graph.successors.start[job + 1]):
             successor = graph.successors.job[edge]
-            moved = cheapest[successor] + graph.successors.data[edge] * pace
+            moved = cheapest[successor] + delay_at(graph.successors.load[edge], pace)
             same, end = options.start[successor], options.start[successor + 1] - 1
             for option in range(options.start[job], options.start[job + 1]):
                 while same < end and options.node[same] < options.node[option]:

@@ -5,6 +5,9 @@ import numpy as np
 from bidspan.scenarios.arrays import Floats, Indices
 from bidspan.scenarios.compiled import kernel
 from bidspan.scenarios.problem import Edges, Problem
+from bidspan.scenarios.timing.delays import (
+    delay_at,
+)
 
 
 def mean_times(problem: Problem) -> Floats:
@@ -47,5 +50,5 @@ def _add_longest_paths(level: Floats, onward: Edges, order: Indices, pace: float
     for job in order:
         longest = 0.0
         for edge in range(onward.start[job], onward.start[job + 1]):
-            longest = max(longest, onward.data[edge] * pace + level[onward.job[edge]])
+            longest = max(longest, delay_at(onward.load[edge], pace) + level[onward.job[edge]])
         level[job] += longest

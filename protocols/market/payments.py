@@ -15,7 +15,9 @@ from bidspan.protocols.market.sorting import SortBuffers, sort_highest_first
 from bidspan.protocols.market.views import GraphView
 from bidspan.scenarios.arrays import Floats, Indices
 from bidspan.scenarios.compiled import inlined
-from bidspan.scenarios.problem import transfer
+from bidspan.scenarios.timing.delays import (
+    delay,
+)
 from bidspan.scenarios.timing.timeline import APART
 
 LARGEST = 1e300
@@ -94,8 +96,8 @@ def _largest(view: GraphView, runs: Any, paid: Floats, job: int, follower: int, 
     largest = max(largest, everything)
     for edge in range(outputs.start[job], outputs.start[job + 1]):
         payer = outputs.job[edge]
-        delay = transfer(view.pace, outputs.data[edge], runs[job].node, runs[payer].node)
-        largest = max(largest, paid[payer] + delay * tick)
+        wait = delay(view.pace, outputs.load[edge], runs[job].node, runs[payer].node)
+        largest = max(largest, paid[payer] + wait * tick)
         everything += paid[payer]
     return np.nan if np.isnan(everything) else largest
 

@@ -6,6 +6,9 @@ import numpy as np
 
 from bidspan.scenarios.arrays import Floats, Integers
 from bidspan.scenarios.problem import Edges, Graph, Options, Plan
+from bidspan.scenarios.timing.delays import (
+    has_delays,
+)
 
 
 class GraphView(NamedTuple):
@@ -24,10 +27,10 @@ GraphViews: TypeAlias = tuple[GraphView, GraphView]
 
 def views_of(graph: Graph) -> GraphViews:
     before, after = (
-        Edges(edges.start.astype(np.uint32), edges.job.astype(np.uint32), edges.data)
+        Edges(edges.start.astype(np.uint32), edges.job.astype(np.uint32), edges.load)
         for edges in (graph.predecessors, graph.successors)
     )
-    never, pace = np.zeros_like(graph.release), graph.pace if before.data.any() else np.zeros((1, 1))
+    never, pace = np.zeros_like(graph.release), graph.pace if has_delays(before.load) else np.zeros((1, 1))
     return GraphView(before, after, graph.release, never, pace), GraphView(
         after, before, never, graph.release, pace
     )

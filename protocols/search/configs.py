@@ -6,6 +6,9 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 
 from bidspan.scenarios.problem import Problem
+from bidspan.scenarios.timing.delays import (
+    has_delays,
+)
 
 MOST_TABU_JOBS, MOST_TABU_OPTIONS = 4000, 200_000
 """A tabu step retimes about half of the graph, so larger problems get sweeps alone."""
@@ -64,7 +67,7 @@ def configs_for(problem: Problem) -> list[SearchConfig]:
         *(_FOR_UNEQUAL_TIMES if unequal else ()),
         *_FOR_ALL,
         *(_FOR_CHOICES if choices else ()),
-        *(_FOR_TRANSFERS if choices and problem.graph.successors.data.any() else ()),
+        *(_FOR_TRANSFERS if choices and has_delays(problem.graph.successors.load) else ()),
     ]
     large = problem.jobs > MOST_TABU_JOBS or len(time) > MOST_TABU_OPTIONS
     return [config for config in configs if not (large and isinstance(config, Tabu))]

@@ -14,7 +14,12 @@ from bidspan.protocols.search.solutions import Solution, blank_like, solution_of
 from bidspan.scenarios.arrays import Flags, Floats, rows, signed
 from bidspan.scenarios.compiled import inlined, kernel
 from bidspan.scenarios.lookup import option_on
-from bidspan.scenarios.problem import Graph, Options, Plan, Problem, transfer
+from bidspan.scenarios.problem import Graph, Options, Plan, Problem
+from bidspan.scenarios.timing.delays import (
+    LOAD,
+    delay,
+    has_delays,
+)
 
 Records: TypeAlias = NDArray[np.void]
 Slots: TypeAlias = NDArray[np.uint32]
@@ -35,7 +40,7 @@ SLOT = np.dtype(
     ],
     align=True,
 )
-EDGE = np.dtype([("source", "u4"), ("next", "u4"), ("data", "f8")], align=True)
+EDGE = np.dtype([("source", "u4"), ("next", "u4"), *LOAD.descr], align=True)
 
 
 class ScheduleGraph(NamedTuple):
@@ -71,7 +76,7 @@ def new_graph(problem: Problem, frozen: Flags) -> ScheduleGraph:
 
     order, cursor = np.zeros(rings - 2 * len(jobs), np.uint32), np.zeros(problem.nodes, np.uint32)
     edges = _edge_lists(graph, nobody=len(slots) - 2)
-    return ScheduleGraph(slots, edges, graph.pace, order, cursor, rings, bool(graph.successors.data.any()))
+    return ScheduleGraph(slots, edges, graph.pace, order, cursor, rings, has_delays(graph.successors.load))
 
 
 def retimed(problem: Problem, frozen: Flags, plan: Plan) -> Solution:
@@ -92,7 +97,9 @@ def _edge_lists(graph: Graph, nobody: int) -> Records:
         owner = rows(side.start)
         later = np.arange(len(owner)) != side.start[owner]
         home = np.where(later, used + np.cumsum(later) - 1, 2 * owner + mirror)
-        edges["source"][home], edges["data"][home] = 2 * side.job + mirror, side.data
+        edges["source"][home] = 2 * side.job + mirror
+        for name in LOAD.names or ():
+            edges[name][home] = side.load[name]
         edges["next"][home[:-1]] = np.where(later[1:], home[1:], 0)
         used += int(later.sum())
     return edges
@@ -175,8 +182,8 @@ def ready_on(graph: ScheduleGraph, slot: int, node: int) -> int:
     while True:
         edge = graph.edges[index]
         source = graph.slots[edge.source]
-        delay = transfer(graph.pace, edge.data, signed(source.node), node) if graph.transfers else 0
-        ready = max(ready, source.finish + delay)
+        wait = delay(graph.pace, edge, signed(source.node), node) if graph.transfers else 0
+        ready = max(ready, source.finish + wait)
         index = signed(edge.next)
         if index == 0:
             return ready

@@ -26,7 +26,10 @@ from bidspan.protocols.search.graph import (
 from bidspan.protocols.search.solutions import Solution
 from bidspan.scenarios.arrays import Floats, Indices, signed
 from bidspan.scenarios.compiled import inlined, kernel
-from bidspan.scenarios.problem import NEVER, Options, transfer
+from bidspan.scenarios.problem import NEVER, Options
+from bidspan.scenarios.timing.delays import (
+    delay,
+)
 
 _BANS = 1 << 14
 _AUCTION = np.dtype(
@@ -118,8 +121,7 @@ def _trace_path(graph: ScheduleGraph, job: int, path: Indices, key: int) -> int:
         while slot.ready == start:
             edge = graph.edges[index]
             source = slots[edge.source]
-            delay = transfer(graph.pace, edge.data, signed(source.node), signed(slot.node))
-            if source.finish + delay == start:
+            if source.finish + delay(graph.pace, edge, signed(source.node), signed(slot.node)) == start:
                 ties += 1
                 if ties == 1 or below(key, index, ties) == 0:
                     job = signed(edge.source)

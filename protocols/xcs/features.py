@@ -14,6 +14,7 @@ from bidspan.protocols.xcs.partial import WORLD, PartialSchedule, ranked
 from bidspan.scenarios.arrays import Floats, Integers, rows, signed
 from bidspan.scenarios.compiled import called, inlined
 from bidspan.scenarios.problem import Problem
+from bidspan.scenarios.timing.delays import delays_at
 from bidspan.scenarios.timing.timeline import earliest_start, inputs_ready, usual_ready
 
 EARLIEST, CHEAPER, CHEAPEST, MOST_DATA, BESIDE_INPUTS, SECOND, DEFER = map(signed, range(7))
@@ -90,7 +91,7 @@ def new_features(problem: Problem, flow: float) -> Features:
     jobs["rank"], jobs["mean"], jobs["successor"] = upward_ranks(problem), mean_times(problem), -1
     speeds = np.add.reduceat(1 / np.maximum(options.time, 1e-9), options.start[:-1])
     jobs["work"] = np.diff(options.start) / speeds / nodes
-    source, output = rows(graph.successors.start), graph.successors.data * mean_pace(problem)
+    source, output = rows(graph.successors.start), delays_at(graph.successors.load, mean_pace(problem))
     by_length = np.lexsort((output + jobs["rank"][graph.successors.job], source))
     main = by_length[graph.successors.start[np.unique(source) + 1] - 1]
     jobs["successor"][source[main]], jobs["output"][source[main]] = graph.successors.job[main], output[main]
@@ -113,7 +114,7 @@ def find_candidates(schedule: PartialSchedule, features: Features, job: int) -> 
     graph, options, candidates = schedule.graph, schedule.options, features.candidates
     inputs, own = graph.predecessors, features.jobs[job]
     for edge in range(inputs.start[job], inputs.start[job + 1]):
-        features.held[schedule.runs[inputs.job[edge]].node] += inputs.data[edge]
+        features.held[schedule.runs[inputs.job[edge]].node] += inputs.load[edge].data
     for action in range(len(candidates)):
         candidates[action].score = np.inf
     usual, spared = usual_ready(inputs, graph.pace, schedule.runs, job, graph.release[job])

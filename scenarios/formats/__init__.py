@@ -1,5 +1,1 @@
-"""Reading scenarios from the files that people have, and writing them."""
-
-from bidspan.scenarios.formats.reading import FORMATS, read
-
-__all__ = ["FORMATS", "read"]
+"""Each format of file, from and to a scenario's data."""

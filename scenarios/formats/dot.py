@@ -14,12 +14,12 @@ from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
 import msgspec
 
+from bidspan.scenarios.data import ScenarioData
 from bidspan.scenarios.errors import InputError
 from bidspan.scenarios.formats.decoding import decode_json, to_number
 from bidspan.scenarios.formats.native import read_dict, to_dict
 from bidspan.scenarios.formats.parsed import ParsedScenario, numbered
 from bidspan.scenarios.limits import check_size
-from bidspan.scenarios.model import Scenario
 
 if TYPE_CHECKING:
     from lark import Lark
@@ -234,7 +234,7 @@ def _platform(attributes: Attributes) -> dict[str, Any]:
     return {"nodes": [{"id": name} for name in numbered("N", int(system[1]))]}
 
 
-def write_dot(scenario: Scenario) -> bytes:
+def write_dot(scenario: ScenarioData) -> bytes:
     """Sinnen's attributes where they suffice. What they cannot hold goes into attributes of our own."""
     form = to_dict(scenario)
     jobs, edges = form.pop("jobs"), form.pop("dependencies")

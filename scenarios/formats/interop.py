@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from bidspan.scenarios.arrays import Floats
+from bidspan.scenarios.data import ScenarioData
 from bidspan.scenarios.errors import InputError
 from bidspan.scenarios.formats.native import read_dict, to_dict
 from bidspan.scenarios.formats.parsed import (
@@ -18,13 +19,12 @@ from bidspan.scenarios.formats.parsed import (
     numbered,
     times_from_matrix,
 )
-from bidspan.scenarios.model import Scenario
 
 if TYPE_CHECKING:
     import networkx as nx
 
 
-def from_networkx(graph: nx.DiGraph, nodes: Any, bandwidth: float | None, time: str, data: str) -> Scenario:
+def from_networkx(graph: nx.DiGraph, nodes: Any, time: str, data: str) -> ParsedScenario:
     if not (hasattr(graph, "is_directed") and graph.is_directed()):
         raise InputError("dependencies need a directed graph, such as networkx.DiGraph")
     times = {job: values.get(time, values.get("weight")) for job, values in graph.nodes(data=True)}
@@ -43,8 +43,7 @@ def from_networkx(graph: nx.DiGraph, nodes: Any, bandwidth: float | None, time: 
         {"from": str(source), "to": str(target), "data": values.get(data, values.get("weight", 0))}
         for source, target, values in graph.edges(data=True)
     ]
-    parsed = read_dict({**platform, "jobs": jobs, "dependencies": edges})
-    return parsed.scenario(str(graph.name or "scenario"), bandwidth=bandwidth)
+    return read_dict({**platform, "jobs": jobs, "dependencies": edges})
 
 
 def _platform(nodes: Any) -> dict[str, Any]:
@@ -87,7 +86,7 @@ def _unable(time: Any) -> Any:
     return np.isnan(time) | (time == np.inf)
 
 
-def to_networkx(scenario: Scenario) -> nx.DiGraph:
+def to_networkx(scenario: ScenarioData) -> nx.DiGraph:
     import networkx as nx
 
     form = to_dict(scenario)
@@ -105,7 +104,7 @@ def from_matrix(
     nodes: Any,
     bandwidth: Any,
     release: ArrayLike | None,
-) -> Scenario:
+) -> ParsedScenario:
     matrix = _matrix(times, "times")
     if matrix.ndim not in (1, 2):
         raise InputError("times must be a matrix of jobs x nodes, or a vector with each job's work")
@@ -127,15 +126,15 @@ def from_matrix(
     if release is not None:
         parsed.release = _matrix(release, "release", (len(names),))
     if np.ndim(bandwidth) == 0:
-        return parsed.scenario(
-            "scenario", bandwidth=None if bandwidth is None else float(_matrix(bandwidth, "bandwidth"))
-        )
+        if bandwidth is not None:
+            parsed.links, parsed.bandwidth = ((), (), ()), float(_matrix(bandwidth, "bandwidth"))
+        return parsed
     speeds = _matrix(bandwidth, "bandwidth", (len(parsed.nodes or ()),) * 2)
     first, second = np.nonzero((np.nan_to_num(speeds) != 0) & ~np.eye(len(speeds), dtype=bool))
     if len(speeds) > 1 and not len(first):
         raise InputError("no route between the nodes: the bandwidth matrix has no link")
     parsed.links = (first, second, speeds[first, second])
-    return parsed.scenario("scenario")
+    return parsed
 
 
 def _matrix(values: Any, what: str, shape: tuple[int, ...] | None = None) -> Floats:

@@ -8,10 +8,10 @@ import msgspec
 import numpy as np
 
 from bidspan.scenarios.arrays import offsets, rows
+from bidspan.scenarios.data import ScenarioData, Times
 from bidspan.scenarios.errors import InputError
 from bidspan.scenarios.formats.decoding import convert_json, decode_json
 from bidspan.scenarios.formats.parsed import Names, ParsedScenario
-from bidspan.scenarios.model import Scenario, Times
 from bidspan.scenarios.validation import require_distinct
 
 FORMAT = 1
@@ -133,7 +133,7 @@ def plain_numbers(values: np.ndarray) -> list[float]:
     return mixed.tolist()
 
 
-def to_dict(scenario: Scenario) -> dict[str, Any]:
+def to_dict(scenario: ScenarioData) -> dict[str, Any]:
     jobs, nodes = scenario.jobs, scenario.nodes
     source, target, data = scenario.dependencies
     edges = zip(source.tolist(), target.tolist(), plain_numbers(data), strict=True)
@@ -157,7 +157,7 @@ def to_dict(scenario: Scenario) -> dict[str, Any]:
     }
 
 
-def job_times(scenario: Scenario) -> list[float | dict[str, float]]:
+def job_times(scenario: ScenarioData) -> list[float | dict[str, float]]:
     """Each job's work, or its time by node."""
     start, node, time = scenario.times
     names, times = np.array(scenario.nodes, object)[node].tolist(), plain_numbers(time)
@@ -167,7 +167,7 @@ def job_times(scenario: Scenario) -> list[float | dict[str, float]]:
     ]
 
 
-def _network(scenario: Scenario) -> dict[str, Any]:
+def _network(scenario: ScenarioData) -> dict[str, Any]:
     nodes = scenario.nodes
     if scenario.links is not None:
         first, second, speed = scenario.links
@@ -182,7 +182,7 @@ def _network(scenario: Scenario) -> dict[str, Any]:
     return {"links": [{"between": [nodes[u], nodes[v]], "speed": rate} for u, v, rate in links]}
 
 
-def write_json(scenario: Scenario) -> bytes:
+def write_json(scenario: ScenarioData) -> bytes:
     """The JSON form with one node, job, dependency or link on each line."""
     encoder = msgspec.json.Encoder()
 

@@ -6,20 +6,22 @@ from dataclasses import dataclass
 from difflib import get_close_matches
 from itertools import islice, repeat
 from numbers import Integral
-from typing import Any, TypeAlias
+from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from bidspan.scenarios.arrays import Floats, Indices, Integers, offsets, rows
+from bidspan.scenarios.data import Dependencies, ScenarioData, Times
 from bidspan.scenarios.errors import InputError
 from bidspan.scenarios.limits import check_size
-from bidspan.scenarios.model import Dependencies, Scenario, Times
 from bidspan.scenarios.routes import Links
 from bidspan.scenarios.validation import CycleError, cycle_error, require_distinct
 
 NodeChoice: TypeAlias = int | str | Sequence[float] | Sequence[str] | Mapping[str, float] | Floats
 """A count of identical nodes, their speeds, their names or both; as text "4", "1,2.5", "a,b" or "a=4,b=1"."""
+
+Built = TypeVar("Built", bound=ScenarioData)
 
 Place: TypeAlias = Callable[[int], str]
 """Says where in the input an entry stands. It is called only to word an error."""
@@ -80,24 +82,31 @@ class ParsedScenario:
     """Where each job stands in the file."""
     how_read: str = ""
 
-    def scenario(
-        self, name: str, nodes: NodeChoice | None = None, bandwidth: float | None = None
-    ) -> Scenario:
-        """The validated scenario. `nodes` and `bandwidth` supply the platform, or replace the file's."""
+    def build(
+        self,
+        kind: type[Built],
+        name: str = "scenario",
+        nodes: NodeChoice | None = None,
+        bandwidth: float | None = None,
+    ) -> Built:
+        """The scenario as a `kind`. `nodes` and `bandwidth` supply the platform, or replace the file's."""
         try:
-            return self._build(name, nodes, bandwidth)
+            return self._build(kind, name, nodes, bandwidth)
         except CycleError as error:
             if (place := self.place) is None:
                 raise
             raise cycle_error(error.cycle, lambda job: f"{self.jobs[job]} ({place(job)})") from None
 
-    def _build(self, name: str, nodes: NodeChoice | None, bandwidth: float | None) -> Scenario:
+    def _build(
+        self, kind: type[Built], name: str, nodes: NodeChoice | None, bandwidth: float | None
+    ) -> Built:
         jobs = tuple(self.jobs)
         names, speed = self._nodes(nodes)
         links, common = self._network() if bandwidth is None else (None, bandwidth)
         if links is not None and nodes is not None:
             raise InputError("--nodes replaces the nodes that the file's links join, so add --bandwidth too")
-        return Scenario(
+        return kind(
+            name=name,
             jobs=jobs,
             nodes=names,
             speed=speed,
@@ -107,7 +116,6 @@ class ParsedScenario:
             dependencies=_ordered_dependencies(self.dependencies, jobs),
             links=links,
             bandwidth=float(common),
-            name=name,
             how_read=self.how_read,
         )
 

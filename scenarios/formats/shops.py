@@ -3,10 +3,10 @@
 import numpy as np
 
 from bidspan.scenarios.arrays import Integers, offsets
+from bidspan.scenarios.data import Times
 from bidspan.scenarios.formats.numbers import Lines, strided
 from bidspan.scenarios.formats.parsed import ParsedScenario, numbered
 from bidspan.scenarios.limits import check_size
-from bidspan.scenarios.model import Times
 
 
 def read_flexible_shop(lines: Lines) -> ParsedScenario:

@@ -3,16 +3,16 @@
 from collections.abc import Callable
 from typing import NamedTuple
 
+from bidspan.scenarios.data import ScenarioData
 from bidspan.scenarios.errors import InputError
 from bidspan.scenarios.formats.dot import write_dot
 from bidspan.scenarios.formats.native import write_json
 from bidspan.scenarios.formats.tables.writing import table_losses, write_table
-from bidspan.scenarios.model import Scenario
 
 
 class Writer(NamedTuple):
-    encode: Callable[[Scenario], bytes]
-    losses: Callable[[Scenario], list[str]] = lambda _: []
+    encode: Callable[[ScenarioData], bytes]
+    losses: Callable[[ScenarioData], list[str]] = lambda _: []
 
 
 _WRITERS = {

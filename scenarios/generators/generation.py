@@ -7,6 +7,7 @@ import numpy as np
 from numpy.random import Generator
 
 from bidspan.scenarios.arrays import Floats, Indices
+from bidspan.scenarios.data import Times
 from bidspan.scenarios.errors import InputError
 from bidspan.scenarios.formats.parsed import NodeChoice, ParsedScenario, node_speeds, numbered
 from bidspan.scenarios.formats.shops import operation_names
@@ -14,7 +15,7 @@ from bidspan.scenarios.generators.graphs import GRAPHS, chains
 from bidspan.scenarios.generators.platforms import PLATFORMS
 from bidspan.scenarios.limits import check_size
 from bidspan.scenarios.memory import require_memory
-from bidspan.scenarios.model import Scenario, Times
+from bidspan.scenarios.model import Scenario
 
 SHAPES = (*GRAPHS, "shop")
 SHOP_CHAIN = 10
@@ -63,7 +64,7 @@ def generate(
         parsed.work, parsed.speed = work, speed
     else:
         parsed.times = _times(work, speed, able, heterogeneity, for_times)
-    return parsed.scenario(f"{shape}-{len(work)}x{len(speed)}-{seed}")
+    return parsed.build(Scenario, f"{shape}-{len(work)}x{len(speed)}-{seed}")
 
 
 def _choice(name: str, known: Collection[str], kind: str) -> str:

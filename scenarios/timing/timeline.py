@@ -6,7 +6,10 @@ import numpy as np
 
 from bidspan.scenarios.arrays import Floats, Integers, offsets, signed
 from bidspan.scenarios.compiled import inlined
-from bidspan.scenarios.problem import NEVER, Edges, Options, Plan, transfer
+from bidspan.scenarios.problem import NEVER, Edges, Options, Plan
+from bidspan.scenarios.timing.delays import (
+    delay,
+)
 
 RUN = np.dtype([("node", np.int64), ("start", np.int64), ("finish", np.int64)])
 """Where and when a job runs."""
@@ -107,7 +110,7 @@ def inputs_ready(inputs: Edges, pace: Floats, runs: Any, job: int, node: int, re
     ready = release
     for edge in range(inputs.start[job], inputs.start[job + 1]):
         source = runs[inputs.job[edge]]
-        ready = max(ready, source.finish + transfer(pace, inputs.data[edge], source.node, node))
+        ready = max(ready, source.finish + delay(pace, inputs.load[edge], source.node, node))
     return ready
 
 
@@ -120,7 +123,7 @@ def usual_ready(inputs: Edges, pace: Floats, runs: Any, job: int, release: int) 
     ready, spared = release, -1
     for edge in range(inputs.start[job], inputs.start[job + 1]):
         source = runs[inputs.job[edge]]
-        delay = transfer(pace, inputs.data[edge], 0, 1)
-        if source.finish + delay > ready:
-            ready, spared = source.finish + delay, source.node if delay else -1
+        arrival = source.finish + delay(pace, inputs.load[edge], 0, 1)
+        if arrival > ready:
+            ready, spared = arrival, source.node if arrival > source.finish else -1
     return ready, spared

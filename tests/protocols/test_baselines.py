@@ -46,7 +46,7 @@ def earliest_start(problem, plan, placed, job, node, time):
         delay = (
             0
             if sender == node
-            else round(before.data[edge] * (pace[0, 0] if len(pace) == 1 else pace[sender, node]))
+            else round(before.load[edge]["data"] * (pace[0, 0] if len(pace) == 1 else pace[sender, node]))
         )
         ready = max(ready, plan.finish[before.job[edge]] + delay)
     busy = [(plan.start[other], plan.finish[other]) for other in placed if plan.node[other] == node]

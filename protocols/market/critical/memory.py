@@ -10,7 +10,9 @@ from bidspan.protocols.market.payments import Ledger
 from bidspan.protocols.market.views import GraphView
 from bidspan.scenarios.arrays import Floats, Indices
 from bidspan.scenarios.compiled import inlined
-from bidspan.scenarios.problem import transfer
+from bidspan.scenarios.timing.delays import (
+    delay,
+)
 
 # The fields of a job's notes. The first two go out with its offer; the others only its owner reads.
 ESTIMATE = 0
@@ -53,17 +55,15 @@ def remember(
             notes[NEXT + other, world, follower] = job
         after = away = float(view.delivery[job])
         for edge in range(view.outputs.start[job], view.outputs.start[job + 1]):
-            payer, data = view.outputs.job[edge], view.outputs.data[edge]
-            after = max(
-                after, ledger.paid[world, payer] + transfer(view.pace, data, run.node, runs[payer].node)
-            )
-            away = max(away, ledger.paid[world, payer] + transfer(view.pace, data, 0, 1))
+            payer, load = view.outputs.job[edge], view.outputs.load[edge]
+            after = max(after, ledger.paid[world, payer] + delay(view.pace, load, run.node, runs[payer].node))
+            away = max(away, ledger.paid[world, payer] + delay(view.pace, load, 0, 1))
         notes[AFTER + side, world, job], notes[AWAY + side, world, job] = after, away
         after = away = float(view.release[job])
         for edge in range(view.inputs.start[job], view.inputs.start[job + 1]):
-            source, data = runs[view.inputs.job[edge]], view.inputs.data[edge]
-            after = max(after, source.finish + transfer(view.pace, data, source.node, run.node))
-            away = max(away, source.finish + transfer(view.pace, data, 0, 1))
+            source, load = runs[view.inputs.job[edge]], view.inputs.load[edge]
+            after = max(after, source.finish + delay(view.pace, load, source.node, run.node))
+            away = max(away, source.finish + delay(view.pace, load, 0, 1))
         notes[AFTER + other, world, job], notes[AWAY + other, world, job] = after, away
 
 

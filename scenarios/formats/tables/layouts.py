@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from bidspan.scenarios.arrays import Integers
+from bidspan.scenarios.data import Times
 from bidspan.scenarios.errors import InputError
 from bidspan.scenarios.formats.parsed import Names, ParsedScenario, times_from_matrix
 from bidspan.scenarios.formats.tables.amounts import BETWEEN, BLANKS
@@ -16,7 +17,6 @@ from bidspan.scenarios.formats.tables.questions import require_one, require_one_
 from bidspan.scenarios.formats.tables.sheets import UNCALCULATED
 from bidspan.scenarios.formats.tables.titles import Role
 from bidspan.scenarios.formats.tables.wording import counted, flag
-from bidspan.scenarios.model import Times
 
 _NOT_ONE_MACHINE = re.compile(rf"[,;|\n]|^(?:#[a-z].*[!?]|#?n/a|nan|any|none|tbd|\?+|{UNCALCULATED})$", re.I)
 

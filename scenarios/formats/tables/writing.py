@@ -6,6 +6,7 @@ from itertools import chain
 import numpy as np
 
 from bidspan.scenarios.arrays import rows
+from bidspan.scenarios.data import ScenarioData
 from bidspan.scenarios.errors import InputError
 from bidspan.scenarios.formats.cells import csv_bytes
 from bidspan.scenarios.formats.native import plain_numbers
@@ -13,10 +14,9 @@ from bidspan.scenarios.formats.tables.body import TOTAL
 from bidspan.scenarios.formats.tables.doubts import odd_columns
 from bidspan.scenarios.formats.tables.titles import NODE_MARK, UNKNOWN, meaning_of
 from bidspan.scenarios.limits import MAX_SHEET_CELLS, require_at_most
-from bidspan.scenarios.model import Scenario
 
 
-def table_losses(scenario: Scenario) -> list[str]:
+def table_losses(scenario: ScenarioData) -> list[str]:
     """What a table cannot hold of this scenario. Raises InputError for names that it would change."""
     for name in chain(scenario.jobs, scenario.nodes):
         if not name or name != name.strip() or "\0" in name:
@@ -25,7 +25,7 @@ def table_losses(scenario: Scenario) -> list[str]:
     return losses + (["the links' speeds"] if scenario.links is not None or scenario.bandwidth != 1 else [])
 
 
-def write_table(scenario: Scenario) -> bytes:
+def write_table(scenario: ScenarioData) -> bytes:
     """Work and speeds are spelled out as times. Data and links are left out.
 
     The nodes' titles are marked as such if the reader would otherwise mistake or doubt any.

@@ -11,7 +11,7 @@ from support import random_scenario
 
 import bidspan
 from bidspan import InputError, Scenario
-from bidspan.scenarios.builtin import BUILTIN
+from bidspan.scenarios.reading import BUILTIN
 
 
 @pytest.fixture

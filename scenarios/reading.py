@@ -7,7 +7,6 @@ from pathlib import Path
 
 import msgspec
 
-from bidspan.scenarios import builtin
 from bidspan.scenarios.errors import InputError
 from bidspan.scenarios.formats.dax import read_dax
 from bidspan.scenarios.formats.decoding import decode_json, decode_text
@@ -26,6 +25,14 @@ from bidspan.scenarios.formats.wfformat import read_wfformat
 from bidspan.scenarios.limits import MAX_FILE_BYTES, require_at_most
 from bidspan.scenarios.memory import require_memory
 from bidspan.scenarios.model import Scenario
+
+BUILTIN = {
+    "weiss-i1": "Weiss's instance I1 (Table 1)",
+    "weiss-i3": "Weiss's instance I3 (Table 3)",
+    "graph4": "Wasielewska and Seredyński's four-task graph, reconstructed",
+    "tree7": "Wasielewska and Seredyński's binary out-tree, reconstructed",
+    "topcuoglu": "the example of Topcuoglu, Hariri and Wu's HEFT paper",
+}
 
 _FROM_NUMBERS: dict[str, Callable[[Lines], ParsedScenario]] = {
     "fjs": read_flexible_shop,
@@ -82,7 +89,7 @@ def read(
             nodes = None
         elif skip:
             raise InputError("--skip names columns or sheets, but this is no table")
-        scenario = parsed.scenario(path.stem, nodes, bandwidth)
+        scenario = parsed.build(Scenario, path.stem, nodes, bandwidth)
         object.__setattr__(scenario, "file", path.absolute())
         return scenario
     except InputError as error:
@@ -101,8 +108,8 @@ def _known_format(format: str) -> str:
 def _locate(path_or_name: str | PathLike[str]) -> Path:
     """A file wins over a built-in of the same name; a folder, such as one that --out made, does not."""
     path, name = Path(path_or_name), str(path_or_name)
-    if name in builtin.BUILTIN and not path.is_file():
-        return Path(builtin.__file__).with_name(f"{name}.json")
+    if name in BUILTIN and not path.is_file():
+        return Path(__file__).parent / "builtin" / f"{name}.json"
     return path
 
 
@@ -110,7 +117,7 @@ def _content(path: Path) -> bytes:
     try:
         require_at_most(path.stat().st_size, MAX_FILE_BYTES, "bytes in the file")
     except FileNotFoundError:
-        hint = "" if path.suffix else suggestion(path.name, builtin.BUILTIN)
+        hint = "" if path.suffix else suggestion(path.name, BUILTIN)
         raise InputError(f"no such file or built-in scenario (see `bidspan list`){hint}") from None
     require_memory(2 * path.stat().st_size, "reading it")
     with path.open("rb") as file:
