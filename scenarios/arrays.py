@@ -10,6 +10,7 @@ Indices: TypeAlias = NDArray[np.int32]
 Integers: TypeAlias = NDArray[np.int64]
 Floats: TypeAlias = NDArray[np.float64]
 Flags: TypeAlias = NDArray[np.bool_]
+Loads: TypeAlias = NDArray[np.void]
 
 signed = cast(Callable[[Any], int], np.int64)
 """A plain 64-bit integer for kernels. `int` would keep an unsigned type, which turns to float among signed

@@ -12,10 +12,7 @@ from bidspan.scenarios.arrays import Floats, Indices, Integers
 from bidspan.scenarios.compiled import kernel
 from bidspan.scenarios.lookup import option_on
 from bidspan.scenarios.problem import NEVER, Edges, Options, Problem
-from bidspan.scenarios.timing.delays import (
-    delay_at,
-    has_delays,
-)
+from bidspan.scenarios.timing.delays import delay_at, has_delays
 
 PATH_WORK = 2_000_000
 """Up to this many pairs of an option and an edge of its job, heads and tails are found per node."""

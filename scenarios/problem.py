@@ -4,8 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bidspan.scenarios.arrays import Floats, Indices, Integers
-from bidspan.scenarios.timing.delays import Loads
+from bidspan.scenarios.arrays import Floats, Indices, Integers, Loads
 
 NEVER = 1 << 61
 """Later than any moment of any schedule, with room to add two of them."""

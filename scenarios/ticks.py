@@ -13,18 +13,14 @@ from typing import Any
 
 import numpy as np
 
-from bidspan.scenarios.arrays import Floats, Indices, Integers, grouped, rows
+from bidspan.scenarios.arrays import Floats, Indices, Integers, Loads, grouped, rows
 from bidspan.scenarios.checker import require_valid
 from bidspan.scenarios.compiled import kernel
 from bidspan.scenarios.errors import InputError, RunError
 from bidspan.scenarios.model import Scenario
 from bidspan.scenarios.problem import Edges, Graph, Options, Plan, Problem
 from bidspan.scenarios.schedule import Placement
-from bidspan.scenarios.timing.delays import (
-    Loads,
-    delays_between,
-    loads_of,
-)
+from bidspan.scenarios.timing.delays import delays_between, loads_of
 from bidspan.scenarios.timing.scale import LONGEST, exact_scale, horizon
 
 

@@ -7,10 +7,7 @@ from bidspan.scenarios.arrays import Indices, Integers, grouped, rows
 from bidspan.scenarios.model import Scenario
 from bidspan.scenarios.problem import Graph, Plan
 from bidspan.scenarios.schedule import Placement
-from bidspan.scenarios.timing.delays import (
-    delays_between,
-    loads_of,
-)
+from bidspan.scenarios.timing.delays import delays_between, loads_of
 
 MOST_KEPT = 100_000
 

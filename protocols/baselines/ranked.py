@@ -17,9 +17,7 @@ from bidspan.protocols.baselines.ranks import (
 from bidspan.scenarios.arrays import Flags, Floats, Integers, rows, signed
 from bidspan.scenarios.compiled import inlined, kernel
 from bidspan.scenarios.problem import Graph, Options, Plan, Problem
-from bidspan.scenarios.timing.delays import (
-    delay_at,
-)
+from bidspan.scenarios.timing.delays import delay_at
 from bidspan.scenarios.timing.timeline import (
     RUN,
     Timelines,

@@ -5,9 +5,7 @@ import numpy as np
 from bidspan.scenarios.arrays import Floats, Indices
 from bidspan.scenarios.compiled import kernel
 from bidspan.scenarios.problem import Edges, Problem
-from bidspan.scenarios.timing.delays import (
-    delay_at,
-)
+from bidspan.scenarios.timing.delays import delay_at
 
 
 def mean_times(problem: Problem) -> Floats:

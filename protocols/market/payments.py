@@ -15,9 +15,7 @@ from bidspan.protocols.market.sorting import SortBuffers, sort_highest_first
 from bidspan.protocols.market.views import GraphView
 from bidspan.scenarios.arrays import Floats, Indices
 from bidspan.scenarios.compiled import inlined
-from bidspan.scenarios.timing.delays import (
-    delay,
-)
+from bidspan.scenarios.timing.delays import delay
 from bidspan.scenarios.timing.timeline import APART
 
 LARGEST = 1e300

@@ -6,9 +6,7 @@ import numpy as np
 
 from bidspan.scenarios.arrays import Floats, Integers
 from bidspan.scenarios.problem import Edges, Graph, Options, Plan
-from bidspan.scenarios.timing.delays import (
-    has_delays,
-)
+from bidspan.scenarios.timing.delays import has_delays
 
 
 class GraphView(NamedTuple):

@@ -6,9 +6,7 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 
 from bidspan.scenarios.problem import Problem
-from bidspan.scenarios.timing.delays import (
-    has_delays,
-)
+from bidspan.scenarios.timing.delays import has_delays
 
 MOST_TABU_JOBS, MOST_TABU_OPTIONS = 4000, 200_000
 """A tabu step retimes about half of the graph, so larger problems get sweeps alone."""

@@ -15,11 +15,7 @@ from bidspan.scenarios.arrays import Flags, Floats, rows, signed
 from bidspan.scenarios.compiled import inlined, kernel
 from bidspan.scenarios.lookup import option_on
 from bidspan.scenarios.problem import Graph, Options, Plan, Problem
-from bidspan.scenarios.timing.delays import (
-    LOAD,
-    delay,
-    has_delays,
-)
+from bidspan.scenarios.timing.delays import LOAD, delay, has_delays
 
 Records: TypeAlias = NDArray[np.void]
 Slots: TypeAlias = NDArray[np.uint32]

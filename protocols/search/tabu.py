@@ -27,9 +27,7 @@ from bidspan.protocols.search.solutions import Solution
 from bidspan.scenarios.arrays import Floats, Indices, signed
 from bidspan.scenarios.compiled import inlined, kernel
 from bidspan.scenarios.problem import NEVER, Options
-from bidspan.scenarios.timing.delays import (
-    delay,
-)
+from bidspan.scenarios.timing.delays import delay
 
 _BANS = 1 << 14
 _AUCTION = np.dtype(

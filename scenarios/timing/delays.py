@@ -1,17 +1,15 @@
 """An edge's delay: the time from the finish of a job until its successor may start."""
 
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-from bidspan.scenarios.arrays import Floats, Indices
+from bidspan.scenarios.arrays import Floats, Indices, Loads
 from bidspan.scenarios.compiled import inlined
 from bidspan.scenarios.data import ScenarioData
 
 LOAD = np.dtype([("data", "f8")])
 """All that an edge's delay depends on, besides the two nodes. A pace turns `data` into time."""
-Loads: TypeAlias = NDArray[np.void]
 
 
 def loads_of(scenario: ScenarioData, scale: float = 1.0) -> Loads:

@@ -7,9 +7,7 @@ import numpy as np
 from bidspan.scenarios.arrays import Floats, Integers, offsets, signed
 from bidspan.scenarios.compiled import inlined
 from bidspan.scenarios.problem import NEVER, Edges, Options, Plan
-from bidspan.scenarios.timing.delays import (
-    delay,
-)
+from bidspan.scenarios.timing.delays import delay
 
 RUN = np.dtype([("node", np.int64), ("start", np.int64), ("finish", np.int64)])
 """Where and when a job runs."""

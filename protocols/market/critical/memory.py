@@ -10,9 +10,7 @@ from bidspan.protocols.market.payments import Ledger
 from bidspan.protocols.market.views import GraphView
 from bidspan.scenarios.arrays import Floats, Indices
 from bidspan.scenarios.compiled import inlined
-from bidspan.scenarios.timing.delays import (
-    delay,
-)
+from bidspan.scenarios.timing.delays import delay
 
 # The fields of a job's notes. The first two go out with its offer; the others only its owner reads.
 ESTIMATE = 0
