@@ -32,6 +32,9 @@ _HEAD_BYTES = 400 << 20
 _EMBEDDED = {
     # Else Ray ends this process a minute after its GCS dies, with nothing to catch. See `ray_health`.
     "RAY_gcs_rpc_server_reconnect_timeout_s": str(7 * 24 * 3600),
+    # Larger messages pass through the raylet's object store, and Ray ends this process if that has died.
+    "RAY_max_direct_call_object_size": str(32 << 20),
+    "RAY_task_rpc_inlined_bytes_limit": str(32 << 20),
     # These two describe a surrounding cluster.
     "RAY_OVERRIDE_RESOURCES": None,
     "RAY_REDIS_ADDRESS": None,

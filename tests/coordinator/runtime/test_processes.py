@@ -105,6 +105,33 @@ def test_the_best_so_far_is_written_when_the_private_ray_dies(
     assert_nothing_is_left(family, short_folder)
 
 
+LARGE_REPLY = """
+    import time, psutil
+    from bidspan.coordinator.runtime.supervisor import open_supervisor
+
+    class Echo:
+        def handle(self, message):
+            return message
+
+    with open_supervisor([Echo], "ray") as supervisor:
+        supervisor.ask([bytes(10**6)])
+        supervisor.transport.send({0: bytes(10**6)})
+        time.sleep(1)
+        next(child for child in psutil.Process().children() if child.name() == "raylet").kill()
+        time.sleep(0.2)
+        supervisor.transport.receive(everything=True)
+        supervisor.ask([b""])
+"""
+
+
+def test_a_large_reply_under_way_when_the_raylet_dies_does_not_end_the_process(short_folder):
+    command = [sys.executable, "-c", textwrap.dedent(LARGE_REPLY)]
+    run = subprocess.run(
+        command, capture_output=True, text=True, env=os.environ | {"TMPDIR": str(short_folder)}
+    )
+    assert "RunError: the raylet of this run's private Ray died" in run.stderr
+
+
 CONFINED = """
     import os, psutil, ray, bidspan
     from bidspan.coordinator.runtime import placement, ray_internals
