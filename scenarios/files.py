@@ -105,7 +105,7 @@ def _copy_permissions(old: Path, new: Path) -> None:
         new.chmod(stat.S_IMODE(status.st_mode))
     with suppress(*_NO_ATTRIBUTES):
         os.setxattr(new, _ACCESS_LIST, os.getxattr(old, _ACCESS_LIST))
-    with suppress(OSError):
+    with suppress(OSError, AttributeError):  # Windows has no chown.
         os.chown(new, -1, status.st_gid)
         os.chown(new, status.st_uid, -1)
 

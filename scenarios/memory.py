@@ -1,7 +1,6 @@
 """How much memory this process may still take, and the refusal of work that needs more."""
 
 import os
-import resource
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
@@ -18,9 +17,12 @@ def available_memory() -> int:
     """Bytes still free for this process: the least that the machine, cgroups, rlimits and Slurm leave it."""
     held = psutil.Process().memory_info()
     rooms = [psutil.virtual_memory().available, *_cgroup_rooms()]
-    for kind, used in (resource.RLIMIT_AS, held.vms), (resource.RLIMIT_DATA, getattr(held, "data", 0)):
-        if (limit := resource.getrlimit(kind)[0]) != resource.RLIM_INFINITY:
-            rooms.append(limit - used)
+    with suppress(ImportError):  # Windows has no such limits.
+        import resource
+
+        for kind, used in (resource.RLIMIT_AS, held.vms), (resource.RLIMIT_DATA, getattr(held, "data", 0)):
+            if (limit := resource.getrlimit(kind)[0]) != resource.RLIM_INFINITY:
+                rooms.append(limit - used)
     if granted := _slurm_grant():
         rooms.append(granted - held.rss)
     return max(0, int(min(rooms)))

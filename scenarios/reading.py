@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from os import PathLike
 from pathlib import Path
 
@@ -15,7 +16,14 @@ from bidspan.scenarios.formats.native import read_json
 from bidspan.scenarios.formats.numbers import Lines, read_lines
 from bidspan.scenarios.formats.parsed import NodeChoice, ParsedScenario, suggestion
 from bidspan.scenarios.formats.saga import read_saga
-from bidspan.scenarios.formats.shops import read_birgin, read_flexible_shop, read_job_shop
+from bidspan.scenarios.formats.shops import (
+    TAILLARD_CAPTION,
+    read_birgin,
+    read_flexible_shop,
+    read_job_shop,
+    read_taillard,
+    taillard_shop,
+)
 from bidspan.scenarios.formats.stg import read_stg
 from bidspan.scenarios.formats.tables.header import WEAKEST_RANK
 from bidspan.scenarios.formats.tables.jobs import read_sheets
@@ -45,6 +53,7 @@ _FROM_TEXT: dict[str, Callable[[str], ParsedScenario]] = {
     "dot": read_dot,
     "saga": read_saga,
     "wfformat": read_wfformat,
+    "taillard": read_taillard,
 }
 FORMATS = ("table", "xlsx", *_FROM_TEXT, "dax", *_FROM_NUMBERS)
 _GROWTH = {"json": 7, "dot": 15, "table": 20, None: 20} | dict.fromkeys(_FROM_NUMBERS, 20)
@@ -87,7 +96,7 @@ def read(
         parsed = _parse(path, chosen, encoding, nodes, option_items(skip or ()))
         if parsed.how_read:  # A table, whose reader has dealt with `nodes`.
             nodes = None
-        elif skip:
+        elif skip and option_items(skip) != ["label"]:
             raise InputError("--skip names columns or sheets, but this is no table")
         scenario = parsed.build(Scenario, path.stem, nodes, bandwidth)
         object.__setattr__(scenario, "file", path.absolute())
@@ -149,6 +158,8 @@ def _parse(
         parsed = read_sheets([csv_sheet(text)], nodes, skip)
         parsed.how_read += "" if encoding.lower() == "utf-8" else f"; text in {encoding}"
         return parsed
+    if format == "dot":
+        return read_dot(text, labels=not skip)
     if format in _FROM_TEXT:
         return _FROM_TEXT[format](text)
     lines = read_lines(text)
@@ -169,6 +180,8 @@ def _recognise(text: str, suffix: str) -> str | None:
     ):
         return "dot"
     numbers = re.search(r"^[ \t]*\d[\d \t.]*(#.*)?\r?$", text[:20_000].replace("\r", "\n"), re.MULTILINE)
+    if numbers and TAILLARD_CAPTION.search(text, numbers.end(), 20_000):
+        return "taillard"
     # The title of a shop may speak of times too.
     if separator(re.sub(r"(?m)^\s*#.*", "", text[:20_000]), WEAKEST_RANK - bool(numbers)):
         return "table"
@@ -182,6 +195,8 @@ def _only_reading(lines: Lines) -> ParsedScenario:
     header = lines.row(0)
     if len(header) == 1:
         return read_stg(lines)
+    if len(header) in (5, 6):
+        return taillard_shop(lines)
     if len(header) == 3:
         has_arcs = lines.rows > 1 and len(lines.row(1)) == 2
         return read_birgin(lines) if has_arcs or header[1] == 0 else read_flexible_shop(lines)
@@ -195,6 +210,9 @@ def _only_reading(lines: Lines) -> ParsedScenario:
         raise InputError(
             "this reads as a job shop and as a flexible one: add --format jobshop or --format fjs"
         )
+    if not readings and lines.rows - 1 != header[0]:  # With a line per job, it is a damaged shop.
+        with suppress(InputError):
+            return taillard_shop(lines)
     if not readings:
         causes = [f"read as {format}, {cause}" for cause, format in errors.items()]
         raise InputError("; ".join(causes if len(causes) > 1 else errors))

@@ -55,6 +55,9 @@ def guarded_streams() -> Iterator[None]:
 @contextmanager
 def hang_up_ignored() -> Iterator[None]:
     """A closing terminal sends its signal more than once, and a late one must not cut the writing short."""
+    if not hasattr(signal, "SIGHUP"):  # Windows.
+        yield
+        return
     earlier = signal.signal(signal.SIGHUP, signal.SIG_IGN)
     try:
         yield

@@ -1,9 +1,10 @@
 """What a runtime does: it starts agents and carries their messages. It decides nothing."""
 
-import resource
 import sys
 from collections.abc import Callable, Mapping
 from typing import Any, Literal, NamedTuple, Protocol
+
+import psutil
 
 from bidspan.protocols.records import Traffic
 
@@ -59,6 +60,11 @@ class Transport(Protocol):
 
 
 def own_peak_memory() -> int:
+    try:
+        import resource
+    except ImportError:  # Windows.
+        held = psutil.Process().memory_info()
+        return getattr(held, "peak_wset", held.rss)
     return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024)
 
 

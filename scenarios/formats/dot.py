@@ -6,6 +6,7 @@ Lark parses the language: pydot takes milliseconds for each statement.
 from __future__ import annotations
 
 import re
+from collections import Counter
 from collections.abc import Collection
 from dataclasses import dataclass, field
 from functools import cache
@@ -188,16 +189,29 @@ class _Graph:
         return names
 
 
-def read_dot(text: str) -> ParsedScenario:
+def read_dot(text: str, labels: bool = True) -> ParsedScenario:
     strict, statements = _parse(text)
     graph, root = _Graph(strict), _Scope()
     try:
         graph.declare(statements, root, root.defaults)
     except RecursionError:
         raise InputError("the subgraphs are nested too deeply") from None
-    jobs = [_job(name, attributes) for name, attributes in graph.jobs.items()]
-    edges = [_dependency(tail, head, attributes) for (tail, head, _), attributes in graph.edges.items()]
+    name = (labels and _labels(graph.jobs)) or {vertex: vertex for vertex in graph.jobs}
+    jobs = [_job(name[vertex], attributes) for vertex, attributes in graph.jobs.items()]
+    edges = [_dependency(name[u], name[v], attributes) for (u, v, _), attributes in graph.edges.items()]
     return read_dict(_platform(root.defaults["graph"]) | {"jobs": jobs, "dependencies": edges})
+
+
+def _labels(vertices: dict[str, Attributes]) -> dict[str, str]:
+    """Names for vertices that are only numbered, if all have labels in words. Equal ones keep the number."""
+    labels = {}
+    for vertex, attributes in vertices.items():
+        label = " ".join(re.sub(r"\\[nlr]", " ", attributes.get("label", "").replace(r"\N", vertex)).split())
+        if not vertex.isdecimal() or label.startswith("<") or not any(map(str.isalpha, label)):
+            return {}
+        labels[vertex] = label
+    uses = Counter(labels.values())
+    return {vertex: label if uses[label] == 1 else f"{label} ({vertex})" for vertex, label in labels.items()}
 
 
 def _job(name: str, attributes: Attributes) -> dict[str, Any]:

@@ -1,12 +1,16 @@
 """The shop benchmarks. Each operation becomes a job, and each machine a node that keeps its number."""
 
+import re
+
 import numpy as np
 
 from bidspan.scenarios.arrays import Integers, offsets
 from bidspan.scenarios.data import Times
-from bidspan.scenarios.formats.numbers import Lines, strided
+from bidspan.scenarios.formats.numbers import Lines, read_lines, strided
 from bidspan.scenarios.formats.parsed import ParsedScenario, numbered
 from bidspan.scenarios.limits import check_size
+
+TAILLARD_CAPTION = re.compile(r"^[ \t]*(?:(?:processing )?times|machines)[ \t]*:?[ \t]*\r?$", re.I | re.M)
 
 
 def read_flexible_shop(lines: Lines) -> ParsedScenario:
@@ -50,6 +54,34 @@ def read_job_shop(lines: Lines) -> ParsedScenario:
         raise lines.error(-1, "the last job is cut short; if it is meant to be shorter, end it with -1 -1")
     pairs = strided(begin, lengths, 2)
     return _chains(lengths, *_options(lines, pairs, np.ones_like(pairs), machines, usual_first=0))
+
+
+def read_taillard(text: str) -> ParsedScenario:
+    """A flow shop has a line of times per machine. A job shop has one per job, and then their machines."""
+    lines = read_lines("\n".join(re.sub(r"^\s*[A-Za-z].*", "", line) for line in text.splitlines()))
+    if sum(caption.lower().count("times") for caption in TAILLARD_CAPTION.findall(text)) > 1:
+        raise lines.error(0, "the file holds several instances; save the one that you want by itself")
+    return taillard_shop(lines)
+
+
+def taillard_shop(lines: Lines) -> ParsedScenario:
+    jobs, machines = lines.header((2, 5, 6), "the numbers of jobs and machines, and perhaps seeds and bounds")
+    check_size(jobs=jobs * machines, nodes=machines)
+    given, begin, length = len(lines.row(0)), lines.start[1:-1], np.diff(lines.start[1:])
+    flow = given == 5 or (given == 2 and len(length) == machines and np.all(length == jobs))
+    rows, width = (machines, jobs) if flow else (2 * jobs, machines)
+    lines.require_rows(rows, f"{rows} lines of {'times' if flow else 'times and machines'}")
+    lines.require(length == width, begin, f"the line should hold {width} numbers")
+    cells = strided(begin, length, 1).reshape(rows, width)
+    if flow:
+        node, time = np.tile(np.arange(machines), jobs), lines.times(cells.T.ravel())
+        first = 1
+    else:
+        first = int(not (lines.value[cells[jobs:]] == 0).any())
+        node = lines.numbers_between(cells[jobs:].ravel(), first, machines - 1 + first, "machine") - first
+        time = lines.times(cells[:jobs].ravel())
+    times = Times(np.arange(len(time) + 1), node.astype(np.int32), time)
+    return _chains(np.full(jobs, machines), numbered("M", machines, first), times)
 
 
 def read_birgin(lines: Lines) -> ParsedScenario:
