@@ -29,10 +29,14 @@ class RuntimeOptions(NamedTuple):
     address: str | None = None
     actors: int | None = None
     patience: float = PATIENCE
+    ports: range | None = None
 
 
 class Method(Protocol[Result_co]):
-    """What the driver runs. In-process, its agents work on so many `threads`, or with 0 in turn."""
+    """What the driver runs. In-process, its agents work on so many `threads`, or with 0 in turn.
+
+    If it has `channels` set, its actors talk to this process and to each other directly.
+    """
 
     rule: StopRule
     threads: int
@@ -145,7 +149,12 @@ class Driver:
             warm_up = pool.submit(method.warm_up)
             self.transport = self.resources.enter_context(
                 open_transport(
-                    options.runtime, options.address, threads=method.threads, patience=options.patience
+                    options.runtime,
+                    options.address,
+                    threads=method.threads,
+                    patience=options.patience,
+                    channels=getattr(method, "channels", False),
+                    ports=options.ports,
                 )
             )
             warm_up.result()

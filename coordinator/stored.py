@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 import msgspec
+import numpy as np
 
 from bidspan.scenarios.errors import InputError
 
@@ -19,10 +20,19 @@ def _checkpoint_2(form: Any) -> Any:
     identity, state = form
     history, ticks = state.get("history", {}), state.get("ticks", 1)
     if history:
-        state = {"history": history, "learned": state["standings"]}
+        state = {"history": history, "learned": _learner_state_2(identity["scheme"], *state["standings"][:3])}
     elif identity.get("command") == "solve":
         state = {"best": [state["best"][column] for column in ("order", "node", "start", "finish")]}
     return {"identity": identity, "seconds": history.pop("seconds", 0.0), "ticks": ticks, "state": state}
+
+
+def _learner_state_2(scheme: str, notes: Any, owner: Any, kept: Any) -> Any:
+    """The notes of `critical`, from the fourth field on, become its backup, with a world as a group."""
+    if scheme != "critical":
+        return {"job_state": notes, "makespans": kept.tobytes(), "backups": []}
+    rows = np.column_stack([np.arange(owner.size), owner.ravel(), notes[3:].reshape(9, -1).T])
+    backup = [owner.astype(np.int32).tobytes(), rows.tobytes()]
+    return {"job_state": notes[:2].copy(), "makespans": kept.tobytes(), "backups": [backup]}
 
 
 MIGRATIONS: dict[str, list[Callable[[Any], Any]]] = {"a checkpoint": [_checkpoint_2]}

@@ -5,7 +5,7 @@ import pickle
 import sys
 from collections.abc import Callable
 from contextlib import AbstractContextManager, suppress
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from types import ModuleType
 from typing import Any, TypeVar, cast
@@ -47,6 +47,14 @@ def kernel(function: Function) -> Function:
     with suppress(RuntimeError, OSError):  # No folder for the cache is writable: compile in every run.
         compiled._cache = _Cache(function)
     return cast(Function, compiled)
+
+
+def specialised(function: Any, *arguments: Any, later: tuple[Any, ...] = ()) -> Callable[..., Any]:
+    """A kernel with its first arguments given, to be called with others of exactly the types of `later`.
+
+    An ordinary call works out the types of all arguments again, which takes longer than a round's work.
+    """
+    return partial(function.compile(tuple(map(numba.typeof, (*arguments, *later)))), *arguments)
 
 
 def inlined(function: Function) -> Function:

@@ -34,7 +34,7 @@ class Footprint(NamedTuple):
         """With this many brokers on this machine."""
         return self.baseline("minmin") + brokers * (170 * self.jobs + 32 * self.dependencies)
 
-    def bidding(self, worlds: int, hosts: int) -> int:
+    def bidding(self, worlds: int, hosts: int, backups: bool = False) -> int:
         """With this many hosts on this machine. Between them they hold each node's timeline once."""
         queue = 160 * self.jobs + 8 * self.nodes + 700
         timelines = 16 * (self.options + self.nodes) if hosts else 0

@@ -43,6 +43,9 @@ def learn(
         float, Option(min=0, help="Seeded random crashes per episode, on average.")
     ] = 0.0,
     patience: Annotated[float, Option(help="Seconds of silence after which an actor counts as hung.")] = 10.0,
+    ports: Annotated[
+        str | None, Option(metavar="FIRST-LAST", help="The TCP ports on which the actors may listen.")
+    ] = None,
     checkpoint: options.Checkpoint = None,
     settings: Annotated[
         list[str] | None,
@@ -76,7 +79,6 @@ def learn(
         result,
         chose_actors=on_ray and actors is None,
         chose_time=episodes is None and time_limit is None,
-        on_ray=on_ray,
     )
     deliver(scenario, result, as_json, out, force, "\n".join(hints))
 
@@ -88,13 +90,12 @@ def _setting(text: str) -> tuple[str, str]:
     return name.strip(), value.strip()
 
 
-def _hints(result: Result, *, chose_actors: bool, chose_time: bool, on_ray: bool) -> list[str]:
+def _hints(result: Result, *, chose_actors: bool, chose_time: bool) -> list[str]:
     hints = []
     if chose_actors and any(len(agent.nodes) > 1 for agent in result.agents):
         hints.append(
             f"The nodes were packed onto {len(result.agents)} actors to fit; --actors sets the number."
         )
     if chose_time and not result.optimal and result.stopped in ("done", "time", "stalled"):
-        faster = "--runtime local (far more episodes per second), " if on_ray else ""
-        hints.append(f"For a better schedule: {faster}--time-limit, or `bidspan solve`.")
+        hints.append("For a better schedule: --time-limit, or `bidspan solve`.")
     return hints

@@ -35,6 +35,7 @@ def learn(
     fault_file: str | Path | None = None,
     failure_rate: float = 0.0,
     patience: float = PATIENCE,
+    ports: str | range | None = None,
     checkpoint: str | Path | None = None,
     seed: int = 0,
     settings: Mapping[str, Any] | None = None,
@@ -55,7 +56,9 @@ def learn(
     >>> bidspan.learn(bidspan.read("weiss-i1"), "a2", runtime="local").makespan
     100.0
     """
-    options = RuntimeOptions(runtime_for(runtime, address, "ray"), address, actors, patience)
+    options = RuntimeOptions(
+        runtime_for(runtime, address, "ray"), address, actors, patience, choices.read_ports(ports)
+    )
     announced = choices.read_faults(faults, fault_file)
     for name, value in {"episodes": episodes, "worlds": worlds, "actors": actors}.items():
         choices.require_range(name, value, 1)

@@ -2,6 +2,8 @@
 
 import dataclasses
 import math
+import os
+import re
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any, get_args
@@ -68,6 +70,18 @@ def read_faults(faults: Iterable[str | Fault] | str, file: str | Path | None) ->
     return [spec if isinstance(spec, Fault) else parse_fault(spec) for spec in specs]
 
 
+def read_ports(ports: str | range | None) -> range | None:
+    """The ports on which actors may listen, from FIRST-LAST; by default from BIDSPAN_PORTS, or else any."""
+    ports = os.environ.get("BIDSPAN_PORTS") or None if ports is None else ports
+    if ports is None:
+        return None
+    match = re.fullmatch(r"\s*(\d+)(?:\s*-\s*(\d+))?\s*", str(ports))
+    chosen = range(int(match[1]), int(match[2] or match[1]) + 1) if match else ports
+    if not (isinstance(chosen, range) and chosen and 0 < chosen[0] <= chosen[-1] < 65536):
+        raise InputError(f"ports {ports!r} are not FIRST-LAST from 1 to 65535, such as 20000-20099")
+    return chosen
+
+
 def trace_output(path: str | Path) -> Output:
     def is_trace(file: Path) -> bool:
         """A run that was killed leaves the last line cut short."""
@@ -89,12 +103,21 @@ def choose_worlds(worlds: int | None, scheme: Scheme, scenario: Scenario, hosts:
     size = Footprint.of(scenario)
     if worlds is None:
         usual = max(
-            2, min(scheme.default_worlds, 500_000 // max(size.jobs, 1), 20_000_000 // max(size.options, 1))
+            2,
+            min(
+                scheme.default_worlds(size.jobs),
+                500_000 // max(size.jobs, 1),
+                20_000_000 // max(size.options, 1),
+            ),
         )
-        worlds = affordable_worlds(usual, lambda count: size.bidding(count, hosts))
+        worlds = affordable_worlds(usual, lambda count: size.bidding(count, hosts, scheme.private))
     check_worlds(size.options, size.jobs, worlds)
     fewer = "worlds, " * (worlds > 1) + "actors, " * (hosts > 1) + "jobs or nodes"
-    size.require(size.bidding(worlds, hosts), f"learning in {worlds:,} world{'s' * (worlds > 1)}", fewer)
+    size.require(
+        size.bidding(worlds, hosts, scheme.private),
+        f"learning in {worlds:,} world{'s' * (worlds > 1)}",
+        fewer,
+    )
     return worlds
 
 

@@ -9,6 +9,7 @@ from typing import Any
 from bidspan.coordinator.driver import Driver
 from bidspan.coordinator.market.hooks import Abandoned
 from bidspan.coordinator.market.learning import MarketState, Run, Setup
+from bidspan.coordinator.market.membership import useful_nodes
 from bidspan.coordinator.market.placement import NodePlacement
 from bidspan.coordinator.market.trace import Trace
 from bidspan.coordinator.market.warmup import warm_up
@@ -22,7 +23,7 @@ from bidspan.results.result import Result
 
 
 class MarketMethod:
-    threads = 0
+    threads, channels = 0, True
 
     def __init__(self, driver: Driver, setup: Setup, rule: StopRule, trace: str | Path | None) -> None:
         self._driver, self._setup, self.rule, options = driver, setup, rule, driver.options
@@ -44,7 +45,9 @@ class MarketMethod:
 
     def start(self) -> None:
         driver, ticks, runtime = self._driver, self._setup.ticks, self._driver.options.runtime
-        count = choose_actors(driver.options.actors, ticks.problem.nodes, runtime, self._trace is not None)
+        count = choose_actors(
+            driver.options.actors, int(useful_nodes(ticks.problem).sum()), runtime, self._trace is not None
+        )
         pool = driver.resources.enter_context(ThreadPoolExecutor(cores(), "bidspan")) if self._fused else None
         script = self._script if runtime == "ray" else []
         self._hosts = NodePlacement(

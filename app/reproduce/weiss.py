@@ -75,5 +75,5 @@ def _makespans(name: str, scheme: Scheme, seeds: int) -> Floats:
     makespans = np.empty((LATE.stop, seeds))
     for episode in makespans:
         run.step(StopRule())
-        episode[:] = ticks.to_units(run.learned.kept)
+        episode[:] = ticks.to_units(np.frombuffer(run.learned.makespans, np.int64))
     return makespans

@@ -1,46 +1,52 @@
-"""One episode by messages: the coordinator offers jobs, awards the lowest bids, and marks the end.
+"""One episode by messages: the coordinator offers jobs, awards the lowest bids, and announces the makespans.
 
-When an actor is lost, every host is given its memory and the episode's awards again, and the episode goes on
+When an actor is lost, every host is given its backup and the episode's awards again, and the episode goes on
 from where it stood. All draws are keyed by what they decide, so the result is that of an undisturbed run.
 """
 
 import itertools
-import time
-from collections import Counter
-from collections.abc import Callable, Iterable, Mapping
-from functools import partial
-from typing import Any
+from collections.abc import Callable, Mapping
+from functools import cached_property
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from bidspan.coordinator.market.hooks import EpisodeHooks
 from bidspan.coordinator.market.membership import own_options
-from bidspan.coordinator.market.rounds import make_awards, make_offers, post_all, uphold
-from bidspan.coordinator.market.state import LearnerState, judge
+from bidspan.coordinator.market.state import LearnerState
 from bidspan.coordinator.runtime.supervisor import Supervisor
-from bidspan.protocols.market.critical.memory import ESTIMATE, ONWARD
-from bidspan.protocols.market.queue import new_queue
-from bidspan.protocols.market.scheme import Scheme
-from bidspan.protocols.market.views import unsigned, views_of
-from bidspan.protocols.messages import (
+from bidspan.protocols.baselines.ranks import heights
+from bidspan.protocols.market.messages import (
     AWARD,
     BID,
     OFFER,
     BidRequest,
-    Collect,
     Configure,
-    Open,
-    Receipt,
+    JobState,
+    Restore,
+    Rows,
     Settle,
     Terms,
-    Verdict,
 )
+from bidspan.protocols.market.queue import new_queue
+from bidspan.protocols.market.rounds import (
+    address,
+    find_interest,
+    make_awards,
+    make_offers,
+    new_round,
+    post_all,
+    uphold,
+)
+from bidspan.protocols.market.scheme import Scheme
+from bidspan.protocols.market.views import unsigned, views_of
 from bidspan.scenarios.arrays import Indices, Integers
-from bidspan.scenarios.errors import RunError
+from bidspan.scenarios.compiled import specialised
 from bidspan.scenarios.problem import Problem
 
-WIDEST_ROUND = 8
-_POST_SECONDS = 30.0  # How long payments may be under way between living actors before they count as lost.
+WINDOW, WIDEST_ROUND = 48, 8
+"""How many jobs of a world a round looks at, and how many of them it may put to auction."""
+
 _EPOCHS = itertools.count()
 
 
@@ -48,177 +54,175 @@ class _ActorLost(Exception):
     """An actor was lost and replaced."""
 
 
+class _Kernels(NamedTuple):
+    make_offers: Callable[[], int]
+    address: Callable[[int, int, int, int], tuple[int, int]]
+    make_awards: Callable[[int, int, Any], int]
+
+
 class Market:
-    """The market on one platform. `host_of` gives each node's host, or -1 if it is absent."""
+    """The market on one platform, from episode `first` on. `host_of` gives each node's host, or -1."""
 
     def __init__(
         self,
         supervisor: Supervisor,
+        hooks: EpisodeHooks,
         problem: Problem,
         host_of: Indices,
         scheme: Scheme,
         terms: Terms,
-        hooks: EpisodeHooks,
+        learned: LearnerState,
+        first: int,
     ) -> None:
-        self.supervisor, self.host_of, self.scheme, self.terms, self.hooks = (
-            supervisor,
-            host_of,
-            scheme,
-            terms,
-            hooks,
-        )
+        self.supervisor, self.hooks, self.host_of, self.learned = supervisor, hooks, host_of, learned
+        self.scheme, self.terms, self._first = scheme, terms, first
         self.hosts: list[int] = np.unique(host_of[host_of >= 0]).tolist()
         self.views, self._options = views_of(problem.graph), unsigned(problem.options)
         self.queue = new_queue(self._options, problem.nodes, terms.worlds, scheme.choice != "earliest")
-        self.rules = scheme.kernel_parameters(terms.span, terms.worlds)
-        one_by_one = self.queue.idle_only or hooks.tracing
-        self._width = 1 if one_by_one else min(WIDEST_ROUND, int((host_of >= 0).sum()))
-        self._offers, self._lowest = (np.zeros(terms.worlds * self._width, row) for row in (OFFER, BID))
+        window = 1 if self.queue.idle_only or hooks.tracing else WINDOW
+        width = min(WIDEST_ROUND, int((host_of >= 0).sum()))
+        self._round, self._height = new_round(self.queue, host_of, window, width), heights(problem)
         self._log = np.empty(terms.worlds * problem.jobs, AWARD)
-        self._blank = set(self.hosts)
-        self.restore = True
-        """Whether the hosts' memory must be replaced from the learner state at the next opening."""
-        self.model: Integers | None = None
-        """Set between episodes, if worlds are to adopt the memory of others."""
+        # `address` writes one row ahead of those that it keeps.
+        self._told, self._offers = (
+            Rows(len(self._log) + 1, AWARD),
+            Rows(len(self._round.offers) + 1, OFFER),
+        )
+        self.offered = learned.job_state[: 2 if scheme.private else 1]
+        self._unfinished = False
+        self._begun: tuple[int, bool] | None = None
+        supervisor.blank.update(self.hosts)
 
-    def prepare(self) -> None:
-        """Tell the hosts their times, one host at a time so that only one copy is ever under way."""
-        while self._blank:
-            host = min(self._blank)
-            if self.supervisor.exchange({host: self._equipment(host)}):
-                self._blank.remove(host)
+    def configure(self) -> None:
+        """Tell new hosts their times, one at a time so that only one copy is ever under way."""
+        while blank := self.supervisor.blank:
+            host, self._begun = min(blank), None
+            blank.remove(host)
+            own, contested = (
+                own_options(self._options, self.host_of == host),
+                np.diff(self._options.start) > 1,
+            )
+            public = contested, self._height, self.views, self.scheme, self.terms, len(self._round.offers)
+            self.supervisor.exchange({host: Configure(host, self.host_of, own, *public, self.hooks.tracing)})
 
-    def _equipment(self, host: int) -> Configure:
-        """The only use of the table of times: a new actor is handed its nodes' columns."""
-        own, contested = own_options(self._options, self.host_of == host), np.diff(self._options.start) > 1
-        tracing = self.hooks.tracing
-        return Configure(host, self.host_of, own, contested, self.views, self.scheme, self.terms, tracing)
+    def begin(self, episode: int, *, disrupted: bool = False) -> None:
+        """Have all hosts ready for the episode, as they are once they have settled the one before."""
+        if self._unfinished:
+            self._begun = None
+        self._episode, self._logged, self._unfinished = (episode, disrupted), 0, True
+        self._persevere(lambda: None)
+        self._heard = dict.fromkeys(self.hosts, 0)
+        self.mirrored = np.frombuffer(self.learned.mirrored, np.bool_)
 
-    def auction(self, episode: int, learned: LearnerState, standing: Any = None, opens: int = 0) -> Any:
+    def auction(self, standing: Any = None, opens: int = 0) -> Any:
         """Award every job, and return the awards. Those `standing` hold; the rest start from `opens`."""
-        self.post(episode, learned)
-        estimates, key, shuffled = learned.notes[0], self.terms.key, self.rules is None
-        post_all(self.queue, self.views, estimates, key, episode, learned.mirrored, shuffled)
+        estimates, mirrored, shuffled = self.offered[0], self.mirrored, not self.scheme.private
+        self._awarded = self._log[: len(mirrored) * estimates.shape[1]]
+        post_all(
+            self.queue,
+            self.views,
+            self._round,
+            estimates,
+            mirrored,
+            self.terms.key,
+            self._episode[0],
+            shuffled,
+        )
         if standing is not None:
             self._log[: len(standing)], self._logged = standing, len(standing)
+            self._log["booked"] = False
             uphold(self.queue, self.views, standing)
             self.queue.progress["clock"] = opens
+        self.hooks.begin(mirrored=bool(mirrored[0]))
         self._persevere(self._rounds)
-        return self._log
+        return self._awarded
 
-    def post(self, episode: int, learned: LearnerState) -> None:
-        self._episode, self._learned, self._mirrored = episode, learned, learned.mirrored.copy()
-        self._logged, self._opened = 0, False
-        if self.hooks.trace:
-            self.hooks.trace.mirrored = bool(self._mirrored[0])
+    def settle(self) -> Integers:
+        """Announce the makespans, and file what the hosts report once they have paid and learned."""
+        makespans = self.queue.progress["makespan"][: len(self.mirrored)].copy()
+        reports = self._persevere(lambda: self._payments(makespans))
+        self.file(reports, self._episode[0] + 1)
+        self.supervisor.traffic.payment_messages += sum(report.letters for report in reports)
+        self.supervisor.traffic.payment_bytes += sum(report.size for report in reports)
+        self.hooks.settled(self.queue.runs[0], reports)
+        return makespans
 
-    def settle(self) -> Verdict:
-        """Have the hosts pay each other and learn, and file the estimates that they return."""
-        learned, makespans = self._learned, self.queue.progress["makespan"].copy()
-        verdict = Verdict(makespans, learned.kept.copy(), np.ones(len(makespans), np.bool_))
-        mirrored = self._mirrored.copy()
-        if self.rules is not None:
-            judge(self.rules, self.terms.key, self._episode, verdict, mirrored)
-        for receipt in self._persevere(lambda: self._payments(verdict)):
-            learned.file(receipt.notes)
-        learned.kept[verdict.kept], learned.mirrored[:] = makespans[verdict.kept], mirrored
+    def file(self, reports: list[Any], next_episode: int) -> None:
+        self.learned.file(reports)
+        self._begun, self._unfinished = (next_episode, False), False
         self.supervisor.progressed()
-        return verdict
 
     def finish_faults(self) -> None:
         """Inject the faults that were waiting for payments, in an episode that has none."""
-        self._persevere(self._inject_and_notice)
-
-    def _inject_and_notice(self) -> None:
-        self.hooks.paying()
-        if self.supervisor.injected:
-            self._exchange(dict.fromkeys(self.supervisor.injected, Collect()))
-
-    def open(self) -> None:
-        self.prepare()
-        self._heard = dict.fromkeys(self.hosts, 0)
-        plain = Open(next(_EPOCHS), self._episode, self._mirrored, self._learned.kept, self.model, None)
-        restore = self.restore and self.rules is not None
-        self._exchange(
-            {
-                host: plain._replace(memory=self._notes(host, self._learned.owner)) if restore else plain
-                for host in self.hosts
-            }
-        )
-        self._opened, self.restore, self.model = True, False, None
+        self._persevere(lambda: self._exchange_with_faults({}))
 
     def _persevere(self, phase: Callable[[], Any]) -> Any:
         while True:
             try:
-                if not self._opened:
-                    self.open()
+                self.configure()
+                if self._begun != self._episode:
+                    self._restore()
                 return phase()
             except _ActorLost:
-                self._opened, self.restore = False, True
+                pass
 
-    def _exchange(self, messages: Mapping[int, Any]) -> dict[int, Any]:
-        replies = self.supervisor.exchange(messages)
-        if len(replies) < len(messages):
-            self._blank |= messages.keys() - replies.keys()
+    def _restore(self) -> None:
+        (episode, disrupted), learned = self._episode, self.learned
+        backups = {host: learned.backup_for(host, self.host_of, self.hosts[0]) for host in self.hosts}
+        about = episode, self._first, disrupted, learned.makespans
+        learned.file(
+            list(self._exchange({host: Restore(*about, backups[host]) for host in backups}).values())
+        )
+        self._log["booked"][: self._logged] = False
+        self._begun, self._heard = self._episode, dict.fromkeys(self.hosts, 0)
+
+    def _exchange(self, messages: Mapping[int, Any], meanwhile: Any = None) -> dict[int, Any]:
+        replies = self.supervisor.exchange(messages, meanwhile)
+        if self.supervisor.blank:
             raise _ActorLost
         return replies
 
+    @cached_property
+    def _kernels(self) -> _Kernels:
+        """Made on first use, since the fused loop needs none of them."""
+        queue, round_, log = self.queue, self._round, self._log
+        find_interest(queue, self.views, round_)
+        return _Kernels(
+            specialised(make_offers, queue, round_, self.offered),
+            specialised(address, round_, log, self._told.array, self._offers.array, later=(0, 0, 0, 0)),
+            specialised(make_awards, queue, self.views, round_, log, later=(0, 0, np.frombuffer(b"", BID))),
+        )
+
     def _rounds(self) -> None:
-        asked = np.zeros(self.hosts[-1] + 1, np.bool_)
-        while self._logged < len(self._log):
-            asked.fill(False)
-            offers = self._offers[: make_offers(self.queue, self._width, self._offers, self.host_of, asked)]
-            call = partial(BidRequest, offers=offers.tobytes(), tags=self._tags(offers))
-            calls = self._with_news(np.flatnonzero(asked).tolist(), call)
-            bids = np.frombuffer(b"".join(self._exchange(calls).values()), BID)
-            awards = self._log[self._logged :]
-            count = make_awards(self.queue, self.views, offers, bids, self._lowest[: len(offers)], awards)
-            self._logged += count
-            self.hooks.awarded(offers, bids, awards[:count], last=self._logged == len(self._log))
+        kernels, asked = self._kernels, self._round.asked
+        while (logged := self._logged) < len(self._awarded):
+            count = kernels.make_offers()
+            requests = {host: BidRequest(*self._news(host, count)) for host in asked.nonzero()[0].tolist()}
+            bids = np.frombuffer(b"".join([reply.rows for reply in self._exchange(requests).values()]), BID)
+            self._logged = kernels.make_awards(logged, count, bids)
+            self.hooks.awarded(self._round.offers, bids, self._awarded, logged, self._logged)
             self.supervisor.progressed()
 
-    def _tags(self, offers: Any) -> bytes:
-        if self.rules is None:
-            return b""
-        return self._learned.notes[[[ESTIMATE], [ONWARD]], offers["world"], offers["job"]].T.tobytes()
+    def _news(self, host: int, offers: int) -> tuple[bytes, bytes]:
+        told, offered = self._kernels.address(host, self._heard[host], self._logged, offers)
+        self._heard[host] = self._logged
+        return self._told.first(told), self._offers.first(offered)
 
-    def _with_news(self, hosts: Iterable[int], message: Callable[[bytes], Any]) -> dict[int, Any]:
-        """A message for each host with the awards that it has not heard. Hosts equally informed share one."""
-        since = {host: self._heard[host] for host in hosts}
-        messages = {
-            first: message(self._log[first : self._logged].tobytes()) for first in set(since.values())
-        }
-        self._heard |= dict.fromkeys(since, self._logged)
-        return {host: messages[first] for host, first in since.items()}
+    def _payments(self, makespans: Integers) -> list[Any]:
+        if self.scheme.private:
+            states = dict.fromkeys(self.hosts, JobState())
+        else:
+            states = self.learned.job_states(self.queue.runs["node"], self.host_of, self.hosts)
+        epoch, announced = next(_EPOCHS), makespans.tobytes()
+        news = {host: self._news(host, 0)[0] if self._logged else b"" for host in self.hosts}
+        replies = self._exchange_with_faults(
+            {h: Settle(epoch, news[h], announced, states[h]) for h in self.hosts}
+        )
+        return [replies[host] for host in self.hosts]
 
-    def _notes(self, host: int, owner: Indices) -> Any:
-        return self._learned.notes_of(owner, self.host_of == host)
-
-    def _payments(self, verdict: Verdict) -> list[Receipt]:
-        """Prompt the hosts to which letters are under way, until each has settled all its jobs."""
-        messages = self._with_news(self.hosts, partial(Settle, verdict=verdict, notes=None))
-        if self.rules is None:
-            executor = self.queue.runs["node"].astype(np.int32)
-            messages = {
-                host: message._replace(notes=self._notes(host, executor))
-                for host, message in messages.items()
-            }
-        receipts: dict[int, Receipt] = {}
-        letters: Counter[int] = Counter()
-        deadline = time.monotonic() + _POST_SECONDS
-        while messages:
-            for host, receipt in self._exchange(messages).items():
-                if host not in receipts or receipt.letters > receipts[host].letters:
-                    deadline = time.monotonic() + _POST_SECONDS
-                receipts[host] = receipt
-                letters.update(receipt.paid)
-                self.supervisor.traffic.payment_messages += len(receipt.paid)
-                self.supervisor.traffic.payment_bytes += receipt.size
-            unsettled = [host for host in self.hosts if receipts[host].notes is None]
-            messages = {host: Collect() for host in unsettled if letters[host] > receipts[host].letters}
-            messages = messages or dict.fromkeys(unsettled, Collect())
-            self._inject_and_notice()
-            if messages and time.monotonic() > deadline:
-                raise RunError(f"payments between the actors did not arrive within {_POST_SECONDS:g} s")
-        self.hooks.settled(self.queue.runs[0], receipts.values())
-        return list(receipts.values())
+    def _exchange_with_faults(self, messages: Mapping[int, Any]) -> dict[int, Any]:
+        """A host that was struck after it had replied is asked once more, so that its loss shows now."""
+        replies = self._exchange(messages, self.hooks.paying)
+        if self.supervisor.injected:
+            self._exchange(dict.fromkeys(self.supervisor.injected, BidRequest()))
+        return replies

@@ -1,91 +1,40 @@
-"""The market's loop, compiled, for a single host in this process.
+"""Runs the compiled loops on threads, in place of messages to the one host in this process."""
 
-The steps are those of `rounds` and of the node agent, in the same order; only the messages between them are
-left out. Worlds do not interact between selections, so each runs on its own, and threads share them out.
-"""
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 
-from typing import Any, NamedTuple
+from bidspan.coordinator.market.auction import Market
+from bidspan.coordinator.runtime.local import LocalTransport
+from bidspan.protocols.market.fused import EpisodeBatch, auction_worlds
 
-from bidspan.agents.learners import PaymentState, learn, own_time, prepare, settle
-from bidspan.coordinator.market.state import LearnerState
-from bidspan.protocols.draws import episode_key
-from bidspan.protocols.market.bidder import BidderState, begin, bid, hear
-from bidspan.protocols.market.critical.memory import ESTIMATE, ONWARD
-from bidspan.protocols.market.critical.scheme import CriticalParameters, keeps, next_side
-from bidspan.protocols.market.queue import ReadyQueue, award, next_job, post
-from bidspan.protocols.market.views import GraphView, GraphViews
-from bidspan.scenarios.arrays import Floats, Integers, signed
-from bidspan.scenarios.compiled import inlined, kernel
+_WORTH_A_THREAD = 4000  # Placements; with fewer, waking a thread costs more than it saves.
 
 
-class EpisodeBatch(NamedTuple):
-    """The `makespans` by world and episode of one batch; and per world, its first best episode's `runs` and
-    `side`, kept only if its makespan is below `to_beat`.
-    """
+class FusedRunner:
+    """The market must have begun the episode."""
 
-    makespans: Integers
-    to_beat: Integers
-    runs: Any
-    side: Integers
+    def __init__(self, transport: LocalTransport, pool: ThreadPoolExecutor, threads: int) -> None:
+        self._transport, self._pool, self._threads = transport, pool, threads
 
+    def episodes(self, market: Market, most: int, to_beat: int) -> EpisodeBatch | None:
+        """Up to `most` whole episodes; None if the scheme has no loop for them."""
+        learner = self._transport.agents[0].learner
+        batch: EpisodeBatch | None = learner.play(market.queue, most, to_beat, self._share_out)
+        if batch is not None:
+            market.file([learner.report()], learner.episode)
+        return batch
 
-@kernel
-def auction(
-    queue: ReadyQueue, bidder: BidderState, view: GraphView, world: int, notes: Floats, shuffled: bool
-) -> None:
-    estimate, onward = notes[ESTIMATE, world], notes[min(ONWARD, len(notes) - 1), world]
-    post(queue, view, world, estimate, bidder.parameters[world].key, shuffled)
-    for _ in range(len(estimate)):
-        job = next_job(queue, world)
-        tag = estimate[job], onward[job]
-        _, node, start, finish = bid(bidder, view, world, job, queue.progress[world].clock, tag)
-        award(queue, view, world, job, node, start, finish)
-        hear(bidder, world, job, node, start, finish)
+    def auction(self, market: Market) -> None:
+        """One episode's rounds. The market settles it as usual."""
+        bidder = self._transport.agents[0].learner.bidder
+        state = market.queue, bidder, market.views, market.offered, not market.scheme.private
+        self._share_out(lambda first, end: auction_worlds(first, end, *state), market.terms.worlds, 1)
 
-
-@kernel
-def auction_worlds(
-    first: int, end: int, queue: ReadyQueue, bidder: BidderState, views: GraphViews, notes: Floats
-) -> None:
-    for world in range(first, end):
-        auction(queue, bidder, views[0], world, notes, True)
-
-
-@kernel
-def run_episodes(
-    first: int,
-    end: int,
-    queue: ReadyQueue,
-    bidder: BidderState,
-    payments: PaymentState,
-    views: GraphViews,
-    rules: CriticalParameters,
-    learned: LearnerState,
-    key: int,
-    episode: int,
-    batch: EpisodeBatch,
-) -> None:
-    """Whole episodes of `critical`, from `episode` on."""
-    for world in range(first, end):
-        for offset in range(batch.makespans.shape[1]):
-            draws, side = episode_key(key, episode + offset, world), signed(learned.mirrored[world])
-            begin(bidder, world, draws, side)
-            prepare(rules, bidder, world, episode + offset, learned.kept[world])
-            auction(queue, bidder, views[side], world, bidder.memory.notes, False)
-            makespan = batch.makespans[world, offset] = queue.progress[world].makespan
-            _keep_if_best(batch, world, side, makespan, queue.runs[world])
-            kept = keeps(rules, draws, world, makespan, learned.kept[world])
-            if kept:
-                learned.kept[world] = makespan
-                own_time(bidder, payments.ledger, world)
-                settle(bidder, payments, views, world, True, True, 1.0)
-            learn(rules, bidder, payments.ledger, views, world, kept, learned.kept[world])
-            learned.mirrored[world] = next_side(rules, side)
-
-
-@inlined
-def _keep_if_best(batch: EpisodeBatch, world: int, side: int, makespan: int, runs: Any) -> None:
-    if makespan < batch.to_beat[world]:
-        batch.to_beat[world], batch.side[world] = makespan, side
-        for job in range(len(runs)):
-            batch.runs[world, job] = runs[job]
+    def _share_out(self, work: Callable[[int, int], None], count: int, episodes: int) -> None:
+        placements = self._transport.agents[0].learner.bidder.runs.size * episodes
+        shares = max(1, min(self._threads, count, placements // _WORTH_A_THREAD))
+        bounds = [count * share // shares for share in range(shares + 1)]
+        others = [self._pool.submit(work, *bounds[i : i + 2]) for i in range(1, shares)]
+        work(*bounds[:2])
+        for other in others:
+            other.result()

@@ -5,13 +5,13 @@ import numpy as np
 from msgspec import field
 
 from bidspan.coordinator.market.state import LearnerState
-from bidspan.protocols.market.critical.scheme import GENERATION
 from bidspan.protocols.market.views import unmirrored
 from bidspan.protocols.records import FaultRecord
 from bidspan.scenarios.arrays import Floats, Indices, Integers
 from bidspan.scenarios.problem import NEVER, Plan
 
 WATCHED_JOBS = 40
+_SAMPLE_STEP = 20
 
 
 class Stretch(msgspec.Struct):
@@ -51,9 +51,9 @@ class History(msgspec.Struct):
         return self.stretches[-1]
 
     def extend(self, makespans: Integers) -> None:
-        """Add episodes, given their makespans by world and episode."""
-        self.best += makespans.min(axis=0).tobytes()
-        self.mean += (makespans.sum(axis=0, dtype=np.float64) / len(makespans)).tobytes()
+        """Add episodes, given their makespans by episode and world."""
+        self.best += makespans.min(axis=1).tobytes()
+        self.mean += (makespans.sum(axis=1, dtype=np.float64) / makespans.shape[1]).tobytes()
         self.present.last = self.episodes
 
     def improve(self, episode: int, makespan: int, plan: Plan, mirrored: bool) -> None:
@@ -64,13 +64,15 @@ class History(msgspec.Struct):
     def next_sample(self) -> int:
         """Every episode at first, then ever more rarely, so that memory hardly grows."""
         latest = self.sampled[-1] if self.sampled else 0
-        return latest + 1 if latest < 2 * GENERATION else -(-latest * 11 // (10 * GENERATION)) * GENERATION
+        return (
+            latest + 1 if latest < 2 * _SAMPLE_STEP else -(-latest * 11 // (10 * _SAMPLE_STEP)) * _SAMPLE_STEP
+        )
 
-    def sample(self, learned: LearnerState, field: int) -> None:
+    def sample(self, learned: LearnerState) -> None:
         if self.episodes >= self.next_sample():
             self.sampled.append(self.episodes)
-            self.estimates.append(learned.notes[field, 0, watched(learned.notes.shape[2])])
-            self.keepers = learned.owner[0].copy()
+            estimates, self.keepers = learned.sample()
+            self.estimates.append(estimates[watched(len(estimates))])
 
     def curve(self) -> tuple[Floats, Floats]:
         return np.frombuffer(self.best, np.int64).astype(np.float64), np.frombuffer(self.mean).copy()

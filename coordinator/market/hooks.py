@@ -8,7 +8,7 @@ import numpy as np
 from bidspan.coordinator.market.trace import Trace
 from bidspan.coordinator.runtime.supervisor import Supervisor
 from bidspan.protocols.faults import Fault
-from bidspan.protocols.messages import Receipt
+from bidspan.protocols.market.messages import PAYMENT, Report
 from bidspan.protocols.records import FaultRecord
 
 
@@ -35,24 +35,31 @@ class EpisodeHooks:
             self.trace.episode = episode
         self._inject(lambda fault: not (fault.payments or fault.time))
 
-    def awarded(self, offers: Any, bids: Any, awards: Any, *, last: bool) -> None:
-        """A fault is injected when the first world's awards reach its time, or else with the last award."""
+    def begin(self, *, mirrored: bool) -> None:
         if self.trace:
-            self.trace.round(offers, bids, awards)
+            self.trace.mirrored = mirrored
+
+    def awarded(self, offers: Any, bids: Any, log: Any, first: int, end: int) -> None:
+        """A round has filled the log from `first` to `end`.
+
+        A fault is injected when the first world's awards reach its time, or else with the last award.
+        """
+        if self.trace:
+            self.trace.round(offers, bids, log[first:end])
         if self._faults:
-            now = np.inf if last else self._units(awards["start"][awards["world"] == 0].max(initial=0))
+            starts = log["start"][first:end][log["world"][first:end] == 0]
+            now = np.inf if end == len(log) else self._units(starts.max(initial=0))
             self._inject(lambda fault: not fault.payments and (fault.time or 0) <= now)
-        if self._over():
+        if end < len(log) and self._over():
             raise Abandoned
 
     def paying(self) -> None:
         self._inject(lambda _: True)
-        if not self._supervisor.injected and self._over():
-            raise Abandoned
 
-    def settled(self, runs: Any, receipts: Iterable[Receipt]) -> None:
+    def settled(self, runs: Any, reports: Iterable[Report]) -> None:
         if self.trace:
-            self.trace.payments(runs, sorted(entry for receipt in receipts for entry in receipt.trace))
+            rows = np.frombuffer(b"".join(report.trace for report in reports), PAYMENT)
+            self.trace.payments(runs, sorted(rows[["job", "amount"]].tolist()))
 
     def _inject(self, due: Callable[[Fault], bool]) -> None:
         """A host with an injected fault takes its next fault after it has been replaced."""

@@ -8,18 +8,17 @@ import msgspec
 import numpy as np
 from msgspec.structs import replace
 
-from bidspan.agents.node import adopt
 from bidspan.coordinator.market.auction import Market
+from bidspan.coordinator.market.fused import FusedRunner
 from bidspan.coordinator.market.history import History, Stretch
 from bidspan.coordinator.market.membership import Membership, split_at
 from bidspan.coordinator.market.placement import NodePlacement
-from bidspan.coordinator.market.state import LearnerState, initial_state
+from bidspan.coordinator.market.state import LearnerState
 from bidspan.coordinator.stopping import Status, StopRule
 from bidspan.protocols.draws import seed_key
 from bidspan.protocols.faults import Fault, random_crashes
-from bidspan.protocols.market.critical.scheme import GENERATION
+from bidspan.protocols.market.messages import Terms
 from bidspan.protocols.market.scheme import Scheme
-from bidspan.protocols.messages import Terms
 from bidspan.protocols.records import FaultRecord
 from bidspan.scenarios.bounds import lower_bound
 from bidspan.scenarios.errors import InputError, RunError
@@ -53,9 +52,7 @@ class Run:
     def __init__(self, setup: Setup, state: MarketState | None = None) -> None:
         self.setup, self.scheme, problem = setup, setup.scheme, setup.ticks.problem
         self.history = state.history if state else History()
-        self.learned = (
-            state.learned if state else initial_state(self.scheme, problem, setup.worlds, setup.seed)
-        )
+        self.learned = state.learned if state else LearnerState.initial(self.scheme, problem, setup.worlds)
         shortest = np.minimum.reduceat(problem.options.time, problem.options.start[:-1])
         span = max(float(shortest.sum()) / max(problem.jobs, 1), 1.0)
         self.terms = Terms(seed_key(setup.seed), setup.worlds, setup.ticks.tick, span)
@@ -76,10 +73,9 @@ class Run:
     def open_market(self, hosts: NodePlacement) -> None:
         present = self.setup.membership.platforms[self.history.present.platform].present
         self.hosts, host_of = hosts, hosts.staff(present)
-        self.market = Market(
-            hosts.supervisor, self.ticks.problem, host_of, self.scheme, self.terms, hosts.hooks
-        )
-        self.market.prepare()
+        about = self.scheme, self.terms, self.learned, self.history.present.first
+        self.market = Market(hosts.supervisor, hosts.hooks, self.ticks.problem, host_of, *about)
+        self.market.configure()
 
     def step(self, rule: StopRule, over: Callable[[], object] = bool) -> None:
         """The next episode or, where the compiled loop can take them, the next few."""
@@ -88,57 +84,44 @@ class Run:
             self._change_platform(change, episode)
         failures = self._faults(episode)
         self.hosts.hooks.expect(episode, failures, bool if change else over)
+        self.market.begin(episode, disrupted=change is not None)
         if change:
             self._disrupted(episode)
         elif self.hosts.fused_runner is None or failures:
-            self.market.auction(episode, self.learned)
+            self.market.auction()
             self._settle(episode)
-        elif self.market.rules:
-            self._run_fused(episode, rule)
-        else:
-            self.hosts.fused_runner.auction(self.market, episode, self.learned)
+        elif not self._run_fused(self.hosts.fused_runner, episode, rule):
+            self.hosts.fused_runner.auction(self.market)
             self._settle(episode)
-        self._select()
+        self.history.sample(self.learned)
 
     def _settle(self, episode: int) -> None:
-        mirrored = self.learned.mirrored.copy()
-        makespans = self.market.settle().makespan
-        self.history.extend(makespans[:, None])
+        market, makespans = self.market, self.market.settle()
+        self.history.extend(makespans[None])
         if makespans[world := int(makespans.argmin())] < self.history.present.makespan:
-            self.history.improve(
-                episode, int(makespans[world]), as_plan(self.market.queue.runs[world]), mirrored[world]
-            )
+            plan = as_plan(market.queue.runs[world])
+            self.history.improve(episode, int(makespans[world]), plan, market.mirrored[world])
 
-    def _run_fused(self, episode: int, rule: StopRule) -> None:
+    def _run_fused(self, runner: FusedRunner, episode: int, rule: StopRule) -> bool:
         """Up to the next episode at which anything else may happen, so that its length changes no result."""
-        assert self.hosts.fused_runner is not None
         history, began = self.history, time.perf_counter()
         last = min(
-            -(-episode // GENERATION) * GENERATION,
             max(history.next_sample(), episode),
             rule.most_work(self.status()),
             episode + int(_LONGEST_BATCH / self._episode_seconds) if self._episode_seconds else episode,
             *(fault.episode - 1 for fault in self.setup.faults if fault.episode > episode),
             episode if self.setup.failure_rate or episode == rule.last_fault else np.inf,
         )
-        count = max(1, int(last) - episode + 1)
-        batch = self.hosts.fused_runner.episodes(
-            self.market, episode, count, self.learned, history.present.makespan
-        )
-        offset, world = map(int, np.unravel_index(batch.makespans.T.argmin(), batch.makespans.T.shape))
-        if (makespan := int(batch.makespans[world, offset])) < history.present.makespan:
+        batch = runner.episodes(self.market, max(1, int(last) - episode + 1), history.present.makespan)
+        if batch is None:
+            return False
+        offset, world = divmod(int(batch.makespans.argmin()), batch.makespans.shape[1])
+        if (makespan := int(batch.makespans[offset, world])) < history.present.makespan:
             history.improve(episode + offset, makespan, as_plan(batch.runs[world]), bool(batch.side[world]))
         finished = rule.at_bound and episode >= rule.last_fault and makespan <= self.bound
-        history.extend(batch.makespans[:, : offset + 1] if finished else batch.makespans)
-        self._episode_seconds = (time.perf_counter() - began) / count
-
-    def _select(self) -> None:
-        learned, scheme = self.learned, self.scheme
-        self.history.sample(learned, scheme.sampled_field)
-        if (model := scheme.worlds_to_adopt(learned.kept, self.history.episodes)) is not None:
-            self.market.model = model
-            adopt(learned.notes, learned.owner, model)
-            learned.kept[:], learned.mirrored[:] = learned.kept[model], learned.mirrored[model]
+        history.extend(batch.makespans[: offset + 1] if finished else batch.makespans)
+        self._episode_seconds = (time.perf_counter() - began) / len(batch.makespans)
+        return True
 
     def _faults(self, episode: int) -> list[tuple[int, Fault]]:
         setup, host_of = self.setup, self.market.host_of
@@ -164,21 +147,20 @@ class Run:
 
         The episode mixes two platforms, so it counts for neither one's best, and nobody learns from it.
         """
-        self.scheme.on_new_platform(self.learned.notes, self.learned.kept, self.learned.mirrored)
-        self.market.restore = True
-        awards, lost = self.market.auction(episode, self.learned), []
+        awards, lost = self.market.auction(), []
         while change := self._next_change(episode):
             moment = self.ticks.to_ticks(change.time or 0)
             leaver = self.setup.membership.number[change.node] if change.kind == "leave" else -1
             standing, cut = split_at(awards, moment, leaver)
             cut_here = [
-                [job, node, start, moment] for world, job, node, start, _ in cut.tolist() if world == 0
+                [job, node, start, moment] for world, job, node, _, start, _ in cut.tolist() if world == 0
             ]
             lost += cut_here
             self._change_platform(change, episode + 1, cut_here[0][0] if cut_here else None)
-            awards = self.market.auction(episode, self.learned, standing, moment)
+            self.market.begin(episode, disrupted=True)
+            awards = self.market.auction(standing, moment)
         self.history.disruptions.append((episode, as_plan(self.market.queue.runs[0]), lost))
-        self.history.extend(self.market.queue.progress["makespan"][:, None].copy())
+        self.history.extend(self.market.queue.progress["makespan"][None])
         self.market.finish_faults()
 
     def _change_platform(self, change: Fault, first_episode: int, lost: int | None = None) -> None:
@@ -190,7 +172,6 @@ class Run:
         history.faults += [*self.hosts.take_faults(), record]
         self._enter_platform(history.present.platform + 1)
         history.stretches.append(Stretch(history.present.platform + 1, first_episode))
-        self.scheme.on_new_platform(self.learned.notes, self.learned.kept, self.learned.mirrored)
         self.open_market(self.hosts)
         history.faults[-1] = replace(record, recovery_seconds=time.perf_counter() - began)
 

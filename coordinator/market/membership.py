@@ -8,7 +8,7 @@ import numpy as np
 from bidspan.protocols.faults import Fault
 from bidspan.scenarios.arrays import Flags, Floats, Indices, offsets, rows
 from bidspan.scenarios.errors import InputError
-from bidspan.scenarios.problem import Options
+from bidspan.scenarios.problem import Options, Problem
 
 
 class Platform(NamedTuple):
@@ -62,9 +62,17 @@ def split_at(awards: Any, moment: int, leaver: int) -> tuple[Any, Any]:
     return started[~cut], started[cut]
 
 
-def pack(nodes: int, hosts: int) -> Indices:
-    """The host of each node: neighbours in the scenario's order share one."""
-    return (np.arange(nodes) * hosts // max(nodes, 1)).astype(np.int32)
+def useful_nodes(problem: Problem) -> Flags:
+    """The nodes that need a host: those that can run a job or, with no jobs at all, every one."""
+    useful = np.zeros(problem.nodes, np.bool_)
+    useful[problem.options.node if problem.jobs else slice(None)] = True
+    return useful
+
+
+def pack(useful: Flags, hosts: int) -> Indices:
+    """The host of each useful node, and -1 for the others. Neighbours in the scenario's order share one."""
+    count = np.count_nonzero(useful)
+    return np.where(useful, (useful.cumsum() - 1) * min(hosts, count) // count, -1).astype(np.int32)
 
 
 def own_options(options: Options, hosted: Flags) -> Options:

@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 
 from bidspan.agents.node import warmed_up_agent
-from bidspan.coordinator.market.fused_runner import FusedRunner
+from bidspan.coordinator.market.fused import FusedRunner
 from bidspan.coordinator.market.hooks import EpisodeHooks
-from bidspan.coordinator.market.membership import pack
+from bidspan.coordinator.market.membership import pack, useful_nodes
 from bidspan.coordinator.market.trace import Trace
 from bidspan.coordinator.runtime.local import LocalTransport
 from bidspan.coordinator.runtime.resources import cores
@@ -38,7 +38,8 @@ class NodePlacement:
         pool: ThreadPoolExecutor | None = None,
     ) -> None:
         self._nodes = np.array(ticks.scenario.nodes, dtype=object)
-        self._home = self._host_of = pack(len(self._nodes), count)
+        self._home = self._host_of = pack(useful_nodes(ticks.problem), count)
+        count = self._home.max() + 1
         shares = [self._nodes[self._home == host] for host in range(count)]
         names = [share[0] if len(share) == 1 else f"{share[0]} to {share[-1]}" for share in shares]
         self.supervisor = Supervisor(transport, [partial(warmed_up_agent, warmup)] * count, names)
@@ -49,7 +50,7 @@ class NodePlacement:
 
     def staff(self, present: Flags) -> Indices:
         """Start the hosts of present nodes, end those that have none, and return each node's host or -1."""
-        needed = set(self._home[present].tolist())
+        needed = set(self._home[present].tolist()) - {-1}
         for host in self.supervisor.processes.keys() - needed:
             self.supervisor.dismiss(host)
         self.supervisor.start(sorted(needed - self.supervisor.processes.keys()))

@@ -1,55 +1,72 @@
 """All that the market carries from one episode to the next: what checkpoints store and recovery needs."""
 
-from typing import Any, NamedTuple
+from collections.abc import Sequence
 
+import msgspec
 import numpy as np
 
-from bidspan.protocols.draws import episode_key
-from bidspan.protocols.market.critical.scheme import (
-    CriticalParameters,
-    keeps,
-    next_side,
-)
+from bidspan.protocols.market.messages import SAMPLE, Backup, JobState, Report
 from bidspan.protocols.market.scheme import Scheme
-from bidspan.protocols.messages import JobState, Verdict
-from bidspan.scenarios.arrays import Flags, Floats, Indices, Integers, signed
-from bidspan.scenarios.compiled import kernel
+from bidspan.scenarios.arrays import Floats, Indices, Integers, grouped
 from bidspan.scenarios.problem import Problem
 
 
-class LearnerState(NamedTuple):
-    """The `notes` that the nodes returned, by field, world and job, and the node that is `owner` of each.
+class LearnerState(msgspec.Struct):
+    """What the hosts last reported.
 
-    The coordinator reads only the fields that go out with offers. Per world it also knows the makespan of
-    the episode last `kept`, and whether the next one is `mirrored`.
+    `job_state` is by field, world and job. The coordinator ranks jobs by its first field, the estimate, and
+    passes the others on. It never looks into the rows of the `backups`.
     """
 
-    notes: Floats
-    owner: Indices
-    kept: Integers
-    mirrored: Flags
+    job_state: Floats
+    makespans: bytes
+    backups: list[Backup]
+    mirrored: bytes = b""
+    samples: list[bytes] = []
 
-    def notes_of(self, owner: Indices, hosted: Flags) -> JobState:
-        """The notes of the jobs whose `owner` is among the hosted nodes."""
-        owner = owner.reshape(-1)
-        mine = hosted[owner] & (owner >= 0)
-        cells: Any = slice(None) if mine.all() else np.flatnonzero(mine)
-        return JobState(cells, owner[cells], self.notes.reshape(len(self.notes), -1)[:, cells])
+    @classmethod
+    def initial(cls, scheme: Scheme, problem: Problem, worlds: int) -> "LearnerState":
+        job_state = np.zeros((1 + scheme.notes, worlds, problem.jobs))
+        return cls(job_state, bytes(8 * worlds), [scheme.first_backup(problem, worlds)])
 
-    def file(self, notes: JobState) -> None:
-        self.owner.reshape(-1)[notes.cells] = notes.owner
-        self.notes.reshape(len(self.notes), -1)[:, notes.cells] = notes.values
+    def file(self, reports: Sequence[Report]) -> None:
+        table = self.job_state.reshape(len(self.job_state), -1)
+        for report in reports:
+            cells, values = report.job_state.columns(len(table))
+            for field, row in zip(table, values, strict=True):
+                field[cells] = row
+        self.makespans, self.mirrored = reports[0].makespans, reports[0].mirrored
+        self.backups, self.samples = (
+            [report.backup for report in reports],
+            [report.sample for report in reports],
+        )
 
+    def sample(self) -> tuple[Floats, Indices]:
+        """Each job's estimate and owner in the first world."""
+        rows = np.frombuffer(b"".join(self.samples), SAMPLE)
+        estimate, owner = self.job_state[0, 0].copy(), np.full(self.job_state.shape[2], -1, np.int32)
+        estimate[rows["job"]], owner[rows["job"]] = rows["estimate"], rows["node"]
+        return estimate, owner
 
-def initial_state(scheme: Scheme, problem: Problem, worlds: int, seed: int) -> LearnerState:
-    notes, kept, mirrored = scheme.first_state(problem, worlds, seed)
-    return LearnerState(notes, np.full((worlds, problem.jobs), -1, np.int32), kept, mirrored)
+    def job_states(self, executor: Integers, host_of: Indices, hosts: Sequence[int]) -> dict[int, JobState]:
+        """For each host, the state of the jobs that it has won. `executor` is a node per world and job."""
+        if len(hosts) == 1:
+            return {hosts[0]: JobState(None, self.job_state.tobytes())}
+        starts, order = grouped(host_of.astype(np.uint16)[executor.reshape(-1)], hosts[-1] + 1)
+        values, start = self.job_state.reshape(len(self.job_state), -1).take(order, axis=1), starts.tolist()
+        parts = {host: slice(start[host], start[host + 1]) for host in hosts}
+        return {
+            host: JobState(order[part].tobytes(), values[:, part].tobytes()) for host, part in parts.items()
+        }
 
-
-@kernel
-def judge(rules: CriticalParameters, key: int, episode: int, verdict: Verdict, mirrored: Flags) -> None:
-    """Fill in which worlds keep the episode, and turn `mirrored` to the side of the next one."""
-    for world in range(len(mirrored)):
-        draws = episode_key(key, episode, world)
-        verdict.kept[world] = keeps(rules, draws, world, verdict.makespan[world], verdict.previous[world])
-        mirrored[world] = next_side(rules, signed(mirrored[world]))
+    def backup_for(self, host: int, host_of: Indices, heir: int) -> Backup:
+        """The rows of a host's nodes. The `heir` also gets those whose owner is absent, or is nobody."""
+        owners = np.frombuffer(b"".join(backup.owners for backup in self.backups), np.int32)
+        if not len(owners):
+            return Backup()
+        rows = np.frombuffer(b"".join(backup.rows for backup in self.backups), np.uint8).reshape(
+            len(owners), -1
+        )
+        home = np.where(owners >= 0, host_of[owners], -1)
+        own = np.where(home < 0, heir, home) == host
+        return Backup(owners[own].tobytes(), rows[own].tobytes())

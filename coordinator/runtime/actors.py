@@ -4,16 +4,16 @@ import os
 import pickle
 import signal
 import time
-import traceback
 from collections import Counter
 from collections.abc import Callable, Mapping
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from typing import Any, NamedTuple
 
 import ray
 from ray import cloudpickle
 from ray.exceptions import GetTimeoutError, RayError
 
+from bidspan.coordinator.runtime.channel_server import ChannelServer
 from bidspan.coordinator.runtime.placement import Placement
 from bidspan.coordinator.runtime.ray_health import ray_failure, require_ray, why_lost, why_silent
 from bidspan.coordinator.runtime.transport import (
@@ -21,8 +21,8 @@ from bidspan.coordinator.runtime.transport import (
     Failure,
     Lost,
     Process,
+    as_run_error,
     own_peak_memory,
-    take_outbox,
 )
 from bidspan.protocols.records import Traffic
 from bidspan.scenarios.errors import BidspanError, RunError
@@ -33,7 +33,9 @@ START_SECONDS = 60.0
 """The deadline for processes to come up, besides two seconds for each of them."""
 LONGEST_CALL_SECONDS = 24 * 3600.0
 """The deadline for an actor that answers pings but not its message."""
-_GLANCE = 0.25
+GLANCE = 0.25
+"""Seconds between two looks at an actor that is late."""
+SIGNALS = {"crash": signal.SIGKILL, "hang": signal.SIGSTOP}
 
 
 class _Raised(NamedTuple):
@@ -46,7 +48,7 @@ class BidspanAgent:
 
     def __init__(self) -> None:
         self.agent: Any = None
-        self.peers: dict[int, Any] = {}
+        self.server: Any = None
 
     @ray.method(concurrency_group="watch")
     def ping(self) -> tuple[int, str]:
@@ -60,18 +62,23 @@ class BidspanAgent:
         return _guarded(lambda: setattr(self, "agent", pickle.loads(builder)()))
 
     def handle(self, message: bytes) -> bytes:
-        reply = _guarded(lambda: self.agent.handle(pickle.loads(message)))
-        for peer, letter in take_outbox(self.agent):
-            self.peers[peer].deliver.remote(pickle.dumps(letter))
-        return reply
+        with self.server.lock if self.server else nullcontext():
+            return _guarded(lambda: self.agent.handle(pickle.loads(message)))
 
-    @ray.method(num_returns=0)
-    def meet(self, peers: dict[int, Any]) -> None:
-        self.peers |= peers
+    def listen(self, index: int, cluster: bool, ports: range | None, secret: bytes) -> bytes:
+        def address() -> tuple[str, int]:
+            host = ray.util.get_node_ip_address() if cluster else "127.0.0.1"
+            self.server = ChannelServer(self.agent, index, host, ports, secret)
+            return self.server.address
 
-    @ray.method(num_returns=0)
-    def deliver(self, letter: bytes) -> None:
-        self.agent.inbox.append(pickle.loads(letter))
+        return _guarded(address)
+
+    def connect(self, peers: dict[int, tuple[str, int]]) -> bytes:
+        return _guarded(lambda: self.server.connect(peers))
+
+    @ray.method(concurrency_group="watch")
+    def idle_seconds(self) -> float:
+        return self.server.idle_seconds()
 
     @ray.method(num_returns=0)
     def suffer(self, number: int) -> None:
@@ -82,10 +89,8 @@ def _guarded(work: Callable[[], Any]) -> bytes:
     """An agent's exception is a reply: unlike a lost process, it would only happen again."""
     try:
         return pickle.dumps(work())
-    except BidspanError as error:
-        return pickle.dumps(_Raised(error))
-    except Exception:
-        return pickle.dumps(_Raised(RunError(f"an agent failed:\n{traceback.format_exc().strip()}")))
+    except Exception as error:
+        return pickle.dumps(_Raised(as_run_error(error)))
 
 
 class RayTransport:
@@ -104,15 +109,14 @@ class RayTransport:
         seconds = START_SECONDS + 2 * len(builders)
         deadline = time.monotonic() + seconds
         while (
-            ray.wait(list(pings), num_returns=len(pings), timeout=_GLANCE)[1] and time.monotonic() < deadline
+            ray.wait(list(pings), num_returns=len(pings), timeout=GLANCE)[1] and time.monotonic() < deadline
         ):
             require_ray()
-        places = {index: _fetch(ping, 0) for ping, index in pings.items()}
+        places = {index: fetch(ping, 0) for ping, index in pings.items()}
         if len(places) == len(self._actors) > 1 and all(place == Lost("hang") for place in places.values()):
             raise RunError(f"Ray started none of {len(places)} actors within {seconds:g} s: {why_silent()}")
         building = {call: index for call, index in builds.items() if not isinstance(places[index], Lost)}
         built = self._wait(building, everything=True)
-        self._introduce(list(builders))
         started = {
             index: place if isinstance(place, Lost) else built[index] or Process(*place)
             for index, place in places.items()
@@ -136,14 +140,14 @@ class RayTransport:
     def receive(self, *, everything: bool) -> dict[int, Any]:
         if everything:
             with suppress(RayError):  # Nearly always all are well and prompt, and one call fetches them.
-                answers = zip(self._calls.values(), ray.get(list(self._calls), timeout=_GLANCE), strict=True)
+                answers = zip(self._calls.values(), ray.get(list(self._calls), timeout=GLANCE), strict=True)
                 self._calls = {}
                 return {index: self._unpack(answer) for index, answer in answers}
         return self._wait(self._calls, everything=everything)
 
     def inject_fault(self, index: int, failure: Failure) -> None:
         # The actor signals itself, which works on any machine. Its calls run in order, so this comes next.
-        self._actors[index].suffer.remote(signal.SIGKILL if failure == "crash" else signal.SIGSTOP)
+        self._actors[index].suffer.remote(SIGNALS[failure])
 
     def dismiss(self, index: int) -> None:
         actor = self._actors.pop(index)
@@ -166,11 +170,6 @@ class RayTransport:
                 self.dismiss(index)
             self._actors[index] = BidspanAgent.options(scheduling_strategy=place).remote()  # type: ignore[attr-defined]
 
-    def _introduce(self, newcomers: list[int]) -> None:
-        news = {index: self._actors[index] for index in newcomers}
-        for index, actor in self._actors.items():
-            actor.meet.remote(self._actors if index in news else news)
-
     def _wait(self, calls: dict[Any, int], *, everything: bool) -> dict[int, Any]:
         """Take finished calls out of `calls`, and ping the actors of those that take a while."""
         replies: dict[int, Any] = {}
@@ -178,12 +177,12 @@ class RayTransport:
         glance = 0  # Time is counted in waits, so a pause of this process itself blames no actor.
         while calls and (everything or not replies):
             require_ray()
-            ready, late = ray.wait(list(calls), num_returns=len(calls) if everything else 1, timeout=_GLANCE)
+            ready, late = ray.wait(list(calls), num_returns=len(calls) if everything else 1, timeout=GLANCE)
             for call, answer in zip(ready, _fetch_all(ready, self._patience), strict=True):
                 replies[calls.pop(call)] = self._unpack(answer)
             glance += 1
             for call in late if everything or not ready else ():
-                if self._silent(calls[call], pings, glance) or glance * _GLANCE > LONGEST_CALL_SECONDS:
+                if self._silent(calls[call], pings, glance) or glance * GLANCE > LONGEST_CALL_SECONDS:
                     replies[calls.pop(call)] = Lost("hang")
         return replies
 
@@ -191,7 +190,7 @@ class RayTransport:
         if index in pings:
             ping, sent = pings[index]
             if not ray.wait([ping], timeout=0)[0]:
-                return (glance - sent) * _GLANCE >= self._patience
+                return (glance - sent) * GLANCE >= self._patience
             if glance - sent < 4:
                 return False
         pings[index] = self._actors[index].ping.remote(), glance
@@ -211,10 +210,10 @@ def _fetch_all(calls: list[Any], seconds: float) -> list[Any]:
     try:
         return list(ray.get(calls, timeout=seconds))
     except RayError:
-        return [_fetch(call, seconds) for call in calls]
+        return [fetch(call, seconds) for call in calls]
 
 
-def _fetch(call: Any, seconds: float) -> Any:
+def fetch(call: Any, seconds: float) -> Any:
     try:
         return ray.get(call, timeout=max(seconds, 0.01))
     except GetTimeoutError:

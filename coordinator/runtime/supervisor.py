@@ -2,7 +2,7 @@
 
 import time
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from typing import Any
 
@@ -30,16 +30,28 @@ def runtime_for(runtime: str | None, address: str | None, default: str) -> str:
 
 @contextmanager
 def open_transport(
-    runtime: str, address: str | None, *, threads: int, patience: float
+    runtime: str,
+    address: str | None,
+    *,
+    threads: int,
+    patience: float,
+    channels: bool = False,
+    ports: range | None = None,
 ) -> Iterator[Transport]:
+    """With `channels`, actors talk to this process and to each other directly, on these `ports`."""
     with ExitStack() as stack:
         transport: Transport
         if runtime == "ray":
             from bidspan.coordinator.runtime.actors import RayTransport  # Importing Ray takes half a second.
+            from bidspan.coordinator.runtime.channel_transport import ChannelTransport
             from bidspan.coordinator.runtime.session import ray_session
 
             stack.enter_context(ray_session(address))
-            transport = RayTransport(patience)
+            transport = (
+                ChannelTransport(patience, ports, cluster=address is not None)
+                if channels
+                else RayTransport(patience)
+            )
         else:
             transport = LocalTransport(threads)
         stack.callback(transport.close)
@@ -70,6 +82,8 @@ class Supervisor:
         self.episode = 0
         self.faults: list[FaultRecord] = []
         self.processes: dict[int, Process] = {}
+        self.blank: set[int] = set()
+        """The agents that have been started since the caller last took them out of this set."""
         self._builders = builders
         self.injected: dict[int, FaultRecord] = {}
         self._losses: Counter[int] = Counter()
@@ -81,19 +95,25 @@ class Supervisor:
             self._asked_at = time.monotonic()
             started = self.transport.start({index: self._builders[index] for index in wanted})
             self.processes |= {index: place for index, place in started.items() if isinstance(place, Process)}
+            self.blank.update(started)
             lost = _losses(started)
             self._record(lost, self._asked_at)
             wanted = list(lost)
 
-    def exchange(self, messages: Mapping[int, Any]) -> dict[int, Any]:
-        """One round trip. A lost agent is replaced by a blank one, and is missing from the replies."""
+    def exchange(
+        self, messages: Mapping[int, Any], meanwhile: Callable[[], None] | None = None
+    ) -> dict[int, Any]:
+        """One round trip. A lost agent is replaced by a blank one, and replies may then be missing."""
         self.traffic.rounds += 1
         self._asked_at = time.monotonic()
         self.transport.send(messages)
+        if meanwhile:
+            meanwhile()
         replies = self.transport.receive(everything=True)
-        lost = _losses(replies)
-        self._replace(lost)
-        return {index: reply for index, reply in replies.items() if index not in lost}
+        if lost := _losses(replies):
+            self._replace(lost)
+            return {index: reply for index, reply in replies.items() if index not in lost}
+        return replies
 
     def ask(self, messages: Sequence[Any]) -> list[Any]:
         """Agent i's reply to message i. A replacement is asked again, so a message holds all the state."""
@@ -139,6 +159,7 @@ class Supervisor:
     def dismiss(self, index: int) -> None:
         self.transport.dismiss(index)
         del self.processes[index]
+        self.blank.discard(index)
         self.injected.pop(index, None)
 
     def agents(self) -> list[AgentRecord]:

@@ -1,12 +1,14 @@
 """What a runtime does: it starts agents and carries their messages. It decides nothing."""
 
 import sys
+import traceback
 from collections.abc import Callable, Mapping
 from typing import Any, Literal, NamedTuple, Protocol
 
 import psutil
 
 from bidspan.protocols.records import Traffic
+from bidspan.scenarios.errors import BidspanError, RunError
 
 Failure = Literal["crash", "hang"]
 
@@ -15,7 +17,7 @@ class Agent(Protocol):
     """A state machine.
 
     One that writes to its peers also has an `outbox`, a list of (peer, letter) that the runtime empties after
-    each message, and an `inbox`, a deque to which the runtime appends letters at any time.
+    each call, and `read_letters`. It may answer a message with None, and give its reply from there later.
     """
 
     def handle(self, message: Any) -> Any: ...
@@ -68,8 +70,8 @@ def own_peak_memory() -> int:
     return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024)
 
 
-def take_outbox(agent: Agent) -> list[tuple[int, Any]]:
-    outbox: list[tuple[int, Any]] = getattr(agent, "outbox", [])
-    letters = outbox.copy()
-    outbox.clear()
-    return letters
+def as_run_error(error: Exception) -> BidspanError:
+    """An agent's exception, as the run's. Call it while the exception is being handled."""
+    if isinstance(error, BidspanError):
+        return error
+    return RunError(f"an agent failed:\n{traceback.format_exc().strip()}")

@@ -31,6 +31,13 @@ def downward_ranks(problem: Problem) -> Floats:
     return _levels(problem, problem.graph.predecessors, problem.graph.order)
 
 
+def heights(problem: Problem) -> Floats:
+    """The number of jobs on the longest chain from each job to the end."""
+    height = np.ones(problem.jobs)
+    _add_longest_paths(height, problem.graph.successors, problem.graph.order[::-1].copy(), 0.0)
+    return height
+
+
 def without_residue(values: Floats) -> Floats:
     """The values at 36 bits, so that sums which differ only by rounding tie."""
     fraction, exponent = np.frexp(values)

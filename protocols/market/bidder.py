@@ -1,4 +1,4 @@
-"""A host's place at the market: its nodes' times, timelines and memory, and the kernels that bid from them.
+"""A host's nodes as bidders: their times, timelines and memory, and the kernels that bid from them.
 
 Every array has a world axis, and the kernels loop over the host's nodes. So the same code serves an actor
 with one node and the in-process host with all of them.
@@ -9,12 +9,13 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 
 from bidspan.protocols.draws import derive, episode_key, uniform
-from bidspan.protocols.market.bids import EARLIEST, Choice, idle_price, overrun_price, owner_markup
-from bidspan.protocols.market.critical.memory import CriticalMemory
+from bidspan.protocols.market.bids import EARLIEST, Choice, idle_price
+from bidspan.protocols.market.markups import overrun_price, owner_markup
+from bidspan.protocols.market.memory import OWNER, CriticalMemory
+from bidspan.protocols.market.messages import Configure
 from bidspan.protocols.market.views import GraphView, GraphViews
-from bidspan.protocols.messages import Configure
-from bidspan.scenarios.arrays import Flags, Floats, signed
-from bidspan.scenarios.compiled import inlined, kernel
+from bidspan.scenarios.arrays import Flags, signed
+from bidspan.scenarios.compiled import inlined, kernel, spliced
 from bidspan.scenarios.problem import Options
 from bidspan.scenarios.timing.timeline import (
     APART,
@@ -31,7 +32,8 @@ from bidspan.scenarios.timing.timeline import (
 Bid: TypeAlias = tuple[float, int, int, int]
 """Price, node, start and finish. The price is infinite if no node bids."""
 
-_COUNTS, _PRICES = ("key", "mirrored", "wins", "remembers", "deadline"), ("thrift", "loyalty", "reluctance")
+_COUNTS = ("key", "mirrored", "wins", "remembers", "group", "deadline")
+_PRICES = ("thrift", "loyalty", "reluctance", "caution")
 BID_PARAMETERS = np.dtype(
     {
         "names": [*_COUNTS, *_PRICES],
@@ -39,8 +41,8 @@ BID_PARAMETERS = np.dtype(
         "itemsize": 4 * APART,
     }
 )
-"""A world's present episode: the key of its draws, its side, this host's number of wins, and the terms of
-`bids.draw_parameters`."""
+"""A world's present episode: the key of its draws, its side and this host's number of wins. If it
+`remembers`, the rest are the terms of `markups`."""
 
 
 class BidderState(NamedTuple):
@@ -60,21 +62,24 @@ class BidderState(NamedTuple):
     choice: int
 
 
-def new_bidder(equipment: Configure) -> BidderState:
-    options, scheme, hosted = equipment.options, equipment.scheme, equipment.host_of == equipment.host
-    worlds, jobs, nodes = equipment.terms.worlds, len(equipment.contested), len(hosted)
-    owner, bookmark = np.full((worlds, jobs), -1, np.int32), np.zeros((worlds, nodes + APART), np.int32)
+def new_bidder(setup: Configure, memory: CriticalMemory) -> BidderState:
+    worlds, jobs, nodes = setup.terms.worlds, len(setup.contested), len(setup.host_of)
     return BidderState(
-        options,
-        equipment.contested,
-        hosted,
-        new_timelines(options, nodes, worlds),
+        setup.options,
+        setup.contested,
+        setup.host_of == setup.host,
+        new_timelines(setup.options, nodes, worlds),
         np.zeros(worlds, BID_PARAMETERS),
         np.zeros((worlds, jobs), RUN),
         np.empty((worlds, jobs), np.uint32),
-        CriticalMemory(np.zeros((1 + scheme.notes, worlds, jobs)), owner, bookmark),
-        Choice[scheme.choice.upper()].value,
+        memory,
+        Choice[setup.scheme.choice.upper()].value,
     )
+
+
+@spliced
+def won_jobs(bidder: BidderState, world: int) -> Any:
+    return bidder.won[world, : bidder.parameters[world].wins]
 
 
 @inlined
@@ -129,8 +134,8 @@ def _look_ahead(bidder: BidderState, view: GraphView, world: int, job: int, rele
     )
     usual, spared = usual_ready(view.inputs, view.pace, runs, job, release)
     first, end = signed(options.start[job]), signed(options.start[job + 1])
-    haggles = parameters.remembers and bidder.contested[job]
-    owner, head = memory.owner[world, job] if haggles else -1, first
+    remembers = parameters.remembers and bidder.contested[job]
+    owner, head = int(memory.notes[parameters.group, job, OWNER]) if remembers else -1, first
     # The owner usually wins. Asking it first spares most other nodes the search of their timelines.
     while head < end - 1 and options.node[head] < owner:
         head += 1
@@ -146,7 +151,7 @@ def _look_ahead(bidder: BidderState, view: GraphView, world: int, job: int, rele
         if ready + time + markup <= lowest:
             start = earliest_start(bidder.lines, world, node, ready, time)
             price = start + time + markup
-            if haggles and price <= lowest:
+            if remembers and price <= lowest:
                 price += overrun_price(parameters, memory, world, job, node, start + time, tag)
             if price < lowest or (price == lowest and node < winner):
                 lowest, winner, begins, ends = price, node, start, start + time
@@ -154,24 +159,24 @@ def _look_ahead(bidder: BidderState, view: GraphView, world: int, job: int, rele
 
 
 @kernel
-def begin_all(bidder: BidderState, key: int, episode: int, mirrored: Flags) -> None:
-    for world in range(len(mirrored)):
-        begin(bidder, world, episode_key(key, episode, world), signed(mirrored[world]))
+def begin_all(bidder: BidderState, key: int, episode: int) -> None:
+    """Begin an episode that runs forwards in every world."""
+    for world in range(len(bidder.parameters)):
+        begin(bidder, world, episode_key(key, episode, world), signed(0))
 
 
 @kernel
-def answer(bidder: BidderState, views: GraphViews, awards: Any, offers: Any, tags: Floats, bids: Any) -> int:
+def answer(bidder: BidderState, views: GraphViews, bids: Any, awards: Any, offers: Any) -> int:
     """Hear the awards, fill in a bid for each offer that a node of this host bids on, and count them."""
     for award in awards:
-        hear(bidder, signed(award.world), signed(award.job), award.node, award.start, award.finish)
+        hear(bidder, signed(award.world), signed(award.job), signed(award.node), award.start, award.finish)
     count = 0
-    for number in range(len(offers)):
-        offer = offers[number]
-        world, job = signed(offer.world), signed(offer.job)
-        tag = (tags[2 * number], tags[2 * number + 1]) if len(tags) else (0.0, 0.0)
-        if bidder.options.start[job] < bidder.options.start[job + 1]:
-            row, view = bids[count], views[bidder.parameters[world].mirrored]
-            row.price, row.node, row.start, row.finish = bid(bidder, view, world, job, offer.opens, tag)
-            row.offer = number
-            count += row.price < np.inf
+    for offer in offers:
+        world, job, row = signed(offer.world), signed(offer.job), bids[count]
+        view, tag = views[bidder.parameters[world].mirrored], (offer.estimate, offer.onward)
+        row.price, row.node, row.start, row.finish = bid(bidder, view, world, job, offer.opens, tag)
+        row.offer = offer.number
+        count += row.price < np.inf
+        if offer.final:
+            hear(bidder, world, job, signed(row.node), row.start, row.finish)
     return count

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from bidspan.protocols.market.sorting import SortBuffers, sort_highest_first
+from bidspan.protocols.market.sorting import SortBuffers, sort_buffers, sort_highest_first
 from bidspan.protocols.market.views import GraphView
 from bidspan.scenarios.arrays import Floats, Indices
 from bidspan.scenarios.compiled import inlined
@@ -32,6 +32,7 @@ class Ledger(NamedTuple):
     paid: Floats
     follower: Indices
     latest: Indices
+    sorting: SortBuffers
 
 
 def new_ledger(worlds: int, jobs: int, nodes: int) -> Ledger:
@@ -42,11 +43,12 @@ def new_ledger(worlds: int, jobs: int, nodes: int) -> Ledger:
         paid,
         np.full((worlds, jobs), -1, np.int32),
         np.empty((worlds, nodes + APART), np.int32),
+        sort_buffers(worlds, jobs),
     )
 
 
 @inlined
-def open_ledger(ledger: Ledger, room: SortBuffers, world: int, runs: Any, jobs: Any, longest: bool) -> None:
+def open_ledger(ledger: Ledger, world: int, runs: Any, jobs: Any, longest: bool) -> None:
     """Turn a host's `jobs` from the order of their awards into one in which each follows all that pay it."""
     for i in range(len(jobs) // 2):
         jobs[i], jobs[len(jobs) - 1 - i] = jobs[len(jobs) - 1 - i], jobs[i]
@@ -55,7 +57,7 @@ def open_ledger(ledger: Ledger, room: SortBuffers, world: int, runs: Any, jobs: 
         for job in jobs:
             middle[job] = runs[job].start + runs[job].finish
             ledger.latest[world, runs[job].node] = -1
-        sort_highest_first(jobs, middle, room.spare[world], room.buckets[world])
+        sort_highest_first(jobs, middle, ledger.sorting.spare[world], ledger.sorting.buckets[world])
         for job in jobs:
             ledger.follower[world, job] = ledger.latest[world, runs[job].node]
             ledger.latest[world, runs[job].node] = job

@@ -1,4 +1,4 @@
-"""The job queue: which job is offered next in each world, and which bid wins. It holds no node's times."""
+"""The ready queue: which job is offered next in each world. It holds no node's times."""
 
 from typing import Any, NamedTuple
 
@@ -19,6 +19,10 @@ PROGRESS = np.dtype(
         "itemsize": 4 * APART,
     }
 )
+
+
+AWARDED = 2**32 - 1
+"""In place of the number of predecessors that a job is `waiting` for."""
 
 
 class Capable(NamedTuple):
@@ -42,7 +46,7 @@ class ReadyQueue(NamedTuple):
     ready: Any
     waiting: Any
     runs: Any
-    room: SortBuffers
+    sorting: SortBuffers
     capable: Capable
     due: Integers
     free: Integers
@@ -68,23 +72,19 @@ def new_queue(options: Options, nodes: int, worlds: int, idle_only: bool) -> Rea
 
 
 @inlined
-def post(queue: ReadyQueue, view: GraphView, world: int, estimate: Floats, key: int, shuffled: bool) -> None:
+def post(
+    queue: ReadyQueue, view: GraphView, world: int, side: int, estimate: Floats, key: int, shuffled: bool
+) -> None:
     """Start an episode. Equal estimates rank at random if `shuffled`, else by job number."""
     ranked, progress = queue.ranked[world], queue.progress[world]
-    progress.awarded = progress.makespan = progress.clock = progress.first_word = 0
+    progress.mirrored = side
+    progress.awarded = progress.makespan = progress.clock = 0
     shuffle = derive(key, SHUFFLE)
     for job in range(len(ranked)):
         place = below(shuffle, job, job + 1) if shuffled else job
         ranked[job], ranked[place] = ranked[place], job
-    sort_highest_first(ranked, estimate, queue.room.spare[world], queue.room.buckets[world])
-    for word in range(len(ranked) // 64 + 1):
-        queue.ready[world, word] = 0
-    for place in range(len(ranked)):
-        job = ranked[place]
-        queue.rank[world, job] = place
-        queue.waiting[world, job] = view.inputs.start[job + 1] - view.inputs.start[job]
-        if not queue.waiting[world, job]:
-            _toggle(queue, world, place)
+    sort_highest_first(ranked, estimate, queue.sorting.spare[world], queue.sorting.buckets[world])
+    _find_ready(queue, view, world)
     if queue.idle_only:
         for job in range(len(ranked)):
             queue.due[world, job] = view.release[job]
@@ -93,19 +93,47 @@ def post(queue: ReadyQueue, view: GraphView, world: int, estimate: Floats, key: 
 
 
 @inlined
-def next_job(queue: ReadyQueue, world: int) -> int:
-    """The job to offer now, at `progress.clock`. There must be one left."""
-    progress = queue.progress[world]
-    while not queue.ready[world, progress.first_word]:
-        progress.first_word += 1
-    if queue.idle_only:
-        return _next_executable(queue, world)
-    word = progress.first_word
-    return first_job(queue, world, word, queue.ready[world, word])
+def fix_order(queue: ReadyQueue, view: GraphView, world: int) -> None:
+    """Rank the jobs in the order in which they will come up with look-ahead: each after its predecessors."""
+    order = queue.sorting.spare[world]
+    for place in range(len(order)):
+        job = order[place] = _top_ready(queue, world)
+        _release_successors(queue, view, world, job, signed(0))
+    for place in range(len(order)):
+        queue.ranked[world, place] = order[place]
+    _find_ready(queue, view, world)
 
 
 @inlined
-def first_job(queue: ReadyQueue, world: int, word: int, bits: Any) -> int:
+def _find_ready(queue: ReadyQueue, view: GraphView, world: int) -> None:
+    ranked, queue.progress[world].first_word = queue.ranked[world], 0
+    for word in range(len(ranked) // 64 + 1):
+        queue.ready[world, word] = 0
+    for place in range(len(ranked)):
+        job = ranked[place]
+        queue.rank[world, job] = place
+        queue.waiting[world, job] = view.inputs.start[job + 1] - view.inputs.start[job]
+        if not queue.waiting[world, job]:
+            _toggle(queue, world, place)
+
+
+@inlined
+def next_job(queue: ReadyQueue, world: int) -> int:
+    """The job to offer now, at `progress.clock`. There must be one left."""
+    job = _top_ready(queue, world)
+    return _next_executable(queue, world) if queue.idle_only else job
+
+
+@inlined
+def _top_ready(queue: ReadyQueue, world: int) -> int:
+    progress = queue.progress[world]
+    while not queue.ready[world, progress.first_word]:
+        progress.first_word += 1
+    return _first_job(queue, world, progress.first_word, queue.ready[world, progress.first_word])
+
+
+@inlined
+def _first_job(queue: ReadyQueue, world: int, word: int, bits: Any) -> int:
     """The top-ranked job among these bits of a word of `ready`."""
     return signed(queue.ranked[world, 64 * word + signed(trailing_zeros(bits))])  # type: ignore[call-arg]
 
@@ -122,7 +150,7 @@ def _next_executable(queue: ReadyQueue, world: int) -> int:
     for word in range(progress.first_word, queue.ranked.shape[1] // 64 + 1):
         bits = queue.ready[world, word]
         while bits and moment > soonest:
-            job = first_job(queue, world, word, bits)
+            job = _first_job(queue, world, word, bits)
             bits &= bits - np.uint64(1)
             if queue.due[world, job] < moment:
                 idle = NEVER
@@ -147,6 +175,12 @@ def award(
     progress.awarded += 1
     progress.makespan = max(progress.makespan, finish + view.delivery[job])
     queue.free[world, node] = max(queue.free[world, node], finish)
+    _release_successors(queue, view, world, job, finish)
+
+
+@inlined
+def _release_successors(queue: ReadyQueue, view: GraphView, world: int, job: int, finish: int) -> None:
+    queue.waiting[world, job] = AWARDED
     _toggle(queue, world, signed(queue.rank[world, job]))
     for edge in range(view.outputs.start[job], view.outputs.start[job + 1]):
         successor = view.outputs.job[edge]

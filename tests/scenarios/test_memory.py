@@ -9,7 +9,8 @@ import pytest
 from support import run_cli
 
 import bidspan
-from bidspan import InputError, cli
+from bidspan import InputError
+from bidspan.cli.main import main
 from bidspan.scenarios import footprint, memory
 from bidspan.scenarios.footprint import Footprint
 
@@ -35,7 +36,7 @@ def small_machine(monkeypatch):
     [
         (lambda s: bidspan.baseline(s, "minmin"), lambda size: size.baseline("minmin")),
         (lambda s: bidspan.solve(s, iterations=1, workers=2), lambda size: size.solve(2)),
-        (learning("critical", worlds=9), lambda size: size.bidding(9, 1)),
+        (learning("critical", worlds=9), lambda size: size.bidding(9, 1, backups=True)),
         (learning("a2", worlds=9, actors=4), lambda size: size.bidding(9, 4)),
         (learning("xcs", worlds=2), lambda size: size.xcs(2)),
     ],
@@ -108,6 +109,6 @@ def test_a_stray_memory_error_is_one_line(monkeypatch, capsys):
     monkeypatch.setattr(bidspan, "solve", lambda *_, **__: np.empty(2**55))
     monkeypatch.setattr(sys, "argv", ["bidspan", "solve", "graph4"])
     with pytest.raises(SystemExit, match="1"):
-        cli.main()
+        main()
     (line,) = capsys.readouterr().err.splitlines()
     assert line.startswith("error: out of memory")

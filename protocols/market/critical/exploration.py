@@ -1,99 +1,109 @@
-"""How holders vary the next episode of the `critical` scheme.
+"""How owners vary the remembered episode in one world.
 
-All hosts draw the same moment, and whoever holds a zero-slack job that runs then explores on it. So every
-critical path is touched once, although no node knows the paths or how many jobs are on them.
+All hosts draw the same moment, and whoever owns a zero-slack job that runs then explores on it. So every
+critical path is touched once, although no node knows the paths or how many jobs are on them. A *block* is a
+node's run of zero-slack jobs. Only delays are needed: a delay in the mirror is an advance.
 """
 
 import math
+from typing import NamedTuple
 
 from bidspan.protocols.draws import below, derive, uniform
-from bidspan.protocols.market.critical.memory import (
-    AWAY,
-    ESTIMATE,
-    NEXT,
-    ONWARD,
-    SHUNNED,
-    TAIL,
-    TIME,
-    CriticalMemory,
-)
-from bidspan.scenarios.arrays import Flags, Floats
+from bidspan.protocols.market.memory import AFTER, NEXT, TAIL, TIME, CriticalMemory, held_jobs
+from bidspan.scenarios.arrays import Flags, Floats, signed
 from bidspan.scenarios.compiled import inlined
 
-_REST, _DELAY, _TWICE = 0.1, 0.1, 0.2  # The shares of episodes with no change, a long delay, and two moments.
-_SHUN = 0.4  # How often a job that could yield its place on the node is given up instead.
-_FIRST_YIELDS = 0.3
-_JITTER = 4.0  # In typical job times.
+_DELAY = 0.05  # The share of worlds in which some job is delayed at random instead.
+_AGAIN = 0.3  # The chance of each further moment.
+_SHUN = 0.5  # How often a job that could yield its place on the node is given up instead.
+_JITTER = 2.0  # In typical job times.
+_CANDIDATES = 3  # Changes to a block that its node prices, to try the best.
+_SCATTER = 0.05
+
+
+class Variation(NamedTuple):
+    """One world's `estimate` and `shunned` jobs, to be changed; and the remembered episode's `makespan`.
+
+    `span` is a typical job's time.
+    """
+
+    estimate: Floats
+    shunned: Flags
+    group: int
+    side: int
+    makespan: int
+    span: float
 
 
 @inlined
-def set_estimates(memory: CriticalMemory, world: int, side: int) -> None:
-    """Without exploration, these give the kept episode again or a better one."""
-    notes = memory.notes
-    for job in range(notes.shape[2]):
-        notes[ESTIMATE, world, job] = notes[TAIL + side, world, job]
-    for job in range(notes.shape[2]):
-        notes[ONWARD, world, job], notes[SHUNNED, world, job] = notes[AWAY + side, world, job], 0.0
+def scatter(memory: CriticalMemory, variation: Variation, key: int) -> None:
+    """Move every estimate a little, for an episode that has none to vary."""
+    for job in held_jobs(memory, variation.group):
+        variation.estimate[job] *= 1 + _SCATTER * (2 * uniform(key, signed(job)) - 1)
 
 
 @inlined
-def explore(
-    memory: CriticalMemory,
-    contested: Flags,
-    span: float,
-    focus: bool,
-    world: int,
-    side: int,
-    key: int,
-    makespan: int,
-) -> None:
-    """`span` is a typical job's time. Without `focus`, any job is as likely to be tried as a critical one."""
-    notes, mood, jobs = memory.notes, uniform(key, 0), len(contested)
-    if mood < _REST or not jobs:
+def explore(memory: CriticalMemory, variation: Variation, contested: Flags, focus: bool, key: int) -> None:
+    """Without `focus`, any job is as likely to be tried as a critical one."""
+    estimate, _, group, side, makespan, span = variation
+    notes, jobs = memory.notes[group], len(contested)
+    if jobs and uniform(key, 0) < _DELAY:
+        estimate[below(key, 1, jobs)] -= span * math.pow(1 + makespan / span, uniform(key, 2))
         return
-    if mood < _REST + _DELAY:
-        notes[ESTIMATE, world, below(key, 1, jobs)] -= span * math.pow(1 + makespan / span, uniform(key, 2))
-        return
-    tail, finish, time = notes[TAIL + side, world], notes[TAIL + 1 - side, world], notes[TIME, world]
-    for turn in range(2 if mood > 1 - _TWICE else 1):
+    for turn in range(1 + int(math.log(uniform(key, 1)) / math.log(_AGAIN))):
         draws = derive(key, 3 + turn)
         moment, anyone = uniform(draws, 0) * makespan, below(draws, 1, jobs)
-        for job in range(jobs):
-            start = finish[job] - time[job]
-            critical = (start <= moment) & (moment < finish[job]) & (start + tail[job] == makespan)
-            if (critical if focus else job == anyone) and memory.owner[world, job] >= 0:
-                _loosen(notes, contested[job], span, world, side, job, draws, makespan)
+        for job in held_jobs(memory, group):
+            finish = notes[job, TAIL + 1 - side]
+            start = finish - notes[job, TIME]
+            critical = (start <= moment) & (moment < finish) & (start + notes[job, TAIL + side] >= makespan)
+            if critical if focus else job == anyone:
+                _loosen(notes, variation, signed(job), contested[job], draws)
 
 
 @inlined
-def _loosen(
-    notes: Floats, contested: bool, span: float, world: int, side: int, job: int, key: int, makespan: int
-) -> None:
-    """Bid high for the job, or let one job of its block, the node's run of zero-slack jobs, yield to others.
-
-    Only delays are needed: a delay in the mirror is an advance.
-    """
-    first, _ = _block_end(notes, world, 1 - side, job, makespan)
-    last, behind = _block_end(notes, world, side, job, makespan)
+def _loosen(notes: Floats, variation: Variation, job: int, contested: bool, key: int) -> None:
+    """Bid high for the job, or change its block: the first job moves inwards, or another to the end."""
+    estimate, shunned, _, side, makespan, span = variation
+    first, ahead = _block_end(notes, 1 - side, job, makespan)
+    last, behind = _block_end(notes, side, job, makespan)
     if contested and (first == last or uniform(key, 2) < _SHUN):
-        notes[SHUNNED, world, job] = 1.0
-        notes[ESTIMATE, world, job] += span * _JITTER * (uniform(key, 3) - 0.5)
+        shunned[job] = True
+        estimate[job] += span * _JITTER * (uniform(key, 3) - 0.5)
     elif first != last:
-        if job == first:
-            last = job
-            for _ in range(1 + below(key, 4, behind)):
-                last = int(notes[NEXT + side, world, last])
-        elif job == last or uniform(key, 5) < _FIRST_YIELDS:
-            job, last = first, job
-        notes[ESTIMATE, world, job] = notes[TAIL + side, world, last] - 0.5
+        shortest, mover, anchor = math.inf, first, last
+        for candidate in range(_CANDIDATES):
+            inner = first
+            for _ in range(below(key, 4 + 2 * candidate, ahead + behind)):
+                inner = int(notes[inner, NEXT + side])
+            inwards = uniform(key, 5 + 2 * candidate) < 0.5
+            move = (first, int(notes[inner, NEXT + side])) if inwards else (inner, last)
+            path = _path_if_behind(notes, side, move[0], move[1])
+            if path < shortest:
+                shortest, (mover, anchor) = path, move
+        estimate[mover] = notes[anchor, TAIL + side] - 0.5
 
 
 @inlined
-def _block_end(notes: Floats, world: int, side: int, job: int, makespan: int) -> tuple[int, int]:
+def _block_end(notes: Floats, side: int, job: int, makespan: int) -> tuple[int, int]:
+    """The last job of the block on this side, and how many steps away it is."""
     steps = 0
-    while notes[NEXT + side, world, job] >= 0:
-        follower = int(notes[NEXT + side, world, job])
-        if notes[TAIL + 1 - side, world, job] + notes[TAIL + side, world, follower] < makespan:
+    while notes[job, NEXT + side] >= 0:
+        follower = int(notes[job, NEXT + side])
+        if notes[job, TAIL + 1 - side] + notes[follower, TAIL + side] < makespan:
             break
         job, steps = follower, steps + 1
     return job, steps
+
+
+@inlined
+def _path_if_behind(notes: Floats, side: int, job: int, anchor: int) -> float:
+    """The longest path through the node's jobs from `job` to `anchor`, if the job ran last among them."""
+    before, behind = int(notes[job, NEXT + 1 - side]), int(notes[anchor, NEXT + side])
+    free, longest, other = notes[before, TAIL + 1 - side] if before >= 0 else 0.0, 0.0, job
+    while other != anchor:
+        other = int(notes[other, NEXT + side])
+        free = max(free, notes[other, AFTER + 1 - side]) + notes[other, TIME]
+        longest = max(longest, free + notes[other, AFTER + side])
+    rest = max(notes[job, AFTER + side], notes[behind, TAIL + side] if behind >= 0 else 0.0)
+    return max(longest, max(free, notes[job, AFTER + 1 - side]) + notes[job, TIME] + rest)

@@ -32,8 +32,8 @@ def test_the_first_episode_in_one_world_is_heft(seed):
 
 def test_without_updates_the_same_episodes_are_clearly_worse():
     learned, frozen = (learn(SHOP, episodes=400, settings=ENDLESS | {"updates": on}) for on in (True, False))
-    late = [statistics.mean(point.mean for point in result.curve[-50:]) for result in (learned, frozen)]
-    assert late[0] < 0.96 * late[1] and learned.makespan < frozen.makespan
+    late = [statistics.mean(point.best for point in result.curve[-50:]) for result in (learned, frozen)]
+    assert late[0] < 0.98 * late[1] and learned.makespan < 0.98 * frozen.makespan
 
 
 def test_neither_threads_nor_packing_change_the_result(monkeypatch):
@@ -189,3 +189,30 @@ def test_the_trace_shows_every_bid_and_payment(tmp_path):
 def test_bad_settings_get_one_clear_error(options, message):
     with pytest.raises(bidspan.InputError, match=message):
         learn(bidspan.read("weiss-i1"), **options)
+
+
+def test_a_node_that_can_run_no_job_gets_no_host():
+    problem = sketch({"A": [1, None, 2], "B": [None, None, 1]}, "A>B", nodes=3)
+    result = learn(problem, episodes=3, actors=3, faults=["crash:N2@2"], settings=ENDLESS)
+    assert [agent.nodes for agent in result.agents] == [["N1"], ["N3"]] and result.makespan == 2
+
+
+def test_worlds_rest_in_a_long_run_alike_with_and_without_messages(monkeypatch):
+    monkeypatch.setattr("bidspan.protocols.market.critical.learner.BROAD_EPISODES", 5)
+    options = {"episodes": 27, "worlds": 70, "settings": ENDLESS, "faults": ["slow:N1@18x2"]}
+    assert outcome(learn(SHOP, **options)) == outcome(learn(SHOP, actors=3, **options))
+
+
+def test_the_link_between_the_first_two_nodes_is_one_like_any_other():
+    """They can run nothing, and no route needs their link."""
+    form = bidspan.generate("layered", jobs=40, nodes=3, ccr=2, seed=1).to_dict()
+    names = ["X", "Y", "Z", *(node["id"] for node in form["nodes"])]
+
+    def curve(slow):
+        pairs = [[a, b] for i, a in enumerate(names) for b in names[:i]]
+        links = [{"between": pair, "speed": 0.01 if set(pair) == slow else 1} for pair in pairs]
+        changed = {key: form[key] for key in ("jobs", "dependencies")}
+        changed |= {"nodes": [{"id": name} for name in names], "links": links}
+        return learn(bidspan.Scenario.from_dict(changed), episodes=30, worlds=4, settings=ENDLESS).curve
+
+    assert curve({"X", "Y"}) == curve({"Y", "Z"})

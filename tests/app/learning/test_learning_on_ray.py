@@ -10,9 +10,9 @@ import pytest
 from support import random_scenario
 
 import bidspan
-from bidspan.coordinator.runtime.actors import RayTransport
+from bidspan.coordinator.runtime.channel_transport import ChannelTransport
 from bidspan.coordinator.runtime.supervisor import open_supervisor
-from bidspan.protocols.messages import Collect, Payments, Receipt
+from bidspan.protocols.market.messages import Payments, Report, Settle
 
 pytestmark = pytest.mark.usefixtures("ray_session")
 
@@ -22,7 +22,7 @@ def outcome(result):
 
 
 def test_each_node_is_a_process_and_no_payment_passes_the_coordinator(monkeypatch):
-    seen, send, receive = [], RayTransport.send, RayTransport.receive
+    seen, send, receive = [], ChannelTransport.send, ChannelTransport.receive
 
     def spy_on_send(self, messages):
         seen.extend(messages.values())
@@ -33,15 +33,16 @@ def test_each_node_is_a_process_and_no_payment_passes_the_coordinator(monkeypatc
         seen.extend(replies.values())
         return replies
 
-    monkeypatch.setattr(RayTransport, "send", spy_on_send)
-    monkeypatch.setattr(RayTransport, "receive", spy_on_receive)
+    monkeypatch.setattr(ChannelTransport, "send", spy_on_send)
+    monkeypatch.setattr(ChannelTransport, "receive", spy_on_receive)
     problem = bidspan.read("weiss-i1")
     result = bidspan.learn(problem, "a2", episodes=5)
     assert [agent.nodes for agent in result.agents] == [["N1"], ["N2"], ["N3"]]
     assert len({agent.pid for agent in result.agents} - {os.getpid()}) == 3
-    assert result.traffic.payment_messages > 0 and Collect() in seen
+    assert result.traffic.payment_messages > 0
+    assert [sum(isinstance(message, kind) for message in seen) for kind in (Settle, Report)] == [15, 18]
     assert not any(isinstance(message, Payments) for message in seen)
-    assert not any(message.trace for message in seen if isinstance(message, Receipt))
+    assert not any(message.trace for message in seen if isinstance(message, Report))
     assert outcome(result) == outcome(bidspan.learn(problem, "a2", episodes=5, runtime="local"))
 
 

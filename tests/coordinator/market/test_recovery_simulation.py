@@ -11,7 +11,7 @@ from support import random_scenario
 
 import bidspan
 from bidspan.coordinator.runtime import supervisor
-from bidspan.coordinator.runtime.local import LocalTransport
+from bidspan.coordinator.runtime.local import LocalTransport, Mail
 from bidspan.coordinator.runtime.transport import Lost
 
 SCHEDULES = int(os.environ.get("BIDSPAN_FAULT_SCHEDULES", 120))
@@ -20,26 +20,39 @@ SCHEDULES = int(os.environ.get("BIDSPAN_FAULT_SCHEDULES", 120))
 class Unreliable(LocalTransport):
     """Loses agents at the given messages, before or after they act; delays, reorders and repeats letters.
 
-    Letters of a lost agent, and letters to it, stay in the post and reach its replacement.
+    Letters overtake messages. Those of a lost agent, and to it, stay in the post and reach its replacement.
     """
 
     def __init__(self, rng, failures):
         super().__init__()
         self.rng, self.failures, self.calls, self.under_way = rng, failures, 0, []
+        self.repeats = []
 
     def call(self, index, message):
         self.calls += 1
-        self.rng.shuffle(self.under_way)
-        for _ in range(self.rng.randint(0, len(self.under_way))):
-            super().post(*self.under_way.pop())
         when = self.failures.get(self.calls)
         reply = None if when == "before" else super().call(index, message)
         if when:
             reply = self.agents[index] = Lost(self.rng.choice(["crash", "hang"]))
         return reply
 
+    def send(self, messages):
+        for index in self.rng.sample(list(messages), len(messages)):
+            super().send({index: messages[index]})
+            if self.rng.random() < 0.3 and (mail := self.take_mail()):
+                self.deliver(*mail)
+
     def post(self, peer, letter):
-        self.under_way += [(peer, letter)] * self.rng.choice([1, 1, 1, 2, 3])
+        self.under_way.append((peer, letter))
+        self.repeats += [(peer, letter)] * self.rng.choice([0, 0, 0, 1, 2])
+
+    def take_mail(self):
+        if self.repeats and self.rng.random() < 0.3:
+            self.under_way.append(self.repeats.pop(self.rng.randrange(len(self.repeats))))
+        self.under_way = [(peer, letter) for peer, letter in self.under_way if peer in self.agents]
+        if self.under_way:
+            peer, letter = self.under_way.pop(self.rng.randrange(len(self.under_way)))
+            return peer, Mail([letter])
 
 
 def outcome(result):
@@ -83,7 +96,7 @@ def test_a_random_fault_schedule(monkeypatch, seed):
     problem = random_scenario(seed, jobs=rng.randint(1, 12), nodes=rng.randint(2, 5))
     scheme, episodes = rng.choice(["a1", "a2", "a2", "critical", "critical"]), rng.choice([3, 4, 5, 23])
     changes = platform_changes(rng, problem.nodes, episodes) if rng.random() < 0.5 else []
-    options = {"scheme": scheme, "episodes": episodes, "worlds": rng.choice([1, 3, 8]), "seed": seed}
+    options = {"scheme": scheme, "episodes": episodes, "worlds": rng.choice([1, 3, 8, 40]), "seed": seed}
     options["settings"] = {"stop_at_bound": False} if scheme == "critical" else {}
     kills = [f"crash:{rng.choice(problem.nodes)}@{rng.randint(1, episodes)}{rng.choice(['', '+3', '+pay'])}"]
     failures = {

@@ -1,0 +1,146 @@
+"""The steps of one group through an episode of `critical`: prepare its worlds, judge them, and remember.
+
+A host takes these steps between messages. `play_groups` takes the same ones in one compiled loop.
+"""
+
+import math
+from typing import Any, NamedTuple
+
+from bidspan.protocols.draws import EXPLORATION, VERDICT, derive, episode_key, uniform
+from bidspan.protocols.market.bidder import BidderState, begin, won_jobs
+from bidspan.protocols.market.critical.exploration import Variation, explore, scatter
+from bidspan.protocols.market.fused import EpisodeBatch, auction, record
+from bidspan.protocols.market.markups import draw_parameters
+from bidspan.protocols.market.memory import AWAY, TAIL, find_first_jobs, held_jobs, remember
+from bidspan.protocols.market.payments import Ledger, open_ledger, pay
+from bidspan.protocols.market.queue import ReadyQueue
+from bidspan.protocols.market.views import GraphViews
+from bidspan.scenarios.arrays import Flags, Floats, Integers, signed
+from bidspan.scenarios.compiled import inlined, kernel
+from bidspan.scenarios.problem import NEVER
+
+
+class Groups(NamedTuple):
+    """World w is in group w modulo their number. Group g has `kept` an episode of that makespan, and
+    tolerates a worsening of `heat[g]` ticks on average.
+
+    `offered` holds what goes out with the offers, by world and job: the estimates, then the onward paths.
+    The other fields are the scheme's settings, the run's terms, and each node's mean pace to the others.
+    """
+
+    kept: Integers
+    heat: Floats
+    offered: Floats
+    updates: bool
+    foresight: bool
+    mirror: bool
+    focus: bool
+    key: int
+    span: float
+    usual_pace: Floats
+
+
+@kernel
+def prepare(
+    groups: Groups, bidder: BidderState, group: int, worlds: int, episode: int, forwards: bool
+) -> None:
+    """Begin the episode in each of the group's worlds, from the group's memory and the world's own draws.
+
+    The first episode of the first world is HEFT's. After a change of platform no makespan counts as one to
+    beat, and so every delay does.
+    """
+    memory, kept = bidder.memory, groups.kept[group]
+    side = (episode + group + 1) & 1 if groups.mirror and not forwards else 0
+    deadline = (kept - 1 if kept < NEVER else 0) if groups.foresight else NEVER
+    find_first_jobs(memory, group, side)
+    for world in range(group, worlds, len(groups.kept)):
+        key, parameters = episode_key(groups.key, episode, world), bidder.parameters[world]
+        plain = kept == NEVER and world < 2
+        begin(bidder, world, key, side)
+        draw_parameters(parameters, groups.span, plain and episode == 1, deadline)
+        parameters.group, parameters.remembers = group, episode > 1
+        for node in range(len(bidder.hosted)):
+            memory.bookmark[world, node] = memory.first[group, node]
+        estimate, onward, shunned = groups.offered[0, world], groups.offered[1, world], memory.shunned[world]
+        for job in held_jobs(memory, group):
+            notes = memory.notes[group, job]
+            estimate[job], onward[job], shunned[job] = notes[TAIL + side], notes[AWAY + side], False
+        variation = Variation(estimate, shunned, group, side, kept, groups.span)
+        if kept < NEVER:
+            explore(memory, variation, bidder.contested, groups.focus, derive(key, EXPLORATION))
+        elif not plain:
+            scatter(memory, variation, derive(key, EXPLORATION))
+
+
+@inlined
+def judge(groups: Groups, bidder: BidderState, ledger: Ledger, group: int, makespans: Any) -> int:
+    """The world whose episode the group keeps, or -1. Its jobs' shares are their times.
+
+    Each world is forgiven a random number of ticks, and the best is kept if it is then no worse than before.
+    """
+    chosen, kept = -1, groups.kept[group]
+    lowest = float(kept)
+    for world in range(group, len(makespans), len(groups.kept)):
+        score = makespans[world] + groups.heat[group] * math.log(
+            uniform(bidder.parameters[world].key, VERDICT)
+        )
+        if score <= lowest:
+            chosen, lowest = world, score
+    if chosen < 0 or not (groups.updates or kept == NEVER):
+        return -1
+    groups.kept[group] = makespans[chosen]
+    for job in won_jobs(bidder, chosen):
+        ledger.own[chosen, job] = bidder.runs[chosen, job].finish - bidder.runs[chosen, job].start
+    return chosen
+
+
+@inlined
+def keep(groups: Groups, bidder: BidderState, ledger: Ledger, views: GraphViews, world: int) -> None:
+    """Remember a world's episode, once all its payments are in."""
+    group, side = bidder.parameters[world].group, bidder.parameters[world].mirrored
+    runs, jobs = bidder.runs[world], won_jobs(bidder, world)
+    remember(bidder.memory, group, ledger, views[side], groups.usual_pace, world, side, runs, jobs)
+
+
+@kernel
+def judge_all(groups: Groups, bidder: BidderState, ledger: Ledger, makespans: Any, paying: Flags) -> None:
+    for group in range(len(groups.kept)):
+        world = judge(groups, bidder, ledger, group, makespans)
+        if world >= 0:
+            paying[world] = True
+
+
+@kernel
+def keep_all(groups: Groups, bidder: BidderState, ledger: Ledger, views: GraphViews, paying: Flags) -> None:
+    for world in range(len(paying)):
+        if paying[world]:
+            keep(groups, bidder, ledger, views, world)
+
+
+@kernel
+def play_groups(
+    first: int,
+    end: int,
+    groups: Groups,
+    bidder: BidderState,
+    ledger: Ledger,
+    views: GraphViews,
+    queue: ReadyQueue,
+    episode: int,
+    batch: EpisodeBatch,
+) -> None:
+    """Whole episodes from `episode` on, for a host that has all the nodes and has prepared the first."""
+    worlds = batch.makespans.shape[1]
+    for group in range(first, end):
+        for offset in range(len(batch.makespans)):
+            if offset:
+                prepare(groups, bidder, group, worlds, episode + offset, offset < 0)
+            for world in range(group, worlds, len(groups.kept)):
+                auction(queue, bidder, views, world, groups.offered, offset < 0)
+                record(batch, queue, world, offset)
+            world = judge(groups, bidder, ledger, group, batch.makespans[offset])
+            if world >= 0:
+                runs, jobs = bidder.runs[world], won_jobs(bidder, world)
+                open_ledger(ledger, world, runs, jobs, True)
+                pay(ledger, views[signed(bidder.parameters[world].mirrored)], world, runs, jobs, True, 1.0)
+                keep(groups, bidder, ledger, views, world)

@@ -1,0 +1,76 @@
+"""The auction as one compiled loop, for a single host in the coordinator's process.
+
+The steps are those of a round and of a host's answer to it; only the messages between them are left out.
+Each world runs on its own, so threads can share them out.
+"""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple, TypeAlias
+
+import numpy as np
+
+from bidspan.protocols.market.bidder import BidderState, bid, hear
+from bidspan.protocols.market.queue import ReadyQueue, award, next_job, post
+from bidspan.protocols.market.views import GraphViews
+from bidspan.scenarios.arrays import Floats, Integers
+from bidspan.scenarios.compiled import inlined, kernel
+from bidspan.scenarios.timing.timeline import RUN
+
+ShareOut: TypeAlias = Callable[[Callable[[int, int], None], int, int], None]
+"""Runs `work(first, end)` over the parts of a range of that length; the last argument counts the episodes."""
+
+
+class EpisodeBatch(NamedTuple):
+    """The `makespans` by episode and world; and per world, its first best episode's `runs` and `side`.
+
+    Those are kept only for a makespan below `to_beat`.
+    """
+
+    makespans: Integers
+    to_beat: Integers
+    runs: Any
+    side: Integers
+
+    @classmethod
+    def empty(cls, episodes: int, worlds: int, jobs: int, to_beat: int) -> "EpisodeBatch":
+        makespans, runs = np.empty((episodes, worlds), np.int64), np.empty((worlds, jobs), RUN)
+        return cls(makespans, np.full(worlds, to_beat), runs, np.zeros(worlds, np.int64))
+
+
+@kernel
+def auction(
+    queue: ReadyQueue, bidder: BidderState, views: GraphViews, world: int, job_state: Floats, shuffled: bool
+) -> None:
+    parameters, estimate, onward = bidder.parameters[world], job_state[0, world], job_state[-1, world]
+    view = views[parameters.mirrored]
+    post(queue, view, world, parameters.mirrored, estimate, parameters.key, shuffled)
+    for _ in range(len(estimate)):
+        job = next_job(queue, world)
+        tag = estimate[job], onward[job]
+        _, node, start, finish = bid(bidder, view, world, job, queue.progress[world].clock, tag)
+        award(queue, view, world, job, node, start, finish)
+        hear(bidder, world, job, node, start, finish)
+
+
+@kernel
+def auction_worlds(
+    first: int,
+    end: int,
+    queue: ReadyQueue,
+    bidder: BidderState,
+    views: GraphViews,
+    job_state: Floats,
+    shuffled: bool,
+) -> None:
+    for world in range(first, end):
+        auction(queue, bidder, views, world, job_state, shuffled)
+
+
+@inlined
+def record(batch: EpisodeBatch, queue: ReadyQueue, world: int, offset: int) -> None:
+    """Enter a world's finished auction as the batch's episode number `offset`."""
+    makespan = batch.makespans[offset, world] = queue.progress[world].makespan
+    if makespan < batch.to_beat[world]:
+        batch.to_beat[world], batch.side[world] = makespan, queue.progress[world].mirrored
+        for job in range(batch.runs.shape[1]):
+            batch.runs[world, job] = queue.runs[world, job]

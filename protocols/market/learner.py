@@ -1,0 +1,116 @@
+"""How a host learns from an episode: the interface, and the learner that applies a scheme's NumPy rules."""
+
+from abc import ABC, abstractmethod
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from bidspan.protocols.market.bidder import BidderState, begin_all, new_bidder
+from bidspan.protocols.market.fused import EpisodeBatch, ShareOut
+from bidspan.protocols.market.memory import new_memory
+from bidspan.protocols.market.messages import SAMPLE, Backup, Configure, JobState, Report, Restore, Settle
+from bidspan.protocols.market.payments import LARGEST, new_ledger
+from bidspan.protocols.market.queue import ReadyQueue
+from bidspan.scenarios.arrays import Flags, Floats
+from bidspan.scenarios.errors import RunError
+
+
+class Runs(NamedTuple):
+    """The jobs that one host ran in an episode, over all worlds: an entry each, times in the user's units.
+
+    `makespan` is the episode's in the job's world, and `previous` that of the episode before (0 at first).
+    `notes` has a row for each of the scheme's `notes`. Change it in place to remember something: like the
+    estimate, it starts at 0 and goes with the job to its next executor.
+    """
+
+    episode: int
+    estimate: Floats
+    start: Floats
+    finish: Floats
+    makespan: Floats
+    previous: Floats
+    notes: Floats
+
+
+class Learner(ABC):
+    """An episode is `judge`, the payments, and `learn`. A tick of delay is worth `tick` in a payment."""
+
+    def __init__(self, setup: Configure, bidder: BidderState) -> None:
+        self.scheme, self.terms, self.views = setup.scheme, setup.terms, setup.views
+        self.bidder, self.tick, self.episode = (
+            bidder,
+            1.0 if self.scheme.pays_in_ticks else self.terms.tick,
+            0,
+        )
+        self.ledger = new_ledger(setup.terms.worlds, len(setup.contested), len(setup.host_of))
+
+    @abstractmethod
+    def restore(self, message: Restore) -> None:
+        """Take up the backup, and begin the message's episode."""
+
+    @abstractmethod
+    def judge(self, message: Settle) -> Flags:
+        """The worlds in which payments are made. Their jobs' shares go into the ledger."""
+
+    @abstractmethod
+    def learn(self) -> None:
+        """Learn from the payments, and begin the next episode."""
+
+    @abstractmethod
+    def report(self) -> Report: ...
+
+    def play(self, queue: ReadyQueue, most: int, to_beat: int, share_out: ShareOut) -> EpisodeBatch | None:  # noqa: ARG002
+        """Up to `most` whole episodes without messages, on a host with all the nodes; None if it cannot."""
+        return None
+
+
+class RuleLearner(Learner):
+    """Applies a scheme's `share` and `update` to the jobs that the host ran."""
+
+    def __init__(self, setup: Configure) -> None:
+        super().__init__(setup, new_bidder(setup, new_memory(0, 0, 0, 0)))
+        self._every_world = np.ones(self.terms.worlds, np.bool_)
+
+    def restore(self, message: Restore) -> None:
+        self._makespans, self._state, self._sample = message.makespans, JobState(), b""
+        self._begin(message.episode)
+
+    def judge(self, message: Settle) -> Flags:
+        self._state, jobs = message.job_state, max(1, len(self.bidder.contested))
+        self._cells, state = message.job_state.columns(1 + self.scheme.notes)
+        self._won = won = self.bidder.runs.reshape(-1)[self._cells]
+        world = np.arange(len(won)) // jobs if isinstance(self._cells, slice) else self._cells // jobs
+        makespan, previous = (
+            np.multiply(np.frombuffer(ticks, np.int64), self.tick)[world]
+            for ticks in (message.makespans, self._makespans)
+        )
+        self._makespans, self._values = message.makespans, state.copy()
+        start, finish = won["start"] * self.tick, won["finish"] * self.tick
+        self._runs = Runs(self.episode, self._values[0], start, finish, makespan, previous, self._values[1:])
+        if self.scheme.payments:
+            self.ledger.own.reshape(-1)[self._cells] = self._finite("share", self._runs)
+        self._first_world = int(world.searchsorted(1))
+        return self._every_world
+
+    def learn(self) -> None:
+        self._values[0] = self._finite("update", self._runs, self.ledger.received.reshape(-1)[self._cells])
+        self._state = JobState(self._state.cells, self._values.tobytes())
+        sample = np.empty(count := self._first_world, SAMPLE)
+        sample["job"] = np.arange(count) if isinstance(self._cells, slice) else self._cells[:count]
+        sample["node"], sample["estimate"] = self._won["node"][:count], self._values[0, :count]
+        self._sample = sample.tobytes()
+        self._begin(self.episode + 1)
+
+    def report(self) -> Report:
+        return Report(self._state, self._makespans, bytes(self.terms.worlds), Backup(), self._sample)
+
+    def _begin(self, episode: int) -> None:
+        self.episode = episode
+        begin_all(self.bidder, self.terms.key, episode)
+
+    def _finite(self, rule: str, *arguments: Any) -> Floats:
+        with np.errstate(over="ignore"):
+            values: Floats = np.minimum(np.maximum(getattr(self.scheme, rule)(*arguments), -LARGEST), LARGEST)
+        if np.isnan(values).any():
+            raise RunError(f"{type(self.scheme).__name__}.{rule} returned NaN")
+        return values

@@ -1,0 +1,45 @@
+"""What a node adds to its earliest finish under the `critical` scheme."""
+
+import math
+from typing import Any
+
+from bidspan.protocols.draws import BID_PARAMETERS, derive, uniform
+from bidspan.protocols.market.memory import AFTER, OWNER, CriticalMemory, commitments
+from bidspan.scenarios.compiled import inlined
+
+_THRIFT = 2.0  # A tick of the node's own time costs up to this much; in some worlds nearly three times that.
+_LOYALTY = 0.2  # The owner's discount in typical job times, give or take a factor of seven.
+_CAUTION = 50.0  # A tick of overrun costs this much, down to a seventh of it.
+_RELUCTANCE = 1e6  # In typical job times: more than any other part of a price.
+
+
+@inlined
+def draw_parameters(parameters: Any, span: float, plain: bool, deadline: int) -> None:
+    """Draw how a world's nodes price their bids in this episode. A `plain` bid is HEFT's."""
+    key = derive(parameters.key, BID_PARAMETERS)
+    parameters.thrift = 0.0 if plain else _THRIFT * uniform(key, 0) * math.exp(uniform(key, 4))
+    parameters.loyalty = _LOYALTY * span * math.exp(4 * uniform(key, 1) - 2)
+    parameters.caution = _CAUTION * math.exp(-2 * uniform(key, 3))
+    parameters.reluctance, parameters.deadline = _RELUCTANCE * span, deadline
+
+
+@inlined
+def owner_markup(parameters: Any, memory: CriticalMemory, world: int, job: int) -> float:
+    """The node that owns a job asks less for it, unless it explores what happens if it does not get it."""
+    return parameters.reluctance if memory.shunned[world, job] else -parameters.loyalty
+
+
+@inlined
+def overrun_price(
+    parameters: Any, memory: CriticalMemory, world: int, job: int, node: int, finish: int, tag: Any
+) -> float:
+    """What a node adds if the job, or its own later jobs behind it, would keep the world from a new best.
+
+    While some node adds nothing, jobs drift to quicker nodes at no risk; where none can, the least harm wins.
+    `tag` is the offer's estimate and onward path.
+    """
+    group, side, (estimate, onward) = parameters.group, parameters.mirrored, tag
+    if memory.notes[group, job, OWNER] == node:
+        onward = memory.notes[group, job, AFTER + side]
+    rest = max(onward, commitments(memory, group, world, side, node, job, estimate))
+    return parameters.caution * max(0.0, finish + rest - parameters.deadline)

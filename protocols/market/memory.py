@@ -1,0 +1,133 @@
+"""What nodes remember under the `critical` scheme: their part of the episode that a group kept last.
+
+A group is a number of worlds that share one memory, and each try a variation of it. A job's tail is the
+longest path from its start to the end. Its tail in the mirror is therefore its finish, so one episode's
+payments and finish times give the estimates for both directions.
+"""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from bidspan.protocols.market.payments import Ledger
+from bidspan.protocols.market.views import GraphView
+from bidspan.scenarios.arrays import Floats, Indices, signed
+from bidspan.scenarios.compiled import inlined, spliced
+from bidspan.scenarios.timing.delays import delay, delay_at
+from bidspan.scenarios.timing.timeline import APART
+
+# The fields of a job's notes.
+OWNER = 0  # The node that ran it, or NOBODY.
+TIME = 1
+# Each of these is two fields: forwards, then in the mirror.
+TAIL = 2
+NEXT = 4  # The job after it on its node, or -1.
+AFTER = 6  # The longest path from its finish, through its successors in the graph.
+AWAY = 8  # The same if it ran on a node that has none of them.
+FIELDS = 10
+
+NOBODY = -1
+
+
+class CriticalMemory(NamedTuple):
+    """`notes` by group, job and field, for the first `sizes[group, 0]` jobs of `held[group]`.
+
+    Any other job's OWNER is NOBODY. `first` is each node's first job by group, and `bookmark` one of its jobs
+    by world: where the last search among them ended. An owner bids high for a `shunned` job.
+    """
+
+    notes: Floats
+    held: Any
+    sizes: Indices
+    first: Indices
+    bookmark: Indices
+    shunned: Any
+
+
+def new_memory(groups: int, worlds: int, jobs: int, nodes: int) -> CriticalMemory:
+    return CriticalMemory(
+        np.zeros((groups, jobs, FIELDS)),
+        np.zeros((groups, jobs), np.uint32),
+        np.zeros((groups, APART), np.int32),
+        np.zeros((groups, nodes + APART), np.int32),
+        np.zeros((worlds, nodes + APART), np.int32),
+        np.zeros((worlds, jobs), np.bool_),
+    )
+
+
+@spliced
+def held_jobs(memory: CriticalMemory, group: int) -> Any:
+    return memory.held[group, : memory.sizes[group, 0]]
+
+
+@inlined
+def remember(
+    memory: CriticalMemory,
+    group: int,
+    ledger: Ledger,
+    view: GraphView,
+    usual_pace: Floats,
+    world: int,
+    side: int,
+    runs: Any,
+    jobs: Any,
+) -> None:
+    """Replace a group's memory by a world's episode, in which this host ran `jobs`.
+
+    `usual_pace` is each node's mean pace to the others.
+    """
+    notes, paid, other = memory.notes[group], ledger.paid[world], 1 - side
+    for job in held_jobs(memory, group):
+        notes[job, OWNER] = NOBODY
+    memory.sizes[group, 0] = len(jobs)
+    for place in range(len(jobs)):
+        memory.held[group, place], notes[jobs[place], NEXT + other] = jobs[place], -1
+    for job in jobs:
+        run, own = runs[job], notes[job]
+        own[OWNER], own[TIME] = run.node, run.finish - run.start
+        own[TAIL + side], own[TAIL + other] = paid[job], run.finish
+        follower = own[NEXT + side] = ledger.follower[world, job]
+        if follower >= 0:
+            notes[follower, NEXT + other] = job
+        after = away = float(view.delivery[job])
+        for edge in range(view.outputs.start[job], view.outputs.start[job + 1]):
+            payer, load = view.outputs.job[edge], view.outputs.load[edge]
+            after = max(after, paid[payer] + delay(view.pace, load, run.node, runs[payer].node))
+            away = max(away, paid[payer] + delay_at(load, usual_pace[runs[payer].node]))
+        own[AFTER + side], own[AWAY + side] = after, away
+        after = away = float(view.release[job])
+        for edge in range(view.inputs.start[job], view.inputs.start[job + 1]):
+            source, load = runs[view.inputs.job[edge]], view.inputs.load[edge]
+            after = max(after, source.finish + delay(view.pace, load, source.node, run.node))
+            away = max(away, source.finish + delay_at(load, usual_pace[source.node]))
+        own[AFTER + other], own[AWAY + other] = after, away
+
+
+@inlined
+def find_first_jobs(memory: CriticalMemory, group: int, side: int) -> None:
+    notes = memory.notes[group]
+    for node in range(memory.first.shape[1]):
+        memory.first[group, node] = -1
+    for job in held_jobs(memory, group):
+        if notes[job, OWNER] != NOBODY and notes[job, NEXT + 1 - side] < 0:
+            memory.first[group, signed(notes[job, OWNER])] = job
+
+
+@inlined
+def commitments(
+    memory: CriticalMemory, group: int, world: int, side: int, node: int, job: int, estimate: float
+) -> float:
+    """The tail of the first job that the node expects to be offered after this one; 0 if there is none."""
+    notes, tail, later, earlier, mark = memory.notes[group], TAIL + side, NEXT + side, NEXT + 1 - side, job
+    if notes[job, OWNER] != node or notes[job, tail] != estimate:
+        mark = memory.bookmark[world, node]
+        if mark < 0:
+            return 0.0
+        while notes[mark, tail] > estimate and notes[mark, later] >= 0:
+            mark = int(notes[mark, later])
+        while notes[mark, earlier] >= 0 and notes[int(notes[mark, earlier]), tail] <= estimate:
+            mark = int(notes[mark, earlier])
+        memory.bookmark[world, node] = mark
+    if mark == job:
+        mark = int(notes[job, later])
+    return notes[mark, tail] if mark >= 0 and notes[mark, tail] <= estimate else 0.0

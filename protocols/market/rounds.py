@@ -1,0 +1,207 @@
+"""One round for all worlds at once: the offers that go out, and the awards made from the bids that return.
+
+With look-ahead, the order in which the jobs come up does not depend on who wins them. A round offers several
+jobs from the front of that order, and makes every award that one round per job would have made alike. Bids
+only rise as timelines fill, so a lowest bid stands unless its time has been awarded since, or its node is
+*blocked*: it can run an earlier job that is still open. A job that only one node can run needs no auction;
+if no earlier offer can go to that node either, the offer is final, and the node's later bids allow for it.
+"""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from bidspan.protocols.draws import episode_key
+from bidspan.protocols.market.messages import BID, OFFER
+from bidspan.protocols.market.queue import AWARDED, ReadyQueue, award, fix_order, next_job, post
+from bidspan.protocols.market.views import GraphViews
+from bidspan.scenarios.arrays import Flags, Floats, Indices, Integers, signed
+from bidspan.scenarios.compiled import inlined, kernel, spliced
+
+_FREE, _CONTESTED, _BLOCKED = 0, 1, 2
+_NEIGHBOUR, _CAPABLE = 1, 2
+
+
+class Round(NamedTuple):
+    """A round looks at up to `window` jobs per world from its `front` on, and auctions up to `width` of them.
+
+    `lowest` is room for a bid per offer. `interest` says by host and job whether the host can run the job, or
+    one next to it in the graph; `asked` marks the hosts that can bid. `mark` is room for a state per node.
+    """
+
+    offers: Any
+    lowest: Any
+    front: Integers
+    mark: Any
+    interest: Any
+    asked: Flags
+    host_of: Indices
+    window: int
+    width: int
+
+
+def new_round(queue: ReadyQueue, host_of: Indices, window: int, width: int) -> Round:
+    (worlds, jobs), hosts = queue.ranked.shape, host_of.max(initial=0) + 1
+    size, interest = worlds * min(window, max(jobs, 1)), np.zeros((hosts, jobs), np.uint8)
+    tables = np.zeros(size, OFFER), np.zeros(size, BID), np.zeros(worlds, np.int64)
+    return Round(
+        *tables, np.zeros(len(host_of), np.uint8), interest, np.zeros(hosts, np.bool_), host_of, window, width
+    )
+
+
+@kernel
+def find_interest(queue: ReadyQueue, views: GraphViews, round_: Round) -> None:
+    for job in range(queue.ranked.shape[1]):
+        for node in _capable(queue, job):
+            round_.interest[round_.host_of[node], job] = _CAPABLE
+    for interest in round_.interest:
+        for job in range(len(interest)):
+            for edges in (views[0].inputs, views[0].outputs):
+                for other in edges.job[edges.start[job] : edges.start[job + 1]]:
+                    if interest[other] == _CAPABLE:
+                        interest[job] = max(interest[job], _NEIGHBOUR)
+
+
+@kernel
+def post_all(
+    queue: ReadyQueue,
+    views: GraphViews,
+    round_: Round,
+    estimates: Floats,
+    mirrored: Flags,
+    key: int,
+    episode: int,
+    shuffled: bool,
+) -> None:
+    for world in range(len(mirrored), len(queue.progress)):
+        queue.progress[world].awarded = queue.ranked.shape[1]  # It rests.
+    for world in range(len(mirrored)):
+        side, round_.front[world] = signed(mirrored[world]), 0
+        post(queue, views[side], world, side, estimates[world], episode_key(key, episode, world), shuffled)
+        if not queue.idle_only:
+            fix_order(queue, views[side], world)
+
+
+@kernel
+def make_offers(queue: ReadyQueue, round_: Round, job_state: Floats) -> int:
+    """Fill in the offers of all unfinished worlds, count them, and mark the hosts that can bid."""
+    count = signed(0)
+    for host in range(len(round_.asked)):
+        round_.asked[host] = False
+    for world in range(len(queue.progress)):
+        first, clock = count, queue.progress[world]
+        if clock.awarded == queue.ranked.shape[1]:
+            continue
+        if queue.idle_only:
+            round_.offers[count].job, round_.offers[count].final = next_job(queue, world), False
+            count += 1
+        else:
+            count += _offer_from_front(queue, round_, world, round_.offers[count:])
+        for number in range(first, count):
+            offer = round_.offers[number]
+            offer.world, offer.number, offer.opens = world, number, clock.clock
+            offer.estimate, offer.onward = job_state[0, world, offer.job], job_state[-1, world, offer.job]
+            for node in _capable(queue, signed(offer.job)):
+                if not queue.idle_only or queue.free[world, node] <= offer.opens:
+                    round_.asked[round_.host_of[node]] = True
+    return count
+
+
+@inlined
+def _offer_from_front(queue: ReadyQueue, round_: Round, world: int, offers: Any) -> int:
+    mark, order, count, auctions, blocked = round_.mark, queue.ranked[world], 0, 0, 0
+    while queue.waiting[world, order[round_.front[world]]] == AWARDED:
+        round_.front[world] += 1
+    _clear(mark)
+    for job in order[round_.front[world] : round_.front[world] + round_.window]:
+        if queue.waiting[world, job] == AWARDED:
+            continue
+        nodes, best = _capable(queue, signed(job)), _BLOCKED
+        for node in nodes:
+            best = min(best, mark[node])
+        offered = best != _BLOCKED and not queue.waiting[world, job]
+        final = offered and len(nodes) == 1 and best == _FREE
+        if offered:
+            offers[count].job, offers[count].final = job, final
+            count, auctions = count + 1, auctions + (not final)
+        for node in nodes[: 0 if final else len(nodes)]:
+            blocked += not offered and mark[node] != _BLOCKED
+            mark[node] = max(mark[node], _CONTESTED if offered else _BLOCKED)
+        if auctions == round_.width or blocked == len(mark):
+            break
+    return count
+
+
+@kernel
+def address(
+    round_: Round, log: Any, awards: Any, offers: Any, host: int, heard: int, logged: int, count: int
+) -> tuple[int, int]:
+    """Fill in and count what a host is told: of the log from `heard` on, and of the first `count` offers."""
+    interest, told, offered = round_.interest[host], 0, 0
+    for row in log[heard:logged]:
+        own = round_.host_of[row.node] == host
+        awards[told] = row
+        told += not row.booked if own else interest[row.job] != 0
+    for offer in round_.offers[:count]:
+        offers[offered] = offer
+        offered += interest[offer.job] == _CAPABLE
+    return told, offered
+
+
+@kernel
+def make_awards(
+    queue: ReadyQueue, views: GraphViews, round_: Round, log: Any, logged: int, count: int, bids: Any
+) -> int:
+    """Log the awards for the first `count` offers and these bids, and return the log's new length."""
+    offers, lowest, number = round_.offers, round_.lowest, 0
+    for best in lowest[:count]:
+        best.price = np.inf
+    for bid in bids:
+        best = lowest[bid.offer]
+        if bid.price < best.price or (bid.price == best.price and bid.node < best.node):
+            lowest[bid.offer] = bid
+    while number < count:
+        world = signed(offers[number].world)
+        view, place, first = views[queue.progress[world].mirrored], round_.front[world], logged
+        _clear(round_.mark)
+        while number < count and offers[number].world == world:
+            offer, best = offers[number], lowest[number]
+            job = signed(offer.job if queue.idle_only else queue.ranked[world, place])
+            offered, place = job == offer.job, place + 1
+            if offered and round_.mark[best.node] != _BLOCKED and not _taken(log[first:logged], best):
+                row, logged = log[logged], logged + 1
+                row.world, row.job, row.booked = world, job, offer.final
+                row.node, row.start, row.finish = best.node, best.start, best.finish
+                award(queue, view, world, job, signed(row.node), row.start, row.finish)
+            elif queue.waiting[world, job] != AWARDED:
+                for node in _capable(queue, job):
+                    round_.mark[node] = _BLOCKED
+            number += offered
+    return logged
+
+
+@inlined
+def _taken(awards: Any, bid: Any) -> bool:
+    """Whether one of these awards has taken the time that the bid names."""
+    taken = False
+    for row in awards:
+        taken |= (row.node == bid.node) & (row.start < bid.finish) & (bid.start < row.finish)
+    return taken
+
+
+@kernel
+def uphold(queue: ReadyQueue, views: GraphViews, awards: Any) -> None:
+    """Enter awards that stand from before. Each must come after those of its predecessors."""
+    for row in awards:
+        award(queue, views[0], signed(row.world), signed(row.job), signed(row.node), row.start, row.finish)
+
+
+@spliced
+def _capable(queue: ReadyQueue, job: int) -> Any:
+    return queue.capable.node[queue.capable.start[job] : queue.capable.start[job + 1]]
+
+
+@inlined
+def _clear(mark: Any) -> None:
+    for node in range(len(mark)):
+        mark[node] = _FREE
