@@ -39,7 +39,8 @@ class Footprint(NamedTuple):
         queue = 160 * self.jobs + 8 * self.nodes + 700
         timelines = 16 * (self.options + self.nodes) if hosts else 0
         host = 200 * self.jobs + 20 * self.dependencies + 12 * self.nodes + 800
-        return self._beside(worlds * (queue + timelines + hosts * host))
+        memories = backups * min(worlds, 16) * self.jobs * (350 + 80 * hosts)
+        return self._beside(worlds * (queue + timelines + hosts * host) + memories)
 
     def xcs(self, agents: int) -> int:
         """With this many agents on this machine, each with a population of the default size."""
