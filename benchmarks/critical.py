@@ -8,9 +8,8 @@ large     30 s each: the shops of 10,000 operations
 ablation  the same number of episodes with one ingredient switched off
 leave     the busiest node leaves: episodes to recover, beside a fresh run's
 
-A sample is spread evenly over a family's files. Settings were compared on mk06, mk10, 05a, 07a, 13a,
-behnke11, behnke36, dafjs15, dafjs21, edata la21 and la38, rdata la23 and la39, vdata la29, ta06, ta21, ta36,
-ta46, the four shops of `leave` and every third Sinnen graph.
+A sample is spread evenly over a family's files. Settings were compared on the shops in TUNED, on generated
+graphs and on every third Sinnen graph.
 """
 
 from argparse import Namespace
@@ -36,6 +35,19 @@ SHOPS = (
     "dafjs",
     "taillard",
 )
+TUNED = {
+    *("brandimarte/mk06", "brandimarte/mk10", "dauzere/05a", "dauzere/07a", "dauzere/13a", "kacem/kacem4"),
+    *("behnke/behnke11", "behnke/behnke31", "behnke/behnke36", "dafjs/dafjs15", "dafjs/dafjs21"),
+    *(
+        "hurink_edata/la21",
+        "hurink_edata/la38",
+        "hurink_rdata/la23",
+        "hurink_rdata/la27",
+        "hurink_rdata/la39",
+    ),
+    *("hurink_vdata/la27", "hurink_vdata/la29", "hurink_vdata/la38"),
+    *(f"taillard/ta{number}" for number in ("06", "21", "26", "36", "46")),
+}
 PROBES = ("brandimarte/mk10.fjs", "hurink_rdata/la27.fjs", "behnke/behnke31.fjs", "taillard/ta26.txt")
 INGREDIENTS = ("updates", "foresight", "mirror", "focus", "heat", "selection")
 

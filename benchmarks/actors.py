@@ -1,0 +1,169 @@
+"""`learn` on real actors, beside another installation of Bidspan and beside one thread.
+
+Usage: python benchmarks/actors.py DATA [SUITE ...] [--beside PYTHON]
+
+quality    a run with no flags on held-out shops of up to 320 jobs: the gap to the best known
+inprocess  the same shops in-process, 5 s each
+speed      episodes per second: critical at 8 worlds, and A2 at one
+size       64 nodes as 64 actors; 4,096 nodes and 10,000 jobs on 4 actors
+startup    three nodes, each time in a fresh process
+crossover  two actors against one thread, as the nodes grow in number
+
+PYTHON is the interpreter of the other installation. Every run has a process of its own. The shops are the
+middle and the last held-out file of each family; `critical.py` names the files that settings were compared on.
+"""
+
+import json
+import subprocess
+import sys
+from argparse import Namespace
+from collections.abc import Iterator
+from pathlib import Path
+from statistics import fmean, median
+from typing import Any
+
+from critical import SHOPS, TUNED
+from suites import new_parser, run_suites
+
+import bidspan
+from bidspan.studies.cases import read_known
+
+MOST_JOBS = 320
+
+RUN = """
+import json, os, sys, threading, time
+began = time.perf_counter()
+import psutil, bidspan
+source, options = json.loads(sys.argv[1])
+scenario = bidspan.read(source) if isinstance(source, str) else bidspan.generate(**source)
+if options.pop("one_thread", False):
+    os.sched_setaffinity(0, [min(os.sched_getaffinity(0))])
+peak = [0]
+def watch():  # Proportional set sizes count shared pages once.
+    while True:
+        time.sleep(2)
+        try:
+            family = [psutil.Process(), *psutil.Process().children(recursive=True)]
+            peak[0] = max(peak[0], sum(process.memory_full_info().pss for process in family))
+        except psutil.Error:
+            pass
+if options.pop("watch_memory", False):
+    threading.Thread(target=watch, daemon=True).start()
+learn, loaded = bidspan.learn, time.perf_counter() - began
+result = learn(scenario, **options)
+counts, seconds = result.counts, result.seconds
+print(json.dumps({
+    "makespan": result.makespan, "episodes": counts["episodes"], "actors": counts["actors"], "bytes": peak[0],
+    "on_actors": counts.get("episodes_on_actors"), "startup": loaded + seconds.startup, "run": seconds.run,
+}))
+"""
+
+
+def learn(python: str, source: Path | str | dict[str, Any], **options: Any) -> dict[str, Any]:
+    task = json.dumps([source if isinstance(source, dict) else str(source), options])
+    # The other installation must not see this one's modules.
+    command = [python, *(["-I"] if python != sys.executable else []), "-c", RUN, task]
+    return json.loads(subprocess.run(command, stdout=subprocess.PIPE, check=True).stdout)
+
+
+def pythons(settings: Namespace) -> dict[str, str]:
+    """By label, with their kernels compiled."""
+    found = {"this": sys.executable} | ({"other": settings.beside} if settings.beside else {})
+    for python in found.values():
+        for scheme in ("critical", "a2"):
+            learn(python, "graph4", scheme=scheme, episodes=1, runtime="local", faults=["crash:P0@1"])
+    return found
+
+
+def held_out(data: Path) -> Iterator[tuple[Path, float]]:
+    known = read_known(data / "best-known.csv")
+    for family in SHOPS:
+        rows = [
+            row for row in known if row.family == family and f"{family}/{Path(row.file).stem}" not in TUNED
+        ]
+        rows = [row for row in rows if len(bidspan.read(row.file).jobs) <= MOST_JOBS]
+        yield from dict.fromkeys((Path(row.file), row.upper) for row in (rows[len(rows) // 2], rows[-1]))
+
+
+def gaps(settings: Namespace, **options: Any) -> Iterator[list[str]]:
+    labels = pythons(settings)
+    yield ["shop", "jobs", "HEFT", *(f"{label}: {what}" for label in labels for what in ("gap", "episodes"))]
+    table = []
+    for file, best in held_out(settings.data):
+        scenario, runs = bidspan.read(file), [learn(python, file, **options) for python in labels.values()]
+        assert options or runs[0]["on_actors"] == runs[0]["episodes"]
+        table.append([bidspan.baseline(scenario).makespan / best - 1])
+        table[-1] += [value for run in runs for value in (run["makespan"] / best - 1, run["episodes"])]
+        yield [f"{file.parent.name} {file.stem}", str(len(scenario.jobs)), *gap_cells(table[-1])]
+    yield ["mean", "", *gap_cells([fmean(column) for column in zip(*table, strict=True)])]
+
+
+def gap_cells(values: list[float]) -> list[str]:
+    return [
+        f"{value:,.0f}" if place and place % 2 == 0 else f"{value:.2%}" for place, value in enumerate(values)
+    ]
+
+
+def quality(settings: Namespace) -> Iterator[list[str]]:
+    return gaps(settings)
+
+
+def inprocess(settings: Namespace) -> Iterator[list[str]]:
+    return gaps(settings, runtime="local", time_limit=5)
+
+
+def speed(settings: Namespace) -> Iterator[list[str]]:
+    labels = pythons(settings)
+    yield ["scheme", "worlds", "shop", *(f"{label}: episodes/s" for label in labels), "ratio"]
+    for scheme, worlds, endless in (("critical", 8, {"stop_at_bound": False}), ("a2", 1, {})):
+        for name in ("mk01", "mk10"):
+            file = settings.data / "shop" / "brandimarte" / f"{name}.fjs"
+            options = {"scheme": scheme, "worlds": worlds, "time_limit": 5, "settings": endless}
+            runs = [learn(python, file, **options) for python in labels.values()]
+            rates = [run["episodes"] / run["run"] for run in runs]
+            yield [
+                scheme,
+                str(worlds),
+                name,
+                *(f"{rate:.1f}" for rate in rates),
+                f"{rates[0] / rates[-1]:.1f}",
+            ]
+
+
+def size(settings: Namespace) -> Iterator[list[str]]:
+    yield ["A2", "nodes", "jobs", "actors", "start-up s", "s for the first episode", "peak GB in all"]
+    for label, python in pythons(settings).items():
+        for nodes, jobs, actors in ((64, 200, 64), (4096, 10_000, 4)):
+            source = {"shape": "layered", "jobs": jobs, "nodes": nodes, "heterogeneity": 0, "seed": 1}
+            run = learn(python, source, scheme="a2", episodes=1, actors=actors, watch_memory=True)
+            figures = f"{run['startup']:.1f}", f"{run['run']:.1f}", f"{run['bytes'] / 1e9:.2f}"
+            yield [label, f"{nodes:,}", f"{jobs:,}", str(run["actors"]), *figures]
+
+
+def startup(settings: Namespace) -> Iterator[list[str]]:
+    yield ["installation", "median of three, s"]
+    for label, python in pythons(settings).items():
+        runs = [learn(python, "weiss-i1", scheme="a2", episodes=1) for _ in range(3)]
+        yield [label, f"{median(run['startup'] for run in runs):.2f}"]
+
+
+def crossover(_settings: Namespace) -> Iterator[list[str]]:
+    yield ["scheme, on 200 jobs", "nodes", "one thread: episodes/s", "two actors", "ratio"]
+    for scheme, counts in (("a2", (16, 64, 128, 256, 1024)), ("critical", (64, 1024))):
+        for nodes in counts:
+            source, options = (
+                {"shape": "layered", "jobs": 200, "nodes": nodes},
+                {"scheme": scheme, "time_limit": 2},
+            )
+            runs = [
+                learn(sys.executable, source, runtime="local", one_thread=True, **options),
+                learn(sys.executable, source, actors=2, **options),
+            ]
+            thread, actors = (run["episodes"] / run["run"] for run in runs)
+            yield [scheme, f"{nodes:,}", f"{thread:.1f}", f"{actors:.1f}", f"{actors / thread:.2f}"]
+
+
+if __name__ == "__main__":
+    parser = new_parser(__doc__)
+    parser.add_argument("--beside", metavar="PYTHON", help="the interpreter of another installation")
+    run_suites(parser, [quality, inprocess, speed, size, startup, crossover])
