@@ -10,7 +10,7 @@ startup    three nodes, each time in a fresh process
 crossover  two actors against one thread, as the nodes grow in number
 
 PYTHON is the interpreter of the other installation. Every run has a process of its own. The shops are the
-middle and the last held-out file of each family; `critical.py` names the files that settings were compared on.
+middle and the last held-out file of each family; `critical.py` names those that settings were compared on.
 """
 
 import json

@@ -6,7 +6,6 @@ import threading
 import time
 from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
 from typing import Any
 
 import msgspec
@@ -75,9 +74,6 @@ class ChannelServer:
         self._selector.register(channel, selectors.EVENT_READ, peer)
 
     def _serve(self) -> None:
-        # An actor that wakes must not displace the sender: where cores are few, that splits every batch.
-        with suppress(AttributeError, OSError):
-            os.sched_setscheduler(0, os.SCHED_BATCH, os.sched_param(0))
         while True:
             ready = self._selector.select()
             with self.lock:
