@@ -82,7 +82,7 @@ def load_kernels() -> None:
     """Compile the kernels, or fetch them from the cache, by working on a small scenario."""
     problem = Ticks(read("graph4")).problem
     broker = Broker(SearchProblem(problem, np.zeros(problem.jobs, np.bool_), np.ones(problem.nodes), 0))
-    solution = Solution(problem.graph.order, *empty_plan(problem.jobs))
+    solution = Solution(problem.graph.order, *empty_plan(problem.jobs)[:3])
     for config in (Annealing(1.0, 1.0), Tabu(1)):
         broker.handle(Task(solution, None, config, (0.0, 0.5)))
 

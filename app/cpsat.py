@@ -75,7 +75,11 @@ class Model:
         self._add_nodes()
         edges = problem.graph.successors
         for edge in zip(
-            rows(edges.start).tolist(), edges.job.tolist(), edges.load["data"].tolist(), strict=True
+            rows(edges.start).tolist(),
+            edges.job.tolist(),
+            edges.load["data"].tolist(),
+            edges.load["lag"].tolist(),
+            strict=True,
         ):
             if not frozen[edge[1]]:
                 self._add_dependency(*edge)
@@ -171,20 +175,20 @@ class Model:
         if any(len(times) > 1 for times in self._times):
             model.add_cumulative([self._intervals[job] for job in movable], [1] * len(movable), nodes)
 
-    def _add_dependency(self, source: int, target: int, data: float) -> None:
+    def _add_dependency(self, source: int, target: int, data: float, lag: float) -> None:
         model, pace = self._model, self._problem.graph.pace
         end, start = self._intervals[source].end_expr(), self._intervals[target].start_expr()
         senders, receivers = self._chosen[source], self._chosen[target]
-        model.add(start >= end)
+        model.add(start >= end + self._steps(lag + 0.5))
         if data and len(pace) == 1:
             together = model.new_bool_var("")
             self._together.append((source, target, together))
-            model.add(start >= end + self._steps(data * pace[0, 0] + 0.5)).only_enforce_if(~together)
+            model.add(start >= end + self._steps(lag + data * pace[0, 0] + 0.5)).only_enforce_if(~together)
             for node, sends in senders.items():
                 model.add(together + sends - receivers.get(node, 0) <= 1)
         elif data:
             for node, sends in senders.items():
-                delays = self._steps(data * pace[node] + 0.5)
+                delays = self._steps(lag + data * pace[node] + 0.5)
                 delay = sum(
                     delays[other] * receives for other, receives in receivers.items() if other != node
                 )

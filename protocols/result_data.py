@@ -1,8 +1,12 @@
 """What result.json holds, and reports draw."""
 
+from typing import Any
+
 import msgspec
+import numpy as np
 
 from bidspan.protocols.records import AgentRecord, FaultRecord, Seconds, Stop, Traffic
+from bidspan.scenarios.dates import Clock, merged
 from bidspan.scenarios.schedule import Placement, gap
 
 FORMAT = 1
@@ -50,11 +54,43 @@ class Learning(msgspec.Struct, frozen=True):
 
 
 class KeptDependencies(msgspec.Struct, frozen=True):
-    """By column: the job at place `target` of the schedule waits for `source`, then for `transfer`."""
+    """By column: the job at place `target` of the schedule waits for `source`, then for `transfer`.
+
+    That includes any lag.
+    """
 
     source: list[int]
     target: list[int]
     transfer: list[float]
+
+
+class Objective(msgspec.Struct, frozen=True):
+    """What the schedule is judged by: "makespan", "tardiness", "late" or "flow"."""
+
+    name: str
+    value: float
+    lower_bound: float
+
+
+class OrderOutcome(msgspec.Struct, frozen=True):
+    """An order, or a job with a due date of its own. `jobs` are places in the schedule."""
+
+    id: str
+    finish: float
+    due: float | None
+    tardiness: float
+    weight: float = 1.0
+    release: float = 0.0
+    jobs: list[int] = []
+
+
+class ResourceUse(msgspec.Struct, frozen=True):
+    """The jobs at these places of the schedule hold these `amounts`."""
+
+    id: str
+    capacity: int
+    jobs: list[int]
+    amounts: list[int]
 
 
 class ResultData(msgspec.Struct, kw_only=True):
@@ -66,6 +102,9 @@ class ResultData(msgspec.Struct, kw_only=True):
     makespan: float
     lower_bound: float
     optimal: bool
+    objective: Objective = Objective("", 0.0, 0.0)
+    start: str | None = None
+    unit: str | None = None
     origin: float = 0.0
     seed: int
     stopped: Stop = "done"
@@ -76,6 +115,13 @@ class ResultData(msgspec.Struct, kw_only=True):
     replanned_at: float | None = None
     past_slowdown: dict[str, float] = {}
     schedule: list[Placement]
+    orders: list[OrderOutcome] = []
+    shifts: dict[str, list[str]] = {}
+    down: dict[str, list[tuple[float, float]]] = {}
+    cores: dict[str, int] = {}
+    job_cores: list[int] = []
+    families: list[str | None] = []
+    resources: list[ResourceUse] = []
     critical_path: list[str] = []
     dependencies: KeptDependencies | None = None
     curve: list[CurvePoint] = []
@@ -87,6 +133,35 @@ class ResultData(msgspec.Struct, kw_only=True):
     traffic: Traffic | None = None
     counts: dict[str, int] = {}
     seconds: Seconds
+
+    def __post_init__(self) -> None:
+        if not self.objective.name:  # Results of release 0.1.0 have none.
+            self.objective = Objective("makespan", self.makespan, self.lower_bound)
+
+    @property
+    def clock(self) -> Clock | None:
+        """Turns numbers into dates, if the scenario has a `start`."""
+        return None if self.start is None else Clock.of(self.start, self.unit)
+
+    def table(self) -> list[tuple[Any, ...]]:
+        """The schedule under a row of titles, with columns for set-ups and for dates if there are any."""
+        titles, clock = Placement.__struct_fields__, self.clock
+        width = len(titles) if any(row.setup_time for row in self.schedule) else 4
+        table = [titles[:width], *(msgspec.structs.astuple(row)[:width] for row in self.schedule)]
+        if clock:
+            table[0] += tuple(f"{title}_date" for title in titles[2:width][:3])
+            table[1:] = [
+                row + tuple(None if moment is None else clock.date(moment) for moment in row[2:5])
+                for row in table[1:]
+            ]
+        return table
+
+    def breaks(self, node: str, begin: float, end: float) -> list[tuple[float, float]]:
+        """When the node does no work between two moments, in order."""
+        found = np.array(self.down.get(node, []), np.float64).reshape(-1, 2)
+        if (clock := self.clock) and node in self.shifts:
+            found = np.concatenate([found, clock.breaks(self.shifts[node], begin, end)])
+        return [(first, last) for first, last in merged(found.clip(begin, end)).tolist()]
 
     @property
     def gap(self) -> float:

@@ -15,6 +15,8 @@ Loads: TypeAlias = NDArray[np.void]
 signed = cast(Callable[[Any], int], np.int64)
 """A plain 64-bit integer for kernels. `int` would keep an unsigned type, which turns to float among signed
 ones; and a helper is compiled anew for each width, and each literal, that it is given."""
+unsigned = cast(Callable[[Any], int], np.uint64)
+"""An index that is known not to be negative, which spares a kernel the test."""
 
 
 def offsets(counts: NDArray[np.integer]) -> Integers:

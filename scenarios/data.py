@@ -9,8 +9,17 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bidspan.scenarios.arrays import Floats, Indices, Integers, offsets
+from bidspan.scenarios.arrays import Flags, Floats, Indices, Integers, offsets, rows
+from bidspan.scenarios.dates import Clock
 from bidspan.scenarios.routes import Links
+
+OBJECTIVES = ("makespan", "tardiness", "late", "flow")
+NONE = -1
+"""In the place of a number: no family, no order, or no table of set-ups."""
+ANY = -1
+"""The `*` in a table of set-ups."""
+PROJECT, UNLIMITED = "project", 0
+"""The name and the cores of the one node that stands in where a scenario has none."""
 
 
 class Times(NamedTuple):
@@ -29,12 +38,66 @@ class Dependencies(NamedTuple):
     data: Floats
 
 
+class Families(NamedTuple):
+    """Each job's family, and each node's at time 0, by its place in `names`."""
+
+    names: tuple[str, ...]
+    of_job: Indices
+    of_node: Indices
+
+
+class SetupTable(NamedTuple):
+    """The working time between two families, either of which may be ANY. Sorted by `before`, then `after`."""
+
+    before: Indices
+    after: Indices
+    time: Floats
+
+
+class Setups(NamedTuple):
+    """Each node's place in `tables`, which nodes may share."""
+
+    of_node: Indices
+    tables: tuple[SetupTable, ...]
+
+
+class Orders(NamedTuple):
+    """`due` is infinite for an order without a due date. `of_job` is each job's order."""
+
+    names: tuple[str, ...]
+    release: Floats
+    due: Floats
+    weight: Floats
+    of_job: Indices
+
+
+class CountedOrders(NamedTuple):
+    """The orders that objectives count. `members` has rows of (order, job), and a job may be in two."""
+
+    names: tuple[str, ...]
+    release: Floats
+    due: Floats
+    weight: Floats
+    members: Integers
+
+
+class Resources(NamedTuple):
+    """Each resource's `capacity`; then, by column and in order of job, what each `job` holds of which."""
+
+    names: tuple[str, ...]
+    capacity: Integers
+    job: Indices
+    resource: Indices
+    amount: Integers
+
+
 @dataclass(frozen=True, eq=False, repr=False)
 class ScenarioData:
     """A scenario's fields. Jobs and nodes are numbered by their place in `jobs` and `nodes`.
 
     A job has either `work`, which every node runs at its `speed`, or a row in `times`; then its work is NaN.
-    Without `links`, every pair of nodes is linked at `bandwidth`.
+    Without `links`, every pair of nodes is linked at `bandwidth`. A job's `release` is never before its
+    order's. The fields from `start` on are None unless used; docs/model.md has their rules.
     """
 
     jobs: tuple[str, ...]
@@ -49,6 +112,29 @@ class ScenarioData:
     name: str = field(default="scenario", compare=False)
     how_read: str = field(default="", compare=False)
     """For a table, a line that names its nodes and whatever was skipped."""
+    start: str | None = None
+    unit: str | None = None
+    lag: Floats | None = None
+    """For each dependency."""
+    shifts: tuple[tuple[str, ...] | None, ...] | None = None
+    down: tuple[Floats, ...] | None = None
+    """For each node, rows of (begin, end) in order, which do not touch."""
+    pause: Flags | None = None
+    families: Families | None = None
+    setups: Setups | None = None
+    orders: Orders | None = None
+    due: Floats | None = None
+    """Each job's own; infinite if it has none."""
+    weight: Floats | None = None
+    """Each job's own; NaN if it has none."""
+    chosen_objective: str | None = None
+    cores: Integers | None = None
+    job_cores: Integers | None = None
+    resources: Resources | None = None
+    commands: tuple[str | None, ...] | None = None
+    timeout: Floats | None = None
+    untimed: Flags | None = None
+    """The jobs that have a command and no time. Their work is 0."""
     order: Indices = field(init=False)
     """The jobs, each after its predecessors."""
     pace: Floats = field(init=False)
@@ -61,7 +147,70 @@ class ScenarioData:
 
     @property
     def sizes(self) -> str:
-        return f"{len(self.jobs)} jobs, {len(self.dependencies.source)} dependencies, {len(self.nodes)} nodes"
+        sizes = f"{len(self.jobs)} jobs, {len(self.dependencies.source)} dependencies"
+        sizes += f", {len(self.nodes)} nodes" if self.has_nodes else ""
+        return sizes + (f", {len(self.resources.names)} resources" if self.resources else "")
+
+    @property
+    def has_nodes(self) -> bool:
+        return self.cores is None or UNLIMITED not in self.cores
+
+    @cached_property
+    def clock(self) -> Clock | None:
+        return None if self.start is None else Clock.of(self.start, self.unit)
+
+    @cached_property
+    def has_due_dates(self) -> bool:
+        dues = (self.due, self.orders and self.orders.due)
+        return any(due is not None and np.isfinite(due).any() for due in dues)
+
+    @property
+    def objective(self) -> str:
+        return self.chosen_objective or ("tardiness" if self.has_due_dates else "makespan")
+
+    @cached_property
+    def all_orders(self) -> CountedOrders:
+        """The listed orders, then the jobs with a due date or weight of their own.
+
+        Where there are neither, the objective "flow" counts every job.
+        """
+        count, empty = len(self.jobs), np.zeros(0)
+        listed = self.orders or Orders((), empty, empty, empty, np.zeros(0, np.int32))
+        due = np.full(count, np.inf) if self.due is None else self.due
+        weight = np.full(count, np.nan) if self.weight is None else self.weight
+        own, inside = (
+            np.flatnonzero((due < np.inf) | ~np.isnan(weight)),
+            np.flatnonzero(listed.of_job != NONE),
+        )
+        if self.objective == "flow" and not len(inside) and not len(own):
+            own = np.arange(count)
+        order = np.append(listed.of_job[inside], len(listed.names) + np.arange(len(own)))
+        return CountedOrders(
+            listed.names + tuple(self.jobs[job] for job in own.tolist()),
+            np.append(listed.release, self.release[own]),
+            np.append(listed.due, due[own]),
+            np.append(listed.weight, np.nan_to_num(weight[own], nan=1)),
+            np.column_stack((order, np.append(inside, own))),
+        )
+
+    @cached_property
+    def longest_stretch(self) -> Floats:
+        """For each node, the longest that its shifts let it work without a break."""
+        shifts, clock = self.shifts or (None,) * len(self.nodes), self.clock
+        longest = {own: clock.longest_stretch(own) if own and clock else np.inf for own in set(shifts)}
+        return np.array([longest[own] for own in shifts])
+
+    def usable_times(self) -> Times:
+        """`all_times`, less those where the node has too few cores, or no shift that the job would fit."""
+        start, node, time = times = self.all_times()
+        if self.job_cores is None and (self.pause is None or self.shifts is None):
+            return times
+        job, keep = rows(start), np.ones(len(node), np.bool_)
+        if self.job_cores is not None and self.has_nodes:
+            keep &= self.job_cores[job] <= (1 if self.cores is None else self.cores[node])
+        if self.pause is not None:
+            keep &= self.pause[job] | (time <= self.longest_stretch[node] * (1 + 1e-13))
+        return Times(offsets(np.bincount(job[keep], minlength=len(self.jobs))), node[keep], time[keep])
 
     def all_times(self) -> Times:
         """Every job's time on every node that can run it, with work spelled out per node."""
@@ -81,7 +230,7 @@ class ScenarioData:
 
     @cached_property
     def origin(self) -> float:
-        """The first release. Nothing happens before it, so gaps and tolerances count from there."""
+        """The first release. No job runs before it, so gaps and tolerances count from there."""
         return float(self.release.min()) if len(self.release) else 0.0
 
     @cached_property
@@ -104,8 +253,12 @@ class ScenarioData:
         for array in arrays:
             digest.update(np.nan_to_num(array, nan=-1).tobytes() + b"|")
         if rest:
-            digest.update(json.dumps(rest, sort_keys=True, default=lambda array: array.tolist()).encode())
+            digest.update(json.dumps(rest, sort_keys=True, default=_digest).encode())
         return digest.hexdigest()
+
+
+def _digest(array: np.ndarray) -> str:
+    return hashlib.sha256(np.nan_to_num(array.astype(np.float64), nan=-1).tobytes()).hexdigest()
 
 
 DEFINING = tuple(each.name for each in fields(ScenarioData) if each.init and each.compare)

@@ -8,15 +8,56 @@ from bidspan.scenarios.errors import InputError
 FEATURES: dict[str, Callable[[ScenarioData], object]] = {
     "transfers": lambda scenario: scenario.dependencies.data.any(),
     "release times": lambda scenario: scenario.release.any(),
+    "lags": lambda scenario: scenario.lag is not None,
+    "shifts": lambda scenario: scenario.shifts,
+    "down times": lambda scenario: scenario.down,
+    "set-ups": lambda scenario: scenario.setups,
+    "cores": lambda scenario: scenario.cores is not None and scenario.has_nodes,
+    "resources": lambda scenario: scenario.resources,
+    "due dates": lambda scenario: scenario.objective in ("tardiness", "late"),
+    "flow objective": lambda scenario: scenario.objective == "flow",
+    "jobs without a time": lambda scenario: scenario.untimed is not None,
+    "commands without nodes": lambda scenario: not scenario.has_nodes and not scenario.resources,
 }
-_BASIC = frozenset({"transfers", "release times"})
-HONOURED = dict.fromkeys(("solve", "learn", "xcs", "heft", "cpop", "peft", "minmin", "cpsat"), _BASIC)
+BASIC = frozenset({"transfers", "release times", "lags"})
+CONSTRAINING = frozenset(
+    {"shifts", "down times", "set-ups", "cores", "resources", "due dates", "flow objective"}
+)
+"""The features for which a problem has `constraints`."""
+EVERYTHING = BASIC | CONSTRAINING
+"""All that can be planned. The other features are for really running jobs."""
+
+HONOURED = {
+    "solve": BASIC,
+    "learn": BASIC,
+    "xcs": BASIC,
+    "heft": BASIC,
+    "cpop": BASIC,
+    "peft": BASIC,
+    "minmin": BASIC,
+    "cpsat": BASIC,
+}
+
+
+def features_of(scenario: ScenarioData) -> list[str]:
+    return [feature for feature, is_used in FEATURES.items() if is_used(scenario)]
+
+
+def is_constrained(scenario: ScenarioData) -> bool:
+    return not scenario.has_nodes or any(FEATURES[feature](scenario) for feature in CONSTRAINING)
 
 
 def require_honoured(scenario: ScenarioData, method: str) -> None:
     """Raise InputError if the method lacks a feature of the scenario, naming it and methods that have all."""
-    used = [feature for feature, is_used in FEATURES.items() if is_used(scenario)]
+    used = features_of(scenario)
+    if scenario.untimed is not None and "jobs without a time" not in HONOURED[method]:
+        job = scenario.jobs[scenario.untimed.argmax()]
+        raise InputError(f"{method} needs a time for every job, and job {job!r} has only a command")
+    if "commands without nodes" in set(used) - HONOURED[method]:
+        raise InputError(
+            f"{method} needs nodes, and no platform is given: add --nodes 4 for four identical ones"
+        )
     if lacking := [feature for feature in used if feature not in HONOURED[method]]:
         able = [other for other, honoured in HONOURED.items() if honoured.issuperset(used)]
-        advice = f"use {' or '.join(able[:3])}" if able else "no method can yet"
+        advice = f"use {' or '.join(able[:3])}" if able else "no method can honour all its features"
         raise InputError(f"{method} cannot honour this scenario's {' and '.join(lacking)}; {advice}")

@@ -3,14 +3,17 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 from numpy.typing import ArrayLike
 
 from bidspan.scenarios.data import ScenarioData
-from bidspan.scenarios.formats import interop, native
+from bidspan.scenarios.features import is_constrained
+from bidspan.scenarios.formats import interop, native, to_form
 from bidspan.scenarios.routes import pace_between
+from bidspan.scenarios.timing.scale import horizon
 from bidspan.scenarios.validation import topological_order, validate
 
 if TYPE_CHECKING:
@@ -25,6 +28,19 @@ class Scenario(ScenarioData):
         validate(self)
         object.__setattr__(self, "order", topological_order(self))
         object.__setattr__(self, "pace", pace_between(self.nodes, self.links, self.bandwidth))
+
+    def with_objective(self, name: str | None) -> Scenario:
+        """The same scenario, judged by "makespan", "tardiness", "late" or "flow". None changes nothing."""
+        if name in (None, self.objective):
+            return self
+        other = replace(self, chosen_objective=name)
+        object.__setattr__(other, "file", self.file)
+        return other
+
+    @cached_property
+    def rounding(self) -> float:
+        """How far a moment may be off because ticks were rounded. Other schedules are timed again instead."""
+        return 1e-14 * horizon(self, self.release) if is_constrained(self) else 0.0
 
     @staticmethod
     def from_dict(form: Mapping[str, Any], name: str = "scenario") -> Scenario:
@@ -78,4 +94,4 @@ class Scenario(ScenarioData):
 
     def to_dict(self) -> dict[str, Any]:
         """The JSON form, as lists and dicts."""
-        return native.to_dict(self)
+        return to_form.to_dict(self)

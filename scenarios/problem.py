@@ -1,6 +1,6 @@
 """A scenario as the kernels see it: numbered jobs and nodes, and time in integer ticks."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -37,9 +37,12 @@ class Options(NamedTuple):
 
 
 class Problem(NamedTuple):
+    """`constraints` are those of `timing.fit`, or None if the graph and the options say it all."""
+
     graph: Graph
     options: Options
     nodes: int
+    constraints: Any = None
 
     @property
     def jobs(self) -> int:
@@ -47,11 +50,12 @@ class Problem(NamedTuple):
 
 
 class Plan(NamedTuple):
-    """A schedule by job number, in ticks."""
+    """A schedule by job number, in ticks. `sequence` lists the jobs so as to settle ties in time."""
 
     node: Indices
     start: Integers
     finish: Integers
+    sequence: Indices | None = None
 
     @property
     def makespan(self) -> int:

@@ -7,13 +7,15 @@ from decimal import Decimal
 import msgspec
 
 
-class Placement(msgspec.Struct, frozen=True, gc=False):
-    """Where and when one job runs."""
+class Placement(msgspec.Struct, frozen=True, gc=False, omit_defaults=True, repr_omit_defaults=True):
+    """Where and when one job runs. Its node may first need a set-up, of `setup_time` in working time."""
 
     job: str
     node: str
     start: float
     finish: float
+    setup_start: float | None = None
+    setup_time: float = 0.0
 
 
 def makespan(schedule: Iterable[Placement]) -> float:

@@ -3,6 +3,8 @@
 Ticks make ties and critical paths exact: 0.1 + 0.2 fits a gap of 0.3. Where all times are whole multiples of
 some unit, the tick is the largest such unit. Otherwise it is very fine, and schedules are timed again with
 the true durations on their way out. Tick 0 is the first release, so the date of a scenario changes nothing.
+
+With dates or constraints, tick 0 is time 0. Under constraints, rounded ticks stand as they are.
 """
 
 import copy
@@ -12,16 +14,22 @@ from fractions import Fraction
 from typing import Any
 
 import numpy as np
+from msgspec.structs import replace
 
 from bidspan.scenarios.arrays import Floats, Indices, Integers, Loads, grouped, rows
 from bidspan.scenarios.checker import require_valid
 from bidspan.scenarios.compiled import kernel
+from bidspan.scenarios.constraints import in_ticks
 from bidspan.scenarios.errors import InputError, RunError
+from bidspan.scenarios.features import is_constrained
 from bidspan.scenarios.model import Scenario
 from bidspan.scenarios.problem import Edges, Graph, Options, Plan, Problem
 from bidspan.scenarios.schedule import Placement
+from bidspan.scenarios.timing.calendars import longest_stretch
 from bidspan.scenarios.timing.delays import delays_between, loads_of
-from bidspan.scenarios.timing.scale import LONGEST, exact_scale, horizon
+from bidspan.scenarios.timing.fit import Constraints
+from bidspan.scenarios.timing.plans import in_order, setups_in
+from bidspan.scenarios.timing.scale import LONGEST, exact_scale, fine_scale, horizon
 
 
 class Ticks:
@@ -34,7 +42,10 @@ class Ticks:
         self, scenario: Scenario, slowdowns: Sequence[float] = (), origin: float | None = None
     ) -> None:
         self.scenario, self._slowdowns = scenario, slowdowns
-        self.origin, self._release = _since(scenario.origin if origin is None else origin, scenario.release)
+        origin = scenario.origin if origin is None else origin
+        self.origin, self._release = _since(
+            0.0 if scenario.start or is_constrained(scenario) else origin, scenario.release
+        )
         self.version = 2
         """How ticks are counted. A checkpoint that holds ticks keeps this."""
         self._divide(self._residue())
@@ -63,6 +74,12 @@ class Ticks:
         exact *= math.lcm(*(Fraction(str(factor)).denominator for factor in self._slowdowns))
         self.exact = exact > 0 and longest * exact <= LONGEST
         self.per_unit = exact if self.exact else Fraction(2) ** (50 - math.frexp(longest)[1])
+        if not self.exact and is_constrained(self.scenario):
+            self.per_unit = fine_scale(self.scenario, self._release, longest)
+            if self.scenario.shortest_time * self.per_unit < 4000:
+                raise InputError(
+                    "the times span too wide a range: round the shortest, or drop the latest dates"
+                )
         self.tick = float(self.per_unit.denominator) / float(self.per_unit.numerator)
         self.problem = _problem(self.scenario, self._release, float(self.per_unit))
 
@@ -72,6 +89,18 @@ class Ticks:
         if scenario is not self.scenario:
             other.scenario, other.problem = scenario, _problem(scenario, self._release, float(self.per_unit))
         return other
+
+    def constraints(self) -> Constraints:
+        """The problem's constraints or, where it needs none, empty ones that still hold the orders."""
+        return self.problem.constraints or in_ticks(
+            self.scenario, self.problem.graph, self.origin, float(self.per_unit)
+        )
+
+    def objective_in_units(self, value: float) -> float:
+        """An `objective_value` in the user's units."""
+        if self.scenario.objective == "makespan":
+            return self.to_units(value)
+        return value if self.scenario.objective == "late" else float(Fraction(value) / self.per_unit)
 
     def to_units(self, ticks: Any) -> Any:
         """A moment in ticks, or an array of them, on the user's clock. For a duration, multiply by `tick`."""
@@ -110,8 +139,8 @@ class Ticks:
 
         Timing rounded ticks again drops needless waiting, unless `waiting` is to be kept.
         """
-        scenario, order = self.scenario, self._in_order(plan)
-        if self.exact:
+        scenario, order = self.scenario, in_order(self.problem.graph, plan)
+        if self.exact or self.problem.constraints:
             start, finish = self.to_units(plan.start), self.to_units(plan.finish)
         else:
             duration = self._true_durations(plan.node)
@@ -127,20 +156,26 @@ class Ticks:
             Placement(scenario.jobs[job], scenario.nodes[node], begins, ends)
             for job, node, begins, ends in zip(*(column.tolist() for column in columns), strict=True)
         ]
+        if scenario.setups:
+            begin, time = (
+                column[order]
+                for column in setups_in(self.constraints().calendars, self.constraints().setups, order, plan)
+            )
+            places = np.flatnonzero(time)
+            setups = (places, self.to_units(begin[places]), self.to_units(time[places]))
+            for place, begins, takes in zip(*(column.tolist() for column in setups), strict=True):
+                schedule[place] = replace(schedule[place], setup_start=begins, setup_time=takes)
         require_valid(scenario, schedule)
         return schedule
 
     def left_shifted(self, plan: Plan) -> Plan:
-        """The same jobs in the same order on each node, each as early as it can be."""
+        """The same order on each node, with every job as early as it can be. A constrained plan stays."""
+        if self.problem.constraints:
+            return plan
         duration = plan.finish - plan.start
         delays = np.floor(self._true_delays(plan.node, float(self.per_unit)) + 0.5)
         start = self._earliest(plan, self.problem.graph.release, duration.astype(np.float64), delays)
         return Plan(plan.node, start.astype(np.int64), start.astype(np.int64) + duration)
-
-    def _in_order(self, plan: Plan) -> Integers:
-        depth = np.empty(len(plan.node), np.int64)
-        depth[self.scenario.order] = np.arange(len(depth))
-        return np.lexsort((depth, plan.finish, plan.start))
 
     def _true_durations(self, node: Indices) -> Floats:
         scenario = self.scenario
@@ -158,7 +193,16 @@ class Ticks:
         source, target, _ = self.scenario.dependencies
         start, free = release.astype(np.float64), np.zeros(self.problem.nodes)
         first, edges = grouped(source, len(start))
-        _retime(self._in_order(plan), plan.node, duration, first, target[edges], delays[edges], free, start)
+        _retime(
+            in_order(self.problem.graph, plan),
+            plan.node,
+            duration,
+            first,
+            target[edges],
+            delays[edges],
+            free,
+            start,
+        )
         return start
 
 
@@ -200,10 +244,15 @@ def _problem(scenario: Scenario, release: Floats, per_unit: float) -> Problem:
         scenario.order,
         scenario.pace,
     )
-    start, node, time = scenario.all_times()
+    start, node, time = scenario.usable_times()
     ticks = np.rint(time * per_unit, out=np.empty(len(time), np.int64), casting="unsafe")
     ticks[(ticks == 0) & (time > 0)] = 1
-    return Problem(graph, Options(start, node, ticks), len(scenario.nodes))
+    constraints = in_ticks(scenario, graph, 0.0, per_unit) if is_constrained(scenario) else None
+    if constraints and scenario.pause is not None:  # Rounding must not make a job too long for its shift.
+        np.minimum(
+            ticks, longest_stretch(constraints.calendars)[node], out=ticks, where=~scenario.pause[rows(start)]
+        )
+    return Problem(graph, Options(start, node, ticks), len(scenario.nodes), constraints)
 
 
 def _edges(owner: Indices, other: Indices, loads: Loads, jobs: int) -> Edges:

@@ -20,7 +20,7 @@ class Reference:
 
     def __init__(self, ticks, scheme, seed, world):
         self.scheme, self.key, self.world, self.tick = scheme, draws.seed_key(seed), world, ticks.tick
-        graph, options, self.nodes = ticks.problem
+        graph, options, self.nodes = ticks.problem[:3]
         self.jobs, self.release, self.pace = range(len(graph.release)), graph.release.tolist(), graph.pace
 
         def by_job(start, keys, values):

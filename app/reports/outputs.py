@@ -74,7 +74,7 @@ def _write_report(result: ResultData, table: Output, chart: Output, page: Output
 
 
 def _table(result: ResultData) -> bytes:
-    return csv_bytes([("job", "node", "start", "finish"), *map(msgspec.structs.astuple, result.schedule)])
+    return csv_bytes(result.table())
 
 
 def _own_result(file: Path) -> ResultData | None:

@@ -2,28 +2,50 @@
 
 from typing import Any
 
-from bidspan.results.dependencies import critical_path, kept_dependencies
+import numpy as np
+
+from bidspan.protocols.result_data import Objective
+from bidspan.results.critical_path import critical_path
+from bidspan.results.kept import kept_fields
 from bidspan.results.result import Result
+from bidspan.scenarios import bounds
+from bidspan.scenarios.checker import outcome_of
 from bidspan.scenarios.problem import Plan
 from bidspan.scenarios.schedule import makespan
 from bidspan.scenarios.ticks import Ticks
+from bidspan.scenarios.timing.objectives import objective_value
+from bidspan.scenarios.timing.plans import in_order
 
 
-def assemble(ticks: Ticks, plan: Plan, bound: int, **fields: Any) -> Result:
-    """The result for a plan and a lower bound in ticks; `fields` are the result's remaining fields."""
-    schedule = ticks.schedule(plan)
-    length, optimal = makespan(schedule), ticks.proves(bound, plan.makespan)
+def assemble(
+    ticks: Ticks, plan: Plan, bound: int, objective_bound: float | None = None, **fields: Any
+) -> Result:
+    """The result for a plan and a lower bound on its makespan in ticks; `fields` are the remaining fields.
+
+    `objective_bound` is one on the `objective_value` of any other objective. Without it, one is found here.
+    """
+    scenario, problem, schedule = ticks.scenario, ticks.problem, ticks.schedule(plan)
+    length, outcome = makespan(schedule), outcome_of(scenario, schedule)
+    if not ticks.exact and (scenario.shifts or scenario.down or scenario.objective != "makespan"):
+        # One tick of rounding may cost a whole break or a late order, so only shortened jobs prove anything.
+        problem = problem._replace(
+            options=problem.options._replace(time=np.maximum(problem.options.time - 3, 0))
+        )
+        bound, objective_bound = min(bound, bounds.lower_bound(problem)), None
+    optimal = ticks.proves(bound, plan.makespan)
+    lower = least = length if optimal else min(length, ticks.bound(bound))
+    if scenario.objective != "makespan":
+        goal = bounds.objective_bound(problem) if objective_bound is None else objective_bound
+        value = objective_value(problem.constraints.orders, plan.finish)
+        optimal = value <= goal * (1 + (1e-14 if ticks.exact else 1e-9)) or outcome.value == 0
+        least = outcome.value if optimal else min(outcome.value, ticks.objective_in_units(goal))
     return Result(
-        **{
-            "scenario": ticks.scenario.name,
-            "nodes": list(ticks.scenario.nodes),
-            "origin": ticks.scenario.origin,
-            **fields,
-        },
+        **{"scenario": scenario.name, "nodes": list(scenario.nodes), "origin": scenario.origin, **fields},
         makespan=length,
-        lower_bound=length if optimal else min(length, ticks.bound(bound)),
+        lower_bound=lower,
         optimal=optimal,
+        objective=Objective(scenario.objective, outcome.value, least),
         schedule=schedule,
-        critical_path=[ticks.scenario.jobs[job] for job in critical_path(ticks.problem.graph, plan)],
-        dependencies=kept_dependencies(ticks.scenario, plan, schedule),
+        critical_path=[scenario.jobs[job] for job in critical_path(ticks.problem, plan)],
+        **kept_fields(scenario, plan, in_order(problem.graph, plan), outcome),
     )

@@ -8,7 +8,7 @@ import msgspec
 
 from bidspan.results.result import Result
 from bidspan.results.storage import Claim
-from bidspan.scenarios.checker import violations
+from bidspan.scenarios.checker import outcome_of, violations
 from bidspan.scenarios.errors import InputError
 from bidspan.scenarios.model import Scenario
 from bidspan.scenarios.platform import slowed
@@ -21,7 +21,7 @@ def check(
     """Every way in which the schedule breaks the scenario, in words; an empty list if it is valid.
 
     Rows may be placements, or mappings with job, node, start and finish. A whole result is checked at the
-    speeds that it ended with, and its stated makespan is checked too.
+    speeds that it ended with, and its stated makespan and objective are checked too.
 
     >>> import bidspan
     >>> bidspan.check(bidspan.read("graph4"), [{"job": "0", "node": "P0", "start": 0, "finish": 1}])[0]
@@ -37,6 +37,12 @@ def check(
     if claim.makespan is not None and not _agree(scenario, claim.makespan, length):
         given, true = in_full(claim.makespan), in_full(length)
         found.append(f"the makespan is given as {given}, but the last job finishes at {true}")
+    if (stated := claim.objective) and stated.name != "makespan" and not found:
+        value = outcome_of(scenario.with_objective(stated.name), claim.schedule).value
+        if not math.isclose(stated.value, value, rel_tol=1e-9, abs_tol=1e-9 * length):
+            found.append(
+                f"the objective {stated.name!r} is given as {in_full(stated.value)}, but is {in_full(value)}"
+            )
     return found
 
 

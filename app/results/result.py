@@ -13,26 +13,32 @@ from bidspan.scenarios.schedule import in_full
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-_TABLES = ("schedule", "curve", "faults", "agents")
+_TABLES = ("schedule", "curve", "faults", "agents", "orders")
 
 
 class Result(ResultData):
     """A checked schedule, and how it was found. Times are in the scenario's units.
 
-    `optimal` is true only when proven. `nodes`, and the factors on their times in `slowdown`, are those
+    `optimal` is true only when proven, and refers to `objective`; `lower_bound` is the makespan's.
+    `nodes`, and the factors on their times in `slowdown`, are those
     for which the schedule is valid. `stopped` is "failed" when the run ended early with `error`.
     `origin` is the first release. `lost` nodes take no new jobs, and `past_slowdown` has the factors of jobs
     that began before `replanned_at` at a speed that their node no longer has.
     `counts` holds the method's own measures of effort, such as episodes, worlds or moves.
     `dependencies` is None for more than 100,000 jobs or dependencies.
+    `shifts`, `down` and `cores` are by node, with 0 cores for a project without nodes. `job_cores` and
+    `families` are by place in the schedule. Each is empty where the scenario does not use it.
 
     The plotting methods draw on the Matplotlib axis `ax`, or on a new pyplot figure, and return the axis.
     """
 
     def rows(self, table: str = "schedule") -> list[dict[str, Any]]:
-        """The "schedule", "curve", "faults" or "agents" as dicts, which `pandas.DataFrame` accepts."""
+        """The "schedule", "curve", "faults", "agents" or "orders" as dicts, for `pandas.DataFrame`."""
         if table not in _TABLES:
             raise InputError(f"a result has no table {table!r}; choose from {', '.join(_TABLES)}")
+        if table == "schedule":
+            titles, *rows = self.table()
+            return [dict(zip(titles, row, strict=True)) for row in rows]
         return [msgspec.structs.asdict(row) for row in getattr(self, table)]
 
     def plot_gantt(self, ax: Axes | None = None, episode: int | None = None) -> Axes:
@@ -71,7 +77,9 @@ class Result(ResultData):
         return notebook_html(self)
 
     def __repr__(self) -> str:
+        name, value = self.objective.name, in_full(self.objective.value)
+        objective = "" if name == "makespan" else f"{name} {value}, "
         return (
             f"<Result of {self.method} on {self.scenario}: "
-            f"makespan {in_full(self.makespan)}, lower bound {in_full(self.lower_bound)}>"
+            f"{objective}makespan {in_full(self.makespan)}, lower bound {in_full(self.lower_bound)}>"
         )

@@ -15,11 +15,17 @@ from bidspan.scenarios.formats.cells import unguard
 from bidspan.scenarios.schedule import Placement
 
 
+class StatedObjective(msgspec.Struct):
+    name: str
+    value: float
+
+
 class Claim(msgspec.Struct):
     """The part of a result that can be checked. Other programs' results need hold no more than `schedule`."""
 
     schedule: list[Placement]
     makespan: float | None = None
+    objective: StatedObjective | None = None
     slowdown: dict[str, float] = {}
     lost: list[str] = []
     replanned_at: float | None = None
@@ -54,7 +60,13 @@ def _read_table(file: Path) -> list[Placement]:
         raise InputError(f"{file} is not UTF-8 text; save it as UTF-8") from None
     try:
         return [
-            Placement(unguard(row["job"]), unguard(row["node"]), float(row["start"]), float(row["finish"]))
+            Placement(
+                unguard(row["job"]),
+                unguard(row["node"]),
+                float(row["start"]),
+                float(row["finish"]),
+                *(float(row[key]) for key in ("setup_start", "setup_time") if row.get("setup_start")),
+            )
             for row in rows
         ]
     except (KeyError, TypeError, ValueError, csv.Error):

@@ -26,7 +26,7 @@ class _Queues(NamedTuple):
 
 
 def minmin(problem: Problem) -> Plan:
-    graph, options, nodes = problem
+    graph, options, nodes = problem[:3]
     room, waiting = np.bincount(options.node, minlength=nodes), np.diff(graph.predecessors.start)
     queues = _Queues(
         new_heaps(room), new_heaps(room), np.zeros(nodes, np.int64), rows(options.start), waiting

@@ -83,9 +83,9 @@ def _optimistic_costs(graph: Graph, options: Options, pace: float, cost: Floats,
             for option in range(options.start[job], options.start[job + 1]):
                 while same < end and options.node[same] < options.node[option]:
                     same += 1
-                stayed = (
-                    cost[same] + options.time[same] if options.node[same] == options.node[option] else moved
-                )
+                stayed = moved
+                if options.node[same] == options.node[option]:
+                    stayed = cost[same] + options.time[same] + delay_at(graph.successors.load[edge], 0.0)
                 cost[option] = max(cost[option], min(moved, stayed))
         cheapest[job] = np.inf
         for option in range(options.start[job], options.start[job + 1]):
@@ -94,7 +94,7 @@ def _optimistic_costs(graph: Graph, options: Options, pace: float, cost: Floats,
 
 def _list_schedule(problem: Problem, priority: Floats, surcharge: Floats) -> Plan:
     """Take ready jobs by priority; an option costs its finish, plus its surcharge if there are any."""
-    graph, options, nodes = problem
+    graph, options, nodes = problem[:3]
     runs, waiting = np.zeros(problem.jobs, RUN), np.diff(graph.predecessors.start)
     ready = new_heaps(np.array([problem.jobs]))
     _place_all(graph, options, priority, surcharge, ready, waiting, new_timelines(options, nodes), runs)

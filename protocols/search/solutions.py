@@ -28,7 +28,7 @@ class Solution(NamedTuple):
 
 def solution_of(problem: Problem, plan: Plan, frozen: Flags) -> Solution:
     jobs = problem.graph.order[~frozen[problem.graph.order]]
-    return Solution(jobs[np.lexsort((plan.finish[jobs], plan.start[jobs]))], *plan)
+    return Solution(jobs[np.lexsort((plan.finish[jobs], plan.start[jobs]))], *plan[:3])
 
 
 def blank_like(solution: Solution) -> Solution:

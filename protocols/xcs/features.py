@@ -86,7 +86,7 @@ class Features(NamedTuple):
 
 
 def new_features(problem: Problem, flow: float) -> Features:
-    graph, options, nodes = problem
+    graph, options, nodes = problem[:3]
     jobs, totals = np.zeros(problem.jobs, _JOB), np.zeros(1, _TOTALS)[0]
     jobs["rank"], jobs["mean"], jobs["successor"] = upward_ranks(problem), mean_times(problem), -1
     speeds = np.add.reduceat(1 / np.maximum(options.time, 1e-9), options.start[:-1])

@@ -47,7 +47,7 @@ class Environment(NamedTuple):
 
 
 def new_environment(problem: Problem, bound: int, urgency: float, step_limit: int) -> Environment:
-    (graph, options, nodes), jobs = problem, problem.jobs
+    (graph, options, nodes), jobs = problem[:3], problem.jobs
     time = np.full((nodes, jobs), -1, np.int64)
     time[options.node, rows(options.start)] = options.time
     shortest, tail = np.where(time < 0, NEVER, time).min(axis=0), np.zeros(jobs, np.int64)

@@ -34,7 +34,7 @@ class PartialSchedule(NamedTuple):
 
 
 def new_schedule(problem: Problem) -> PartialSchedule:
-    graph, options, nodes = problem
+    graph, options, nodes = problem[:3]
     runs, best = np.zeros(problem.jobs, RUN), np.zeros(problem.jobs, RUN)
     return PartialSchedule(graph, options, new_timelines(options, nodes), runs, best, np.array([NEVER]))
 

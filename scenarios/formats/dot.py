@@ -18,8 +18,9 @@ import msgspec
 from bidspan.scenarios.data import ScenarioData
 from bidspan.scenarios.errors import InputError
 from bidspan.scenarios.formats.decoding import decode_json, to_number
-from bidspan.scenarios.formats.native import read_dict, to_dict
+from bidspan.scenarios.formats.native import read_dict
 from bidspan.scenarios.formats.parsed import ParsedScenario, numbered
+from bidspan.scenarios.formats.to_form import to_dict
 from bidspan.scenarios.limits import check_size
 
 if TYPE_CHECKING:
@@ -215,31 +216,39 @@ def _labels(vertices: dict[str, Attributes]) -> dict[str, str]:
 
 
 def _job(name: str, attributes: Attributes) -> dict[str, Any]:
-    release = to_number(attributes.get("release") or "0", f"the release time of job {name!r}")
+    job = decode_json(attributes["keys"], dict[str, Any]) if attributes.get("keys") else {}
+    job["id"] = name
+    if attributes.get("release"):
+        job["release"] = to_number(attributes["release"], f"the release time of job {name!r}")
     if attributes.get("times"):
-        return {"id": name, "time": decode_json(attributes["times"], dict[str, float]), "release": release}
+        return job | {"time": decode_json(attributes["times"], dict[str, float])}
     for key in TIME_KEYS:
         if attributes.get(key):
-            time = to_number(attributes[key], f"the time of job {name!r}")
-            return {"id": name, "time": time, "release": release}
+            return job | {"time": to_number(attributes[key], f"the time of job {name!r}")}
+    if "command" in job:
+        return job
     raise InputError(f"job {name!r} has no time: give it one, as in [Weight=5]")
 
 
 def _dependency(source: str, target: str, attributes: Attributes) -> dict[str, Any]:
+    edge: dict[str, Any] = {"from": source, "to": target}
+    if attributes.get("lag"):
+        edge["lag"] = to_number(attributes["lag"], f"the lag from {source!r} to {target!r}")
     for key in DATA_KEYS:
         if attributes.get(key):
-            data = to_number(attributes[key], f"the data from {source!r} to {target!r}")
-            return {"from": source, "to": target, "data": data}
+            return edge | {"data": to_number(attributes[key], f"the data from {source!r} to {target!r}")}
     if re.fullmatch(r"\s*\d[\d.]*\s*", label := attributes.get("label", "")):
         raise InputError(f"edge {source!r} -> {target!r} has the label {label} but no Weight: add its Weight")
-    return {"from": source, "to": target}
+    return edge
 
 
 def _platform(attributes: Attributes) -> dict[str, Any]:
     system = re.fullmatch(r"Homogeneous-(\d{1,18})", attributes.get("targetsystem", ""), re.IGNORECASE)
     if "platform" in attributes:
         platform = decode_json(attributes["platform"], dict[str, Any])
-        if system and len(read_dict(platform | {"jobs": []}).nodes or ()) != int(system[1]):
+        if system and len(read_dict({"nodes": platform.get("nodes"), "jobs": []}).nodes or ()) != int(
+            system[1]
+        ):
             raise InputError("`TargetSystem` and `platform` disagree on the number of nodes; remove one")
         return platform
     if system is None:
@@ -253,17 +262,30 @@ def write_dot(scenario: ScenarioData) -> bytes:
     form = to_dict(scenario)
     jobs, edges = form.pop("jobs"), form.pop("dependencies")
     lines = [f"digraph {_quoted(scenario.name)} {{"]
-    if "links" not in form and "bandwidth" not in form and (scenario.speed == 1).all():
+    if (
+        "links" not in form
+        and "bandwidth" not in form
+        and (scenario.speed == 1).all()
+        and scenario.cores is None
+    ):
         lines += [] if len(scenario.times.node) else [f'  TargetSystem="Homogeneous-{len(scenario.nodes)}";']
     lines.append(f"  platform={_value(form)};")
     for job in jobs:
-        key = "times" if isinstance(job["time"], dict) else "Weight"
-        release = f", release={_value(job['release'])}" if "release" in job else ""
-        lines.append(f"  {_quoted(job['id'])} [{key}={_value(job['time'])}{release}];")
+        name, own = job.pop("id"), {}
+        if "time" in job:
+            own["times" if isinstance(job["time"], dict) else "Weight"] = job["time"]
+            del job["time"]
+        if isinstance(job.get("release"), int | float):
+            own["release"] = job.pop("release")
+        lines.append(f"  {_quoted(name)} [{_attributes(own | ({'keys': job} if job else {}))}];")
     for edge in edges:
-        weight = _value(edge.get("data", 0))
-        lines.append(f"  {_quoted(edge['from'])} -> {_quoted(edge['to'])} [Weight={weight}];")
+        own = {"Weight": edge.get("data", 0)} | ({"lag": edge["lag"]} if "lag" in edge else {})
+        lines.append(f"  {_quoted(edge['from'])} -> {_quoted(edge['to'])} [{_attributes(own)}];")
     return "\n".join([*lines, "}\n"]).encode()
+
+
+def _attributes(values: dict[str, Any]) -> str:
+    return ", ".join(f"{key}={_value(value)}" for key, value in values.items())
 
 
 def _value(value: object) -> str:

@@ -11,7 +11,8 @@ from numpy.typing import ArrayLike
 from bidspan.scenarios.arrays import Floats
 from bidspan.scenarios.data import ScenarioData
 from bidspan.scenarios.errors import InputError
-from bidspan.scenarios.formats.native import read_dict, to_dict
+from bidspan.scenarios.formats.form import Job
+from bidspan.scenarios.formats.native import read_dict
 from bidspan.scenarios.formats.parsed import (
     Names,
     ParsedScenario,
@@ -19,6 +20,7 @@ from bidspan.scenarios.formats.parsed import (
     numbered,
     times_from_matrix,
 )
+from bidspan.scenarios.formats.to_form import to_dict
 
 if TYPE_CHECKING:
     import networkx as nx
@@ -27,20 +29,37 @@ if TYPE_CHECKING:
 def from_networkx(graph: nx.DiGraph, nodes: Any, time: str, data: str) -> ParsedScenario:
     if not (hasattr(graph, "is_directed") and graph.is_directed()):
         raise InputError("dependencies need a directed graph, such as networkx.DiGraph")
-    times = {job: values.get(time, values.get("weight")) for job, values in graph.nodes(data=True)}
+    # Other graphs may have attributes such as `order` with a meaning of their own.
+    ours = graph.graph.get("platform") or {}
+    keys = set(Job.__struct_fields__) - {"id", "time", time} if ours else {"release"}
+    given = dict(graph.nodes(data=True))
+    times = {
+        job: values.get(time, values.get("weight"))
+        for job, values in given.items()
+        if time in values or not (ours and "command" in values)
+    }
     if missing := [job for job, value in times.items() if value is None]:
         raise InputError(f"job {missing[0]!r} has no attribute {time!r}; name the one to use with time=")
     if nodes is not None:
-        platform = _platform(nodes)
+        platform = {key: ours[key] for key in ours.keys() - {"links", "bandwidth"}} | _platform(nodes)
     else:
-        platform = graph.graph.get("platform") or _implied_platform(list(times.values()))
+        platform = ours or _implied_platform(list(times.values()))
     names = [node["id"] for node in platform.get("nodes", ())]
-    jobs = [
-        {"id": str(job), "time": _time(job, times[job], names), "release": release}
-        for job, release in graph.nodes(data="release", default=0)
-    ]
+    jobs = []
+    for job, values in given.items():
+        entry = {"id": str(job)} | {key: values[key] for key in keys & values.keys()}
+        if job in times:
+            entry["time"] = _time(job, times[job], names)
+            if time not in values:  # Its `weight` has stood in for the time.
+                entry.pop("weight", None)
+        jobs.append(entry)
     edges = [
-        {"from": str(source), "to": str(target), "data": values.get(data, values.get("weight", 0))}
+        {
+            "from": str(source),
+            "to": str(target),
+            "data": values.get(data, values.get("weight", 0)),
+            "lag": values.get("lag"),
+        }
         for source, target, values in graph.edges(data=True)
     ]
     return read_dict({**platform, "jobs": jobs, "dependencies": edges})
@@ -93,7 +112,7 @@ def to_networkx(scenario: ScenarioData) -> nx.DiGraph:
     jobs, edges = form.pop("jobs"), form.pop("dependencies")
     graph = nx.DiGraph(name=scenario.name, platform=form)
     graph.add_nodes_from((job.pop("id"), job) for job in jobs)
-    graph.add_edges_from((edge["from"], edge["to"], {"data": edge.get("data", 0)}) for edge in edges)
+    graph.add_edges_from((edge.pop("from"), edge.pop("to"), {"data": 0} | edge) for edge in edges)
     return graph
 
 

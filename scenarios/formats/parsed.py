@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from bidspan.scenarios.arrays import Floats, Indices, Integers, offsets, rows
-from bidspan.scenarios.data import Dependencies, ScenarioData, Times
+from bidspan.scenarios.data import PROJECT, UNLIMITED, Dependencies, ScenarioData, Times
 from bidspan.scenarios.errors import InputError
 from bidspan.scenarios.limits import check_size
 from bidspan.scenarios.routes import Links
@@ -74,6 +74,7 @@ class ParsedScenario:
     times: Times | None = None
     release: ArrayLike | None = None
     dependencies: tuple[ArrayLike, ArrayLike, ArrayLike] = ((), (), ())
+    lag: ArrayLike = 0.0
     nodes: Sequence[str] | None = None
     speed: ArrayLike | None = None
     links: tuple[ArrayLike, ArrayLike, ArrayLike] = ((), (), ())
@@ -81,6 +82,14 @@ class ParsedScenario:
     place: Place | None = None
     """Where each job stands in the file."""
     how_read: str = ""
+    optional: Callable[[Sequence[str], bool], dict[str, Any]] | None = None
+    """Gives the scenario's optional fields, from the nodes' names and whether those replace the file's."""
+    needs_nodes: bool = True
+    """False for resources or commands, which make sense without any node."""
+    cores: Integers | None = None
+    """The nodes' cores, if `--nodes` gives them."""
+    traced_cores: Sequence[int] = ()
+    """The cores that a trace's jobs had. They count only where the nodes' cores are given."""
 
     def build(
         self,
@@ -101,7 +110,17 @@ class ParsedScenario:
         self, kind: type[Built], name: str, nodes: NodeChoice | None, bandwidth: float | None
     ) -> Built:
         jobs = tuple(self.jobs)
-        names, speed = self._nodes(nodes)
+        nodeless = not (self.needs_nodes or self.nodes or nodes is not None)
+        names, speed = ((PROJECT,), np.ones(1)) if nodeless else self._nodes(nodes)
+        optional = self.optional(names, nodes is not None) if self.optional else {}
+        if nodeless:
+            optional["cores"] = np.full(1, UNLIMITED)
+        elif self.cores is not None:
+            if self.cores.max() > 1:
+                optional["cores"] = self.cores
+            if max(self.traced_cores, default=1) > 1:
+                optional["job_cores"] = np.array(self.traced_cores, np.int64)
+        dependencies, lag = _ordered_dependencies(self.dependencies, self.lag, jobs)
         links, common = self._network() if bandwidth is None else (None, bandwidth)
         if links is not None and nodes is not None:
             raise InputError("--nodes replaces the nodes that the file's links join, so add --bandwidth too")
@@ -113,10 +132,12 @@ class ParsedScenario:
             work=_column(self.work, len(jobs), np.nan),
             times=_ordered_times(self.times, jobs, names),
             release=_column(self.release, len(jobs), 0.0),
-            dependencies=_ordered_dependencies(self.dependencies, jobs),
+            dependencies=dependencies,
+            lag=lag,
             links=links,
             bandwidth=float(common),
             how_read=self.how_read,
+            **optional,
         )
 
     def _nodes(self, choice: NodeChoice | None) -> tuple[tuple[str, ...], Floats]:
@@ -218,13 +239,18 @@ def _ordered_times(times: Times | None, jobs: Sequence[str], nodes: Sequence[str
 
 
 def _ordered_dependencies(
-    columns: tuple[ArrayLike, ArrayLike, ArrayLike], jobs: Sequence[str]
-) -> Dependencies:
+    columns: tuple[ArrayLike, ArrayLike, ArrayLike], lags: ArrayLike, jobs: Sequence[str]
+) -> tuple[Dependencies, Floats | None]:
+    def describe(edge: int) -> str:
+        return f"dependency {jobs[source[edge]]!r} -> {jobs[target[edge]]!r}"
+
     source, target, data = _triples(columns)
-    keep = _once_each(
-        source, target, data, lambda e: f"dependency {jobs[source[e]]!r} -> {jobs[target[e]]!r}"
-    )
-    return Dependencies(source[keep], target[keep], data[keep])
+    keep, lag = _once_each(source, target, data, describe), np.asarray(lags, np.float64)
+    dependencies = Dependencies(source[keep], target[keep], data[keep])
+    if not lag.any():
+        return dependencies, None
+    lag = np.broadcast_to(lag, source.shape).copy()
+    return dependencies, lag[_once_each(source, target, lag, lambda edge: f"the lag of {describe(edge)}")]
 
 
 def _once_each(first: Indices, second: Indices, value: Floats, describe: Place) -> Integers | slice:

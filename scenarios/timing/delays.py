@@ -8,7 +8,7 @@ from bidspan.scenarios.arrays import Floats, Indices, Loads
 from bidspan.scenarios.compiled import inlined
 from bidspan.scenarios.data import ScenarioData
 
-LOAD = np.dtype([("data", "f8")])
+LOAD = np.dtype([("data", "f8"), ("lag", "f8")])
 """All that an edge's delay depends on, besides the two nodes. A pace turns `data` into time."""
 
 
@@ -16,12 +16,14 @@ def loads_of(scenario: ScenarioData, scale: float = 1.0) -> Loads:
     """The load of each dependency, in `scale` ticks to the unit."""
     loads = np.zeros(len(scenario.dependencies.data), LOAD)
     loads["data"] = scenario.dependencies.data * scale
+    if scenario.lag is not None:
+        loads["lag"] = scenario.lag * scale
     return loads
 
 
 def delays_at(load: Any, pace: Any) -> Any:
     """The rule itself, unrounded, for one load or an array of them. Within a node the pace is 0."""
-    return load["data"] * pace
+    return load["lag"] + load["data"] * pace
 
 
 delay_at = inlined(delays_at)

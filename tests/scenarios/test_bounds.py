@@ -3,8 +3,7 @@ import pytest
 from exhaustive import optimum, tiny_scenario
 from support import scenario, sketch
 
-from bidspan.scenarios import bounds
-from bidspan.scenarios.bounds import lower_bound
+from bidspan.scenarios.bounds import lower_bound, paths
 from bidspan.scenarios.ticks import Ticks
 
 
@@ -13,9 +12,9 @@ def bound_of(problem):
     return ticks.bound(lower_bound(ticks.problem))
 
 
-@pytest.mark.parametrize("path_work", [bounds.PATH_WORK, 0])
+@pytest.mark.parametrize("path_work", [paths.PATH_WORK, 0])
 def test_no_schedule_beats_the_bound_and_most_optima_meet_it(path_work, monkeypatch):
-    monkeypatch.setattr(bounds, "PATH_WORK", path_work)
+    monkeypatch.setattr(paths, "PATH_WORK", path_work)
     pairs = np.array([(bound_of(tiny), optimum(tiny)) for tiny in map(tiny_scenario, range(400))])
     assert np.all(pairs[:, 0] <= pairs[:, 1])
     assert np.mean(pairs[:, 0] == pairs[:, 1]) > 0.6

@@ -6,14 +6,17 @@ from itertools import chain
 import numpy as np
 
 from bidspan.scenarios.arrays import rows
-from bidspan.scenarios.data import ScenarioData
+from bidspan.scenarios.data import DEFINING, ScenarioData
 from bidspan.scenarios.errors import InputError
 from bidspan.scenarios.formats.cells import csv_bytes
-from bidspan.scenarios.formats.native import plain_numbers
 from bidspan.scenarios.formats.tables.body import TOTAL
 from bidspan.scenarios.formats.tables.doubts import odd_columns
 from bidspan.scenarios.formats.tables.titles import NODE_MARK, UNKNOWN, meaning_of
+from bidspan.scenarios.formats.to_form import plain_numbers
 from bidspan.scenarios.limits import MAX_SHEET_CELLS, require_at_most
+
+_HELD = ("jobs", "nodes", "speed", "work", "times", "release", "dependencies", "links", "bandwidth")
+_LOST_AS = {"job_cores": "`cores`", "untimed": "`commands`", "chosen_objective": "`objective`"}
 
 
 def table_losses(scenario: ScenarioData) -> list[str]:
@@ -22,7 +25,13 @@ def table_losses(scenario: ScenarioData) -> list[str]:
         if not name or name != name.strip() or "\0" in name:
             raise InputError(f"a table cannot hold the name {name!r}; write JSON or DOT")
     losses = ["the data on dependencies"] if scenario.dependencies.data.any() else []
-    return losses + (["the links' speeds"] if scenario.links is not None or scenario.bandwidth != 1 else [])
+    losses += ["the links' speeds"] if scenario.links is not None or scenario.bandwidth != 1 else []
+    rest = [
+        _LOST_AS.get(name, f"`{name}`")
+        for name in DEFINING
+        if name not in _HELD and getattr(scenario, name) is not None
+    ]
+    return losses + list(dict.fromkeys(rest))
 
 
 def write_table(scenario: ScenarioData) -> bytes:

@@ -1,0 +1,113 @@
+"""Working time, for the checker: a job's length under a calendar, and the room for set-ups."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from bidspan.scenarios.arrays import Flags, Floats, Integers
+from bidspan.scenarios.checker.table import Table, before, by_node, residue
+from bidspan.scenarios.data import ANY, NONE, SetupTable
+from bidspan.scenarios.model import Scenario
+from bidspan.scenarios.schedule import in_full
+
+
+class Hours:
+    """How long one node has worked by any moment, counted from some moment in the past."""
+
+    def __init__(self, scenario: Scenario, node: int) -> None:
+        shifts, clock = scenario.shifts and scenario.shifts[node], scenario.clock
+        self._week = clock.week if shifts and clock else 0.0
+        self._shifts = clock.hours(shifts) if shifts and clock else np.zeros((0, 2))
+        self._down = self._on_shift(scenario.down[node] if scenario.down else np.zeros((0, 2)))
+        self.has_breaks = bool(self._week or len(self._down))
+
+    def __call__(self, moment: Floats) -> Floats:
+        return _outside(self._down, self._on_shift(moment))
+
+    def works(self, begin: Floats, length: Floats) -> Flags:
+        """Whether any work is possible in the short time from `begin` on."""
+        return self(begin + length) - self(begin) > 2 * np.spacing(
+            np.maximum(np.abs(begin + length), self._week)
+        )
+
+    def _on_shift(self, moment: Floats) -> Floats:
+        if not self._week:
+            return moment
+        weeks, rest = np.divmod(moment - self._shifts[0, 0], self._week)
+        return (weeks + 1) * np.diff(self._shifts).sum() + _inside(self._shifts - self._shifts[0, 0], rest)
+
+
+def _inside(intervals: Floats, moment: Floats) -> Floats:
+    """How much of the intervals, which are in order, lies before each moment."""
+    last, length = np.searchsorted(intervals[:, 0], moment, "right") - 1, np.diff(intervals)[:, 0]
+    return (length.cumsum() - length)[last] + np.minimum(moment - intervals[last, 0], length[last])
+
+
+def _outside(intervals: Floats, moment: Floats) -> Floats:
+    """Each moment less the part of the intervals that lies between time 0 and it."""
+    edges = np.concatenate(([0], np.maximum(intervals, 0).ravel(), [np.inf])).reshape(-1, 2)
+    last = np.maximum(np.searchsorted(edges[:, 0], moment, "right") - 1, 0)
+    earlier = np.append(0, np.diff(edges[:-1]).cumsum())
+    return earlier[last] + np.minimum(moment, edges[last, 1]) - edges[last, 0]
+
+
+def calendars(scenario: Scenario, table: Table, needed: Floats, paused: Flags) -> Iterator[str]:
+    """Checks the jobs that have work to do on a node with breaks, and marks those that may have `paused`."""
+    for node, jobs in by_node(table) if scenario.shifts or scenario.down else ():
+        hours, jobs = Hours(scenario, node), jobs[needed[jobs] > 0]
+        if not hours.has_breaks:
+            continue
+        start, finish, name = table.start[jobs], table.finish[jobs], scenario.nodes[node]
+        paused[jobs], worked, slack = True, hours(finish) - hours(start), 4 * residue(scenario, finish)
+        late, early = ~hours.works(start, 2 * slack), ~hours.works(finish - 2 * slack, 2 * slack)
+        wrong = np.abs(worked - needed[jobs]) > slack
+        broken = (finish - start > worked + slack) & (scenario.pause is not None and ~scenario.pause[jobs])
+        for i in np.flatnonzero(late | early | wrong | broken):
+            job = scenario.jobs[jobs[i]]
+            if late[i]:
+                yield f"job {job!r} starts at {in_full(start[i])}, in a break of node {name!r}"
+            elif wrong[i]:
+                time = in_full(needed[jobs[i]])
+                yield f"job {job!r} takes {time} on {name!r}, but gets {worked[i]:.12g} of working time"
+            elif early[i]:
+                yield f"job {job!r} finishes at {in_full(finish[i])}, in a break of node {name!r}"
+            else:
+                yield f"job {job!r} may not pause, but spans a break of node {name!r}"
+
+
+def setups(scenario: Scenario, table: Table) -> Iterator[str]:
+    """There must be working time for each set-up. One that the schedule states must also be right."""
+    families, setups, stated = scenario.families, scenario.setups, ~np.isnan(table.setup_start)
+    for node, jobs in by_node(table) if setups or table.setup_time.any() else ():
+        needed, name = np.zeros(len(jobs)), scenario.nodes[node]
+        if families and setups and setups.of_node[node] != NONE:
+            turn = np.append(families.of_node[node], families.of_job[jobs]).astype(np.int64)
+            needed = _setup_times(
+                setups.tables[setups.of_node[node]], len(families.names), turn[:-1], turn[1:]
+            )
+        start, given, hours = table.start[jobs], table.setup_time[jobs], Hours(scenario, node)
+        free = np.append(0, np.maximum.accumulate(table.finish[jobs])[:-1])
+        begin = np.where(stated[jobs], table.setup_start[jobs], free)
+        room, slack = hours(start) - hours(begin), 4 * residue(scenario, start)
+        wrong = (given != 0) & ~(np.abs(given - needed) <= slack)
+        early, short = (needed > 0) & before(scenario, begin, free), (needed > 0) & ~(room >= needed - slack)
+        for i in np.flatnonzero(wrong | early | short):
+            job, time = scenario.jobs[jobs[i]], in_full(needed[i])
+            if wrong[i]:
+                yield f"the set-up for job {job!r} takes {time} on {name!r}, not {in_full(given[i])}"
+            elif early[i]:
+                yield f"the set-up for job {job!r} starts before {name!r} is free at {in_full(free[i])}"
+            else:
+                yield f"job {job!r} needs a set-up of {time} on {name!r}, but has {max(room[i], 0):.12g}"
+
+
+def _setup_times(table: SetupTable, families: int, first: Integers, second: Integers) -> Floats:
+    """The more specific an entry, the later it is applied."""
+    keys = table.before.astype(np.int64) * (families + 1) + table.after
+    time, named, anyone = np.zeros(len(first)), (first != NONE) & (second != NONE), np.full(len(first), ANY)
+    for row, column in ((anyone, anyone), (anyone, second), (first, anyone), (first, second)):
+        wanted = row * (families + 1) + column
+        place = np.minimum(np.searchsorted(keys, wanted), len(keys) - 1)
+        applies = named & (keys[place] == wanted) & ((first != second) | ((row != ANY) & (column != ANY)))
+        time[applies] = table.time[place[applies]]
+    return time

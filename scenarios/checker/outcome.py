@@ -1,0 +1,39 @@
+"""What a schedule achieves: when its orders end, and its objective."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from bidspan.scenarios.arrays import Floats
+from bidspan.scenarios.checker.table import before, tabulate
+from bidspan.scenarios.model import Scenario
+from bidspan.scenarios.schedule import Placement, makespan
+
+
+class Outcome(NamedTuple):
+    """The objective's `value`, and a `finish` and `tardiness` for each of the scenario's `all_orders`.
+
+    An order without jobs costs nothing, and its finish is minus infinity.
+    """
+
+    value: float
+    finish: Floats
+    tardiness: Floats
+
+
+def outcome_of(scenario: Scenario, schedule: Sequence[Placement]) -> Outcome:
+    orders = scenario.all_orders
+    finish, tardiness = np.full(len(orders.names), -np.inf), np.zeros(len(orders.names))
+    if len(finish):
+        np.maximum.at(
+            finish, orders.members[:, 0], tabulate(scenario, schedule)[0].finish[orders.members[:, 1]]
+        )
+    late = np.flatnonzero(finish > orders.due)
+    late = late[before(scenario, orders.due[late], finish[late])]
+    tardiness[late] = finish[late] - orders.due[late]
+    cost = {"tardiness": tardiness, "late": tardiness > 0, "flow": np.maximum(finish - orders.release, 0)}
+    value = (
+        makespan(schedule) if scenario.objective == "makespan" else orders.weight @ cost[scenario.objective]
+    )
+    return Outcome(float(value), finish, tardiness)

@@ -1,0 +1,123 @@
+"""Each rule of the model, as a test of a finished schedule."""
+
+from collections.abc import Iterator, Sequence
+from decimal import Decimal
+
+import numpy as np
+
+from bidspan.scenarios.arrays import Integers, grouped, rows
+from bidspan.scenarios.checker.hours import calendars, setups
+from bidspan.scenarios.checker.table import Table, before, by_node, residue, tabulate
+from bidspan.scenarios.errors import RunError
+from bidspan.scenarios.model import Scenario
+from bidspan.scenarios.schedule import Placement, in_full
+
+
+def violations(scenario: Scenario, schedule: Sequence[Placement]) -> list[str]:
+    """Every way in which the schedule breaks the scenario, in words. Empty if it is valid."""
+    table, found = tabulate(scenario, schedule)
+    for rule in (_durations, _releases, _dependencies, _overlaps, setups, _cores, _resources):
+        found.extend(rule(scenario, table))
+    return found
+
+
+def require_valid(scenario: Scenario, schedule: Sequence[Placement]) -> None:
+    """Raise RunError if a schedule of Bidspan's own making is not valid."""
+    if found := violations(scenario, schedule):
+        raise RunError(f"a schedule failed the checker, which is a bug in Bidspan: {found[0]}")
+
+
+def _durations(scenario: Scenario, table: Table) -> Iterator[str]:
+    placed = np.flatnonzero(table.node >= 0)
+    needed = np.full(len(table.node), np.nan)
+    needed[placed] = scenario.work[placed] / scenario.speed[table.node[placed]]
+    owner = rows(scenario.times.start)
+    chosen = scenario.times.node == table.node[owner]
+    needed[owner[chosen]] = scenario.times.time[chosen]
+    due, paused = table.start + needed, np.zeros(len(needed), np.bool_)
+    yield from calendars(scenario, table, needed, paused)
+    wrong = before(scenario, table.finish, due, needed) | before(scenario, due, table.finish, needed)
+    if scenario.untimed is not None:
+        wrong = np.where(scenario.untimed, table.finish < table.start, wrong)
+    for j in placed[(np.isnan(needed) | (wrong & ~paused))[placed]]:
+        job, node = scenario.jobs[j], scenario.nodes[table.node[j]]
+        if np.isnan(needed[j]):
+            yield f"node {node!r} cannot run job {job!r}"
+        else:
+            given = float(Decimal(str(table.finish[j])) - Decimal(str(table.start[j])))
+            yield f"job {job!r} takes {in_full(needed[j])} on {node!r}, not {in_full(given)}"
+
+
+def _releases(scenario: Scenario, table: Table) -> Iterator[str]:
+    for j in np.flatnonzero((table.node >= 0) & before(scenario, table.start, scenario.release)):
+        job, release = scenario.jobs[j], scenario.release[j]
+        yield f"job {job!r} starts at {in_full(table.start[j])}, before its release at {in_full(release)}"
+
+
+def _dependencies(scenario: Scenario, table: Table) -> Iterator[str]:
+    source, target, data = scenario.dependencies
+    sender, receiver = table.node[source], table.node[target]
+    pace = scenario.pace[0, 0] if len(scenario.pace) == 1 else scenario.pace[sender, receiver]
+    delay = np.where(sender == receiver, 0, data * pace) + (0 if scenario.lag is None else scenario.lag)
+    arrival = table.finish[source] + delay
+    early = before(scenario, table.start[target], arrival, delay)
+    for e in np.flatnonzero((sender >= 0) & (receiver >= 0) & early):
+        job, needs = scenario.jobs[target[e]], scenario.jobs[source[e]]
+        event = (
+            f"{needs!r} finishes"
+            if arrival[e] == table.finish[source[e]]
+            else f"the data of {needs!r} arrives"
+        )
+        event = f"the lag after {needs!r} ends" if scenario.lag is not None and scenario.lag[e] else event
+        start = in_full(table.start[target[e]])
+        yield f"job {job!r} starts at {start}, before {event} at {in_full(arrival[e])}"
+
+
+def _overlaps(scenario: Scenario, table: Table) -> Iterator[str]:
+    """Two jobs clash if each starts before the other ends, which also keeps empty jobs out of longer ones."""
+    for node, jobs in by_node(table):
+        if scenario.cores is not None and scenario.cores[node] != 1:
+            continue
+        start, finish = table.start[jobs], table.finish[jobs]
+        busy_until = np.maximum.accumulate(finish)
+        for i in np.flatnonzero(before(scenario, start[1:], busy_until[:-1])) + 1:
+            latest = int(np.searchsorted(busy_until, busy_until[i - 1]))
+            if before(scenario, start[latest], finish[i]):
+                first, second = scenario.jobs[jobs[latest]], scenario.jobs[jobs[i]]
+                yield f"jobs {first!r} and {second!r} overlap on node {scenario.nodes[node]!r}"
+
+
+def _cores(scenario: Scenario, table: Table) -> Iterator[str]:
+    if scenario.cores is None or not scenario.has_nodes:
+        return
+    wanted = np.ones(len(table.node), np.int64) if scenario.job_cores is None else scenario.job_cores
+    for node, jobs in by_node(table):
+        name, cores = scenario.nodes[node], scenario.cores[node]
+        for job in jobs[wanted[jobs] > cores]:
+            yield f"job {scenario.jobs[job]!r} needs {wanted[job]} cores, and node {name!r} has {cores}"
+        if cores > 1:
+            jobs = jobs[wanted[jobs] <= cores]
+            yield from _excess(scenario, table, jobs, wanted[jobs], cores, f"cores of node {name!r}")
+
+
+def _resources(scenario: Scenario, table: Table) -> Iterator[str]:
+    if resources := scenario.resources:
+        placed = np.flatnonzero(table.node[resources.job] >= 0)
+        start, order = grouped(resources.resource[placed], len(resources.names))
+        for name, capacity, needs in zip(*resources[:2], np.split(placed[order], start[1:-1]), strict=True):
+            jobs, amount = resources.job[needs].astype(np.int64), resources.amount[needs]
+            yield from _excess(scenario, table, jobs, amount, capacity, f"of resource {name!r}")
+
+
+def _excess(
+    scenario: Scenario, table: Table, jobs: Integers, amount: Integers, capacity: int, what: str
+) -> Iterator[str]:
+    """Each start at which the running jobs hold more than the capacity."""
+    start, end = table.start[jobs], table.finish[jobs] - residue(scenario, table.finish[jobs])
+    change = np.append(-amount, amount) * np.tile(start < end, 2)
+    order = np.argsort(np.append(end, start), kind="stable")
+    held = change[order].cumsum()
+    for event in np.flatnonzero((held > capacity) & (change[order] > 0)):
+        job = jobs[order[event] - len(jobs)]
+        when = f"when job {scenario.jobs[job]!r} starts at {in_full(table.start[job])}"
+        yield f"{when}, jobs hold {held[event]} {what}, and there are only {capacity}"

@@ -1,0 +1,140 @@
+"""Dates and weekly working hours, as numbers on a scenario's clock. There are no time zones."""
+
+import math
+import re
+from collections.abc import Sequence
+from datetime import datetime, timedelta
+from typing import NamedTuple
+
+import numpy as np
+
+from bidspan.scenarios.arrays import Floats
+from bidspan.scenarios.errors import InputError
+
+DAY, WEEK = 86_400, 604_800
+UNITS = {"milliseconds": 0.001, "seconds": 1, "minutes": 60, "hours": 3600, "days": DAY, "weeks": WEEK}
+"""The seconds in each."""
+_SHORT_UNITS = {
+    "ms": "milliseconds",
+    "s": "seconds",
+    "sec": "seconds",
+    "min": "minutes",
+    "h": "hours",
+    "d": "days",
+}
+_DAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
+_HOURS = re.compile(r"(\d\d?)(?::([0-5]\d))?\s*-\s*(\d\d?)(?::([0-5]\d))?")
+
+
+class Clock(NamedTuple):
+    """Time 0 is `start`, and time counts in `unit`s.
+
+    >>> clock = Clock.of("2027-01-04T06:00", "minutes")
+    >>> clock.moment("2027-01-05 06:30"), clock.date(90)
+    (1470.0, '2027-01-04T07:30')
+    """
+
+    start: datetime
+    unit: str
+
+    @staticmethod
+    def of(start: str, unit: str | None) -> "Clock":
+        if unit is None:
+            raise InputError('`start` needs a `unit` that says what a number means, such as "minutes"')
+        return Clock(parse_date(start), unit_named(unit))
+
+    @property
+    def week(self) -> float:
+        return WEEK / UNITS[self.unit]
+
+    def moment(self, date: str | datetime) -> float:
+        """The number for a date. A day without a time means its beginning."""
+        elapsed = (parse_date(date) if isinstance(date, str) else date) - self.start
+        return elapsed / timedelta(seconds=UNITS[self.unit])
+
+    def date(self, moment: float) -> str:
+        """A moment in ISO form, to the millisecond; empty if it lies outside the years 1 to 9999."""
+        try:
+            date = self.start + timedelta(milliseconds=round(moment * UNITS[self.unit] * 1000))
+        except OverflowError:
+            return ""
+        return date.isoformat(
+            "T", "milliseconds" if date.microsecond else "seconds" if date.second else "minutes"
+        )
+
+    def hours(self, shifts: Sequence[str]) -> Floats:
+        """Rows of (begin, end): the unbroken stretches of work that open in the week from time 0.
+
+        Shifts that leave no break at all give one row that lasts a week.
+        """
+        monday = datetime.combine(self.start.date(), datetime.min.time()) - timedelta(self.start.weekday())
+        phase = (self.start - monday).total_seconds()
+        once = np.array(
+            [((begin - phase) % WEEK, length) for text in shifts for begin, length in _shift(text)]
+        )
+        stretches = merged(np.concatenate([once.cumsum(axis=1) + turn * WEEK for turn in (-1, 0, 1)]))
+        if np.diff(stretches).max() >= WEEK:
+            return np.array([[0, self.week]])
+        return stretches[(stretches[:, 0] >= 0) & (stretches[:, 0] < WEEK)] / UNITS[self.unit]
+
+    def longest_stretch(self, shifts: Sequence[str]) -> float:
+        longest = float(np.diff(self.hours(shifts)).max())
+        return math.inf if longest == self.week else longest
+
+    def breaks(self, shifts: Sequence[str], begin: float, end: float) -> Floats:
+        """Rows of (begin, end) for the time outside the shifts, in every week that the given span touches."""
+        weeks = np.arange(begin // self.week - 1, end // self.week + 2) * self.week
+        return (weeks[:, None, None] + self.hours(shifts)).ravel()[1:-1].reshape(-1, 2)
+
+
+def merged(intervals: Floats) -> Floats:
+    """Rows of (begin, end) in order, with those that touch or overlap joined, and empty ones dropped."""
+    begin, end = np.sort(intervals[intervals[:, 0] < intervals[:, 1]], axis=0).T
+    apart = np.flatnonzero(begin[1:] > end[:-1])
+    return np.column_stack((np.append(begin[:1], begin[apart + 1]), np.append(end[apart], end[-1:])))
+
+
+def unit_named(text: str) -> str:
+    word = text.strip().lower()
+    unit = _SHORT_UNITS.get(word, word.removesuffix("s") + "s")
+    if unit not in UNITS:
+        raise InputError(f"unknown unit {text[:40]!r}; choose from {', '.join(UNITS)}")
+    return unit
+
+
+def parse_date(text: str) -> datetime:
+    try:
+        date = datetime.fromisoformat(text.strip())
+    except ValueError:
+        raise InputError(f"{text[:40]!r} is not a date such as 2027-01-04T06:00") from None
+    if date.tzinfo is not None:
+        raise InputError(f"{text!r} has a time zone; give dates on the local wall clock")
+    return date
+
+
+def _shift(text: str) -> list[tuple[int, int]]:
+    """Each turn of a shift as its second of the week and its length. Without days it is daily."""
+    plain = re.sub("[\u2010-\u2015]", "-", text.lower())
+    spans, days = _HOURS.findall(plain), re.sub(r"\s*-\s*", "-", _HOURS.sub(" ", plain))
+    unreadable = InputError(f'the shift {text[:60]!r} is not of the form "Mon-Fri 06:00-14:00"')
+    if not spans or re.search(r"\d.*[a-z]", plain):
+        raise unreadable
+    chosen: list[int] = []
+    for run in days.replace(",", " ").replace("daily", " ").split() or ["mon-sun"]:
+        ends = [
+            n for word in run.split("-") for n, day in enumerate(_DAYS) if word[1:] and day.startswith(word)
+        ]
+        if len(ends) != run.count("-") + 1 or len(ends) > 2:
+            raise unreadable
+        chosen += range(ends[0], ends[0] + (ends[-1] - ends[0]) % 7 + 1)
+    turns = []
+    for span in spans:
+        begin, end = (int(hour) * 3600 + int(minute or 0) * 60 for hour, minute in (span[:2], span[2:]))
+        if begin >= DAY or end > DAY:
+            raise unreadable
+        if begin == end:
+            raise InputError(
+                f"the shift {text!r} never opens, as it ends when it begins; all day is 00:00-24:00"
+            )
+        turns += [(day * DAY + begin, (end - begin) % DAY or DAY) for day in chosen]
+    return turns

@@ -1,0 +1,74 @@
+"""Orders, and what a schedule costs. Among schedules of equal cost, the shorter makespan wins."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from bidspan.scenarios.arrays import Floats, Indices, Integers, grouped, rows
+from bidspan.scenarios.compiled import inlined, kernel
+from bidspan.scenarios.problem import Graph
+
+OBJECTIVES = ("makespan", "tardiness", "late", "flow")
+MAKESPAN, TARDINESS, LATE, FLOW = range(4)
+_TERMS = np.dtype([("release", np.int64), ("due", np.int64), ("weight", np.float64)])
+
+
+class Orders(NamedTuple):
+    """Order o has `terms[o]`, and ends with the last of `job[start[o]:start[o + 1]]`.
+
+    Jobs that another job of their order waits for are left out.
+    """
+
+    objective: int
+    terms: Any
+    start: Integers
+    job: Indices
+
+
+def new_orders(
+    objective: str, graph: Graph, release: Integers, due: Integers, weight: Floats, members: Integers
+) -> Orders:
+    """`members` has rows of (order, job); a job may be in several. `due` is NEVER where there is none."""
+    terms = np.zeros(len(due), _TERMS)
+    terms["release"], terms["due"], terms["weight"] = release, due, weight
+    order, job = members.T
+    one = np.full(len(graph.release), -1)
+    one[job[::-1]] = order[::-1]
+    source, followed = rows(graph.successors.start), np.zeros(len(one), np.bool_)
+    followed[source[one[source] == one[graph.successors.job]]] = True
+    order, job = members[~(followed[job] & (one[job] == order))].T
+    start, by_order = grouped(order, len(due))
+    return Orders(OBJECTIVES.index(objective), terms, start, job[by_order].astype(np.int32))
+
+
+@inlined
+def order_cost(objective: int, terms: Any, finish: int) -> float:
+    """What an order adds to a sum objective: weight times ticks, or for LATE its weight alone."""
+    if objective == LATE:
+        return float(terms.weight if finish > terms.due else 0.0)
+    return float(terms.weight * max(0, finish - (terms.release if objective == FLOW else terms.due)))
+
+
+@inlined
+def last_job(orders: Orders, finish: Integers, order: int) -> int:
+    """The job with which an order ends, or -1 if it has none."""
+    last = -1
+    for index in range(orders.start[order], orders.start[order + 1]):
+        if last < 0 or finish[orders.job[index]] > finish[last]:
+            last = orders.job[index]
+    return last
+
+
+@kernel
+def objective_value(orders: Orders, finish: Integers) -> float:
+    """The objective of a schedule in which the jobs end at `finish`."""
+    value = 0.0
+    if orders.objective == MAKESPAN:
+        for moment in finish:
+            value = max(value, float(moment))
+        return value
+    for order in range(len(orders.terms)):
+        last = last_job(orders, finish, order)
+        if last >= 0:
+            value += order_cost(orders.objective, orders.terms[order], finish[last])
+    return value

@@ -1,0 +1,83 @@
+"""The timing rules applied to whole arrays of jobs, for bounds and for reading a finished plan."""
+
+from typing import Any
+
+import numpy as np
+
+from bidspan.scenarios.arrays import Indices, Integers, signed
+from bidspan.scenarios.compiled import kernel
+from bidspan.scenarios.problem import Graph, Plan
+from bidspan.scenarios.timing.calendars import Calendars, moment_of, work_from, worked
+from bidspan.scenarios.timing.setups import Setups, setup_time
+
+
+def in_order(graph: Graph, plan: Plan) -> Integers:
+    """The jobs by start and finish. Ties follow the plan's sequence, or else the graph's order."""
+    rank = np.empty(len(plan.node), np.int64)
+    rank[graph.order if plan.sequence is None else plan.sequence] = np.arange(len(rank))
+    return np.lexsort((rank, plan.finish, plan.start))
+
+
+def has_calendars(calendars: Calendars) -> bool:
+    return bool(len(calendars.windows))
+
+
+def work_spans(
+    calendars: Calendars, node: Any, ready: Any, time: Any, pause: Any = True
+) -> tuple[Integers, Integers]:
+    """`work_from` for arrays, which are broadcast: the starts and the finishes."""
+    node, start, time, pause = (
+        np.array(each, np.int64) for each in np.broadcast_arrays(node, ready, time, pause)
+    )
+    finish = start + time
+    if has_calendars(calendars):
+        _work(calendars, node, time, pause, start, finish)
+    return start, finish
+
+
+def readings(calendars: Calendars, node: Any, moment: Any) -> Integers:
+    """`worked` for arrays, which are broadcast."""
+    node, reading = (np.array(each, np.int64) for each in np.broadcast_arrays(node, moment))
+    if has_calendars(calendars):
+        _read(calendars, node, reading)
+    return reading
+
+
+def setups_in(calendars: Calendars, setups: Setups, order: Integers, plan: Plan) -> tuple[Integers, Integers]:
+    """When each job's set-up begins, and how long it takes. It ends as late as it can: as the job starts."""
+    begin, time = plan.start.astype(np.int64), np.zeros(len(order), np.int64)
+    if (setups.table >= 0).any():
+        _set_up(calendars, setups, order, plan.node.astype(np.int32), setups.initial.copy(), begin, time)
+    return begin, time
+
+
+@kernel
+def _work(
+    calendars: Calendars, node: Integers, time: Integers, pause: Integers, start: Integers, finish: Integers
+) -> None:
+    for i in range(len(node)):
+        start[i], finish[i] = work_from(calendars, node[i], start[i], time[i], pause[i] != 0)
+
+
+@kernel
+def _read(calendars: Calendars, node: Integers, moment: Integers) -> None:
+    for i in range(len(node)):
+        moment[i] = worked(calendars, node[i], moment[i])
+
+
+@kernel
+def _set_up(
+    calendars: Calendars,
+    setups: Setups,
+    order: Integers,
+    nodes: Indices,
+    state: Indices,
+    begin: Integers,
+    time: Integers,
+) -> None:
+    for job in order:
+        node = signed(nodes[job])
+        time[job] = setup_time(setups, node, signed(state[node]), signed(setups.family[job]))
+        state[node] = setups.family[job]
+        if time[job]:
+            begin[job] = moment_of(calendars, node, worked(calendars, node, begin[job]) - time[job])
