@@ -49,6 +49,11 @@ TUNED = {
     *(f"taillard/ta{number}" for number in ("06", "21", "26", "36", "46")),
 }
 PROBES = ("brandimarte/mk10.fjs", "hurink_rdata/la27.fjs", "behnke/behnke31.fjs", "taillard/ta26.txt")
+LEAVE_SHOPS = (
+    *("hurink_vdata/la27.fjs", "hurink_vdata/la38.fjs", "behnke/behnke31.fjs", "kacem/kacem4.fjs"),
+    *("brandimarte/mk03.fjs", "brandimarte/mk07.fjs", "dafjs/dafjs05.txt", "behnke/behnke6.fjs"),
+    *("behnke/behnke26.fjs", "hurink_vdata/la22.fjs"),
+)
 INGREDIENTS = ("updates", "foresight", "mirror", "focus", "heat", "selection")
 
 
@@ -113,10 +118,11 @@ def ablation(settings: Namespace) -> Iterator[list[str]]:
 def leave(settings: Namespace) -> Iterator[list[str]]:
     """Episodes to come within 2% of what a fresh run reaches in 2,000: medians over five seeds."""
     data = settings.data
-    yield ["shop", "fresh run", "after the leave"]
-    for name in ("hurink_vdata/la27.fjs", "hurink_vdata/la38.fjs", "behnke/behnke31.fjs", "kacem/kacem4.fjs"):
+    yield ["shop", "fresh run", "after the leave", "in half"]
+    for name in LEAVE_SHOPS:
         pairs = [recovery(bidspan.read(data / "shop" / name), seed, 2000) for seed in range(5)]
-        yield [name, *(f"{median(column):,.0f}" for column in zip(*pairs, strict=True))]
+        fresh, resumed = map(median, zip(*pairs, strict=True))
+        yield [name, f"{fresh:,.0f}", f"{resumed:,.0f}", "yes" if resumed <= fresh / 2 else "no"]
 
 
 def recovery(scenario: bidspan.Scenario, seed: int, episodes: int) -> tuple[float, float]:
