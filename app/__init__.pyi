@@ -1,6 +1,7 @@
 from .baselines import baseline as baseline
 from .coordinator.progress import Progress as Progress
 from .coordinator.runtime.session import ray_session as ray_session
+from .coordinator.runtime.watcher import Watcher as Watcher
 from .learning.api import learn as learn
 from .protocols.market.scheme import Runs as Runs
 from .protocols.market.scheme import Scheme as Scheme

@@ -7,14 +7,17 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any, NamedTuple, Protocol, Self, TypeVar
 
+from bidspan.coordinator.broadcast import Broadcast, Sources
 from bidspan.coordinator.checkpoint import Checkpoints
 from bidspan.coordinator.interrupts import interruptible
 from bidspan.coordinator.progress import Progress
 from bidspan.coordinator.runtime.local import LocalTransport
 from bidspan.coordinator.runtime.supervisor import PATIENCE, Supervisor, open_transport
 from bidspan.coordinator.runtime.transport import Builder, Transport
+from bidspan.coordinator.runtime.watcher import Watcher
 from bidspan.coordinator.stopping import Status, StopRule
-from bidspan.protocols.records import FaultRecord, Seconds, Stop
+from bidspan.protocols.records import AgentRecord, FaultRecord, Seconds, Stop
+from bidspan.protocols.result_data import CurvePoint
 from bidspan.scenarios.errors import InputError, RunError
 from bidspan.scenarios.files import Log
 
@@ -49,6 +52,9 @@ class Method(Protocol[Result_co]):
 
     def status(self) -> Status: ...
 
+    def curve(self, after: int, /) -> list[CurvePoint]:
+        """The curve so far. Points up to the episode `after` may be left out."""
+
     def step(self) -> Stop | None:
         """Work for a fraction of a second, or else watch `must_stop`. A reason says that no work is left."""
 
@@ -70,10 +76,12 @@ class Driver:
         options: RuntimeOptions,
         checkpoint: str | Path | None = None,
         progress: Callable[[Progress], None] | None = None,
+        watchers: Sequence[Watcher] = (),
     ) -> None:
         self.options, self._folder, self._progress = options, checkpoint, progress
         self.transport: Transport = LocalTransport()
         self.supervisor = Supervisor(self.transport, [])
+        self.broadcast = Broadcast(watchers, lambda path: self.writing("the events", path))
         self.stopped: Stop = "failed"
         self._error: RunError | None = None
         self._logs: list[Log] = []
@@ -92,6 +100,8 @@ class Driver:
     def run(self, method: Method[Result]) -> Result:
         """The method's result. Raises RunError, with the best so far as its `result`, if anything failed."""
         self._method = method
+        self.resources.callback(self.broadcast.end)
+        self.broadcast.begin()
         try:
             self._start()
             while not (stopped := self._between_steps() or method.step()):
@@ -114,9 +124,17 @@ class Driver:
 
     def start_agents(self, builder: Builder, names: Sequence[str], faults: list[FaultRecord]) -> None:
         """Give the `supervisor` a like agent for each name. Their losses are added to `faults`."""
-        self.supervisor = Supervisor(self.transport, [builder] * len(names), names)
-        self.supervisor.faults = faults
-        self.supervisor.start(range(len(names)))
+        supervisor = Supervisor(self.transport, [builder] * len(names), names)
+        supervisor.faults = faults
+        self.watch(supervisor, supervisor.agents, faults)
+        supervisor.start(range(len(names)))
+
+    def watch(
+        self, supervisor: Supervisor, agents: Callable[[], list[AgentRecord]], faults: list[FaultRecord]
+    ) -> None:
+        """Let the watchers hear of this supervisor's `agents`, and of all that is added to `faults`."""
+        self.supervisor, supervisor.watcher = supervisor, self.broadcast
+        self.broadcast.follow(Sources(supervisor.present_names, agents, self._method.curve, faults))
 
     def report(self, share: float, status: Status) -> None:
         if self._progress and status.best is not None:
@@ -167,12 +185,14 @@ class Driver:
         rule, status = self._method.rule, self._method.status()
         if self.checkpoints.due():
             self.save()
+        self.broadcast.look()
         self.report(rule.share(status.work, self.seconds()), status)
         if self._error or self.interrupt.is_set():
             return "failed" if self._error else "interrupted"
         return rule.reason(status, self.seconds())
 
     def _conclude(self) -> Any:
+        self.broadcast.look(now=True)
         for log in self._logs:
             log.close()
         error, startup = self._error, (self._ready or time.perf_counter()) - self._began

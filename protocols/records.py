@@ -20,6 +20,9 @@ class AgentRecord(msgspec.Struct, frozen=True):
     nodes: list[str]
     pid: int
     host: str
+    machine: str | None = None
+    """Ray's id of the machine; None in-process."""
+    restarts: int = 0
 
 
 class FaultRecord(msgspec.Struct, frozen=True, omit_defaults=True):

@@ -51,6 +51,12 @@ class Output(NamedTuple):
         """Call `check` first."""
         write_whole(self.path, content, self._mark(content))
 
+    def seal(self) -> None:
+        """Mark a file that was written bit by bit, so that a later edit shows."""
+        with suppress(*_NO_ATTRIBUTES):
+            if self.path.is_file() and self.recognise(self.path):
+                os.setxattr(self.path, _MARK, self._mark(self.path.read_bytes()))
+
     def _mark(self, content: bytes) -> bytes:
         return f"{self.kind}:{hashlib.sha256(content).hexdigest()}".encode()
 

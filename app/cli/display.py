@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import shutil
 import sys
-import tempfile
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
@@ -14,11 +13,12 @@ from typing import TYPE_CHECKING
 import typer
 
 from bidspan.cli.streams import hang_up_ignored
-from bidspan.scenarios.errors import InputError, RunError
+from bidspan.scenarios.errors import RunError
 from bidspan.scenarios.schedule import gap, in_full
 
 if TYPE_CHECKING:
     from bidspan.coordinator.progress import Progress
+    from bidspan.coordinator.runtime.watcher import Watcher
     from bidspan.results.result import Result
     from bidspan.scenarios.model import Scenario
 
@@ -32,33 +32,51 @@ _ENDINGS = {
 
 
 @contextmanager
-def live_progress(title: str) -> Iterator[Callable[[Progress], None] | None]:
-    """A progress bar on stderr, which also says when kernels are being compiled. None off a terminal."""
+def live_progress(
+    title: str, below: Callable[[], list[str]] = list
+) -> Iterator[Callable[[Progress], None] | None]:
+    """A progress bar on stderr, with lines `below` it. It says when kernels compile. None off a terminal."""
     if not sys.stderr.isatty():
         yield None
         return
-    from rich.console import Console
+    from rich.console import Console, Group
+    from rich.live import Live
     from rich.progress import BarColumn, SpinnerColumn, TextColumn, TimeElapsedColumn
     from rich.progress import Progress as Bar
+    from rich.text import Text
 
     from bidspan.scenarios.compiled import on_compiling
 
     columns = SpinnerColumn(), TextColumn(title), BarColumn(20), TimeElapsedColumn()
-    with Bar(
-        *columns, TextColumn("{task.description}", markup=False), console=Console(stderr=True), transient=True
-    ) as bar:
-        task = bar.add_task("starting", total=1)
-        with on_compiling(lambda: bar.update(task, description="compiling, first run only")):
-            yield lambda progress: bar.update(
-                task, completed=min(progress.share, 0.999), description=_line(progress)
-            )
+    bar = Bar(*columns, TextColumn("{task.description}", markup=False), console=Console(stderr=True))
+    task, latest = bar.add_task("starting", total=1), list["Progress"]()
+
+    def note(progress: Progress) -> None:
+        latest[:] = [progress]  # Only the drawing thread pays for words.
+
+    def draw() -> Group:
+        if latest:
+            progress = latest.pop()
+            bar.update(task, completed=min(progress.share, 0.999), description=_line(progress))
+        return Group(bar, *(Text(line, no_wrap=True, overflow="crop") for line in below()))
+
+    with (
+        Live(console=bar.console, transient=True, get_renderable=draw),
+        on_compiling(lambda: bar.update(task, description="compiling, first run only")),
+    ):
+        yield note
 
 
-def run_live(title: str, method: Callable[..., Result]) -> Result:
-    """Call a method with a progress bar. A run that fails with something to show returns that."""
+def run_live(title: str, method: Callable[..., Result], watchers: Sequence[Watcher] = ()) -> Result:
+    """Call a method with the live display. A run that fails with something to show returns that."""
+    from bidspan.cli.live import Board, FaultLines
+
+    board = Board()
     try:
-        with live_progress(title) as progress:
-            return method(progress=progress)
+        with live_progress(title, board.lines) as progress:
+            return method(
+                progress=progress, watchers=[*watchers, FaultLines(), *([board] if progress else [])]
+            )
     except RunError as error:
         if error.result is None:
             raise
@@ -78,14 +96,11 @@ def _line(progress: Progress) -> str:
 
 def check_out(
     out: Path | None, force: bool, inputs: Sequence[Path | None], others: Sequence[Path | None] = ()
-) -> None:
-    """Find out before a long run that its results cannot be written. The run also writes `others`."""
-    from bidspan.reports.outputs import outputs_in
+) -> list[Watcher]:
+    """Refuse now what could not be written later, and give the watchers that write during the run."""
+    from bidspan.run_folder import open_folder
 
-    for output in outputs_in(out) if out is not None else ():
-        if any(other and other.resolve() == output.path.resolve() for other in others):
-            raise InputError(f"--out writes {output.path} itself; choose another name for that file")
-        output.check(force, inputs)
+    return [] if out is None else [open_folder(out, force, inputs, others)]
 
 
 def deliver(
@@ -115,18 +130,11 @@ def deliver(
 
 
 def _keep(result: Result, out: Path, force: bool) -> Path:
-    """Write the files, and return their folder: a new one if a user's file has come into the way."""
-    from bidspan.reports import write_outputs
+    from bidspan.run_folder import keep
 
-    try:
-        write_outputs(result, out, force=force)
-    except InputError:
-        aside = Path(tempfile.mkdtemp(prefix="result-", dir=out))
-        shutil.copymode(out, aside)
-        write_outputs(result, aside)
-        typer.echo(f"Files in {out} were edited during the run, so the result is in {aside}", err=True)
-        return aside
-    return out
+    if (folder := keep(result, out, force)) != out:
+        typer.echo(f"Files in {out} were edited during the run, so the result is in {folder}", err=True)
+    return folder
 
 
 def _summary(scenario: Scenario, result: Result) -> Iterator[str]:

@@ -72,8 +72,8 @@ def learn(
     keywords = options.passed_on(locals(), "source", *options.READING, "out")
     keywords |= {"faults": faults or (), "settings": dict(map(_setting, settings or ()))}
     scenario = bidspan.read(source, format, nodes, bandwidth, encoding, skip)
-    check_out(out, force, [scenario.file, fault_file, rules], [trace, save_rules])
-    result = run_live("Learning", partial(bidspan.learn, scenario, **keywords))
+    files = check_out(out, force, [scenario.file, fault_file, rules], [trace, save_rules])
+    result = run_live("Learning", partial(bidspan.learn, scenario, **keywords), files)
     on_ray = runtime != "local" and scheme != "xcs"
     hints = _hints(
         result,

@@ -51,8 +51,8 @@ def solve(
     keywords = options.passed_on(locals(), "source", *options.READING, "out", "force")
     keywords |= {"without": without or (), "back": back or ()}
     scenario = bidspan.read(source, format, nodes, bandwidth, encoding, skip)
-    check_out(out, force, [scenario.file])
-    result = run_live("Solving", partial(bidspan.solve, scenario, **keywords))
+    files = check_out(out, force, [scenario.file])
+    result = run_live("Solving", partial(bidspan.solve, scenario, **keywords), files)
     spent = checkpoint is not None and result.stopped in ("time", "done")
     hint = (
         "To search on from this checkpoint, raise the limit: it counts from the first run." if spent else ""

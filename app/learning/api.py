@@ -1,6 +1,6 @@
 """`learn`: run the node agents on a scenario."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -9,12 +9,14 @@ from bidspan.coordinator.market.learning import Setup
 from bidspan.coordinator.market.membership import Membership
 from bidspan.coordinator.progress import Progress
 from bidspan.coordinator.runtime.supervisor import PATIENCE, runtime_for
+from bidspan.coordinator.runtime.watcher import Watcher
 from bidspan.coordinator.stopping import StopRule
 from bidspan.learning import choices
 from bidspan.learning.method import MarketMethod
 from bidspan.protocols.faults import Fault, require_reached
 from bidspan.protocols.market.scheme import Scheme
 from bidspan.results.result import Result
+from bidspan.run_folder import run_into_folder
 from bidspan.scenarios.errors import InputError
 from bidspan.scenarios.features import require_honoured
 from bidspan.scenarios.model import Scenario
@@ -42,8 +44,10 @@ def learn(
     trace: str | Path | None = None,
     rules: Any = None,
     save_rules: str | Path | None = None,
+    out: str | Path | None = None,
     force: bool = False,
     progress: Callable[[Progress], None] | None = None,
+    watchers: Sequence[Watcher] = (),
 ) -> Result:
     """Let the nodes learn to schedule the scenario, and return the best schedule of all episodes and worlds.
 
@@ -56,6 +60,13 @@ def learn(
     >>> bidspan.learn(bidspan.read("weiss-i1"), "a2", runtime="local").makespan
     100.0
     """
+    if out is not None:
+        return run_into_folder(
+            learn,
+            locals(),
+            [scenario.file, fault_file, rules if isinstance(rules, str | Path) else None],
+            [trace, save_rules],
+        )
     options = RuntimeOptions(
         runtime_for(runtime, address, "ray"), address, actors, patience, choices.read_ports(ports)
     )
@@ -74,7 +85,7 @@ def learn(
 
         if trace or failure_rate:
             raise InputError("a trace and a failure rate are for the bidding schemes, not for xcs")
-        with Driver(options, checkpoint, progress) as driver:
+        with Driver(options, checkpoint, progress, watchers) as driver:
             return driver.run(
                 XcsMethod(
                     driver, scenario, limits, worlds, seed, settings, announced, rules, save_rules, force
@@ -87,7 +98,7 @@ def learn(
     hosts = choices.hosts_here(actors, len(scenario.nodes), options.runtime, address, trace is not None)
     if trace is not None:
         choices.trace_output(trace).check(force, [scenario.file, fault_file])
-    with Driver(options, checkpoint, progress) as driver:
+    with Driver(options, checkpoint, progress, watchers) as driver:
         saved = driver.checkpoints.identify(scenario, scheme=chosen.name)
         if saved and isinstance(scheme, str):  # A scheme that is given as an object brings all its settings.
             chosen = choices.choose_scheme(scheme, {**saved["setting"], **settings})

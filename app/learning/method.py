@@ -18,7 +18,8 @@ from bidspan.coordinator.runtime.resources import cores
 from bidspan.coordinator.runtime.transport import own_peak_memory
 from bidspan.coordinator.stopping import Status, StopRule
 from bidspan.learning.choices import choose_actors
-from bidspan.learning.outcome import result_of
+from bidspan.learning.outcome import curve_of, result_of
+from bidspan.protocols.result_data import CurvePoint
 from bidspan.results.result import Result
 
 
@@ -53,11 +54,15 @@ class MarketMethod:
         self._hosts = NodePlacement(
             driver.transport, ticks, count, warmup=script, trace=self._trace, pool=pool
         )
+        driver.watch(self._hosts.supervisor, self._hosts.records, self._run.history.faults)
         self._run.open_market(self._hosts)
         self._between_episodes = True
 
     def status(self) -> Status:
         return self._run.status()
+
+    def curve(self, after: int) -> list[CurvePoint]:
+        return curve_of(self._run, after)
 
     def step(self) -> None:
         history = self._run.history

@@ -1,7 +1,7 @@
 """From a run's history, in ticks, to the result that the user sees."""
 
 from collections import Counter
-from itertools import compress
+from itertools import compress, count
 from typing import Any
 
 import numpy as np
@@ -28,7 +28,6 @@ def result_of(run: Run, **fields: Any) -> Result | None:
     assert final.plan is not None
     ticks = run.ticks if final is history.present else run.ticks_on(final.platform)
     nodes, slowdown = _platform(run, final)
-    best, mean = (ticks.to_units(series).tolist() for series in history.curve())
     return assemble(
         ticks,
         ticks.left_shifted(final.plan),
@@ -38,13 +37,18 @@ def result_of(run: Run, **fields: Any) -> Result | None:
         nodes=nodes,
         slowdown=slowdown,
         lost=[*compress(ticks.scenario.nodes, ~setup.membership.platforms[final.platform].present)],
-        curve=list(map(CurvePoint, range(1, len(best) + 1), best, mean)),
+        curve=curve_of(run),
         faults=history.faults,
         periods=[_period(run, stretch) for stretch in stretches] if len(history.stretches) > 1 else [],
         disruptions=[_disruption(run, *entry) for entry in history.disruptions],
         learning=_learning(run),
         **fields,
     )
+
+
+def curve_of(run: Run, after: int = 0) -> list[CurvePoint]:
+    best, mean = (run.ticks.to_units(series).tolist() for series in run.history.curve(after))
+    return list(map(CurvePoint, count(after + 1), best, mean))
 
 
 def _platform(run: Run, stretch: Stretch) -> tuple[list[str], dict[str, float]]:

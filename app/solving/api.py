@@ -9,11 +9,13 @@ from bidspan.coordinator.driver import Driver, RuntimeOptions
 from bidspan.coordinator.progress import Progress
 from bidspan.coordinator.runtime.resources import cores
 from bidspan.coordinator.runtime.supervisor import runtime_for
+from bidspan.coordinator.runtime.watcher import Watcher
 from bidspan.coordinator.stopping import StopRule
 from bidspan.protocols.search.graph import retimed
 from bidspan.protocols.search.solutions import Solution, solution_of
 from bidspan.protocols.search.tasks import SearchProblem
 from bidspan.results.result import Result
+from bidspan.run_folder import run_into_folder
 from bidspan.scenarios.bounds import lower_bound, node_prices
 from bidspan.scenarios.errors import InputError
 from bidspan.scenarios.features import require_honoured
@@ -43,6 +45,9 @@ def solve(
     seed: int = 0,
     progress: Callable[[Progress], None] | None = None,
     back: Sequence[str] = (),
+    out: str | Path | None = None,
+    force: bool = False,
+    watchers: Sequence[Watcher] = (),
 ) -> Result:
     """The shortest schedule found in `time_limit` seconds (default 10), or in `iterations` by each broker.
 
@@ -55,13 +60,15 @@ def solve(
     >>> solve(read("topcuoglu"), iterations=2000, workers=1).makespan
     73.0
     """
+    if out is not None:
+        return run_into_folder(solve, locals(), [scenario.file])
     runtime, workers = runtime_for(runtime, address, "local"), cores() if workers is None else workers
     _check_limits(time_limit, iterations, workers, seed)
     require_honoured(scenario, "solve")
     size = Footprint.of(scenario)
     size.require(size.solve(0 if address else workers), "solve", "workers, jobs or nodes")
     seconds = TIME_LIMIT if time_limit is None and iterations is None else time_limit
-    with Driver(RuntimeOptions(runtime, address, workers), checkpoint, progress) as driver:
+    with Driver(RuntimeOptions(runtime, address, workers), checkpoint, progress, watchers) as driver:
         ticks, frozen, past, platform = pose(scenario, start, at, without, back)
         driver.checkpoints.identify(ticks.scenario, command="solve")
         problem, bound = ticks.problem, lower_bound(ticks.problem)

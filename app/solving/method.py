@@ -92,6 +92,9 @@ class SearchMethod:
         goal = self._shared.goal if len(best.order) else best.makespan
         return Status(self._ticks, self._state.work, best.makespan, bound, goal)
 
+    def curve(self, _after: int) -> list[CurvePoint]:
+        return self._state.curve
+
     def step(self) -> Stop | None:
         state, supervisor = self._state, self._driver.supervisor
         try:

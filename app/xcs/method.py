@@ -97,6 +97,9 @@ class XcsMethod:
         makespan = None if best is None else best.makespan
         return Status(self._ticks, done, makespan, self._bound, self._bound, f"episode {done:,}")
 
+    def curve(self, _after: int) -> list[CurvePoint]:
+        return _curve(self._training, self._ticks)
+
     def step(self) -> None:
         """As many episodes as fit into a step and into the limits, but none past the next fault."""
         driver, training, began = self._driver, self._training, self._driver.seconds()

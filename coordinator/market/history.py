@@ -74,8 +74,9 @@ class History(msgspec.Struct):
             estimates, self.keepers = learned.sample()
             self.estimates.append(estimates[watched(len(estimates))])
 
-    def curve(self) -> tuple[Floats, Floats]:
-        return np.frombuffer(self.best, np.int64).astype(np.float64), np.frombuffer(self.mean).copy()
+    def curve(self, after: int = 0) -> tuple[Floats, Floats]:
+        best, mean = self.best[8 * after :], self.mean[8 * after :]
+        return np.frombuffer(best, np.int64).astype(np.float64), np.frombuffer(mean)
 
 
 def watched(jobs: int) -> Integers:

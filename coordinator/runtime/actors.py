@@ -2,10 +2,11 @@
 
 import os
 import pickle
+import re
 import signal
 import time
 from collections import Counter
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import nullcontext, suppress
 from typing import Any, NamedTuple
 
@@ -42,7 +43,6 @@ class _Raised(NamedTuple):
     error: BidspanError
 
 
-@ray.remote(num_cpus=0, enable_task_events=False, concurrency_groups={"watch": 1})
 class BidspanAgent:
     """The shell around one agent. Messages travel as pickled bytes, which Ray passes on fastest."""
 
@@ -51,9 +51,9 @@ class BidspanAgent:
         self.server: Any = None
 
     @ray.method(concurrency_group="watch")
-    def ping(self) -> tuple[int, str]:
+    def ping(self) -> tuple[int, str, str]:
         """Answered by a thread of its own, so a long round is not taken for a hang."""
-        return os.getpid(), ray.util.get_node_ip_address()
+        return os.getpid(), ray.util.get_node_ip_address(), ray.get_runtime_context().get_node_id()
 
     def peak_memory(self) -> int:
         return own_peak_memory()
@@ -85,6 +85,13 @@ class BidspanAgent:
         os.kill(os.getpid(), number)
 
 
+def _actor_class(name: str) -> Any:
+    """Ray takes an actor's process title and its entry in listings from the name of its class."""
+    title = re.sub(r"[^\w-]+", "_", name)[:60]
+    named = type(f"BidspanAgent[{title}]", (BidspanAgent,), {"__module__": __name__})
+    return ray.remote(num_cpus=0, enable_task_events=False, concurrency_groups={"watch": 1})(named)
+
+
 def _guarded(work: Callable[[], Any]) -> bytes:
     """An agent's exception is a reply: unlike a lost process, it would only happen again."""
     try:
@@ -96,6 +103,7 @@ def _guarded(work: Callable[[], Any]) -> bytes:
 class RayTransport:
     def __init__(self, patience: float) -> None:
         self.traffic = Traffic()
+        self.names: Sequence[str] = ()
         self._patience = patience
         self._actors: dict[int, Any] = {}
         self._placement = Placement()
@@ -168,7 +176,8 @@ class RayTransport:
         for index, place in self._placement.place(indices, len(self._actors.keys() | indices)).items():
             if index in self._actors:
                 self.dismiss(index)
-            self._actors[index] = BidspanAgent.options(scheduling_strategy=place).remote()  # type: ignore[attr-defined]
+            name = self.names[index] if index < len(self.names) else str(index + 1)
+            self._actors[index] = _actor_class(name).options(scheduling_strategy=place).remote()
 
     def _wait(self, calls: dict[Any, int], *, everything: bool) -> dict[int, Any]:
         """Take finished calls out of `calls`, and ping the actors of those that take a while."""

@@ -1,7 +1,7 @@
 """The in-process runtime: agents are objects, and work side by side on threads."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from concurrent.futures import ALL_COMPLETED, FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from typing import Any
 
@@ -18,6 +18,7 @@ class LocalTransport:
 
     def __init__(self, threads: int = 0) -> None:
         self.traffic = Traffic()
+        self.names: Sequence[str] = ()
         self.agents: dict[int, Any] = {}
         self._pool = ThreadPoolExecutor(threads, "bidspan") if threads else None
         self._running: dict[Future[Any], int] = {}

@@ -10,6 +10,7 @@ import msgspec
 
 from bidspan.coordinator.runtime.local import LocalTransport
 from bidspan.coordinator.runtime.transport import Builder, Failure, Lost, Process, Transport
+from bidspan.coordinator.runtime.watcher import Watcher
 from bidspan.protocols.records import AgentRecord, FaultRecord
 from bidspan.scenarios.errors import InputError, RunError
 
@@ -74,12 +75,18 @@ def open_supervisor(
 
 
 class Supervisor:
-    """Agents by number. `names` and the current `episode` label the faults in `faults`."""
+    """Agents by number. `names` and the current `episode` label the faults in `faults`.
+
+    The `watcher` hears of each crash and hang, and of the recovery.
+    """
 
     def __init__(self, transport: Transport, builders: Sequence[Builder], names: Sequence[str] = ()) -> None:
         self.transport, self.traffic = transport, transport.traffic
         self.names = list(names) or [f"agent {index + 1}" for index in range(len(builders))]
+        transport.names = self.names
         self.episode = 0
+        self.watcher = Watcher()
+        self._restarts: Counter[int] = Counter()
         self.faults: list[FaultRecord] = []
         self.processes: dict[int, Process] = {}
         self.blank: set[int] = set()
@@ -90,15 +97,18 @@ class Supervisor:
         self._asked_at = time.monotonic()
 
     def start(self, indices: Iterable[int]) -> None:
-        wanted = list(indices)
+        wanted, failed_starts = list(indices), []
         while wanted:
             self._asked_at = time.monotonic()
             started = self.transport.start({index: self._builders[index] for index in wanted})
-            self.processes |= {index: place for index, place in started.items() if isinstance(place, Process)}
+            for index, place in started.items():
+                if isinstance(place, Process):
+                    self.processes[index] = place._replace(restarts=self._restarts[index])
             self.blank.update(started)
             lost = _losses(started)
-            self._record(lost, self._asked_at)
+            failed_starts += self._record(self._notice(lost), self._asked_at)
             wanted = list(lost)
+        self._recovered(failed_starts)
 
     def exchange(
         self, messages: Mapping[int, Any], meanwhile: Callable[[], None] | None = None
@@ -154,6 +164,7 @@ class Supervisor:
         """Inject a crash (SIGKILL) or a hang (SIGSTOP). Like any other, it shows at the next message."""
         if index not in self.injected:
             self.injected[index] = fault
+            self.watcher.fault(fault)
             self.transport.inject_fault(index, "crash" if fault.kind == "crash" else "hang")
 
     def dismiss(self, index: int) -> None:
@@ -165,26 +176,40 @@ class Supervisor:
     def agents(self) -> list[AgentRecord]:
         return [AgentRecord([], *self.processes[index]) for index in sorted(self.processes)]
 
+    def present_names(self) -> list[str]:
+        return [self.names[index] for index in sorted(self.processes)]
+
     def _replace(self, lost: dict[int, Failure]) -> None:
         if lost:
-            since = self._asked_at
+            since, faults = self._asked_at, self._notice(lost)
             self.start(lost)
-            self._record(lost, since)
+            self._recovered(self._record(faults, since))
 
-    def _record(self, lost: dict[int, Failure], since: float) -> None:
+    def _notice(self, lost: dict[int, Failure]) -> dict[int, FaultRecord]:
+        faults = {}
         for index, kind in lost.items():
-            injected = self.injected.pop(index, None)
-            self.faults.append(
-                msgspec.structs.replace(
-                    injected or FaultRecord(kind, self.names[index], self.episode, False, 0.0),
-                    recovery_seconds=time.monotonic() - since,
-                )
-            )
-            self._losses[index] += injected is None
+            unannounced = FaultRecord(kind, self.names[index], self.episode, False, 0.0)
+            faults[index] = self.injected.pop(index, unannounced)
+            self._restarts[index] += 1
+            if faults[index] is unannounced:
+                self.watcher.fault(unannounced)
+        return faults
+
+    def _record(self, faults: dict[int, FaultRecord], since: float) -> list[tuple[int, FaultRecord]]:
+        recorded = []
+        for index, fault in faults.items():
+            self.faults.append(msgspec.structs.replace(fault, recovery_seconds=time.monotonic() - since))
+            recorded.append((index, self.faults[-1]))
+            self._losses[index] += not fault.injected
             if self._losses[index] >= MOST_LOSSES:
                 raise RunError(
-                    f"the actor of {self.names[index]} was lost {MOST_LOSSES} times in a row (last: {kind})"
+                    f"the actor of {fault.node} was lost {MOST_LOSSES} times in a row (last: {fault.kind})"
                 )
+        return recorded
+
+    def _recovered(self, faults: list[tuple[int, FaultRecord]]) -> None:
+        for index, fault in faults:
+            self.watcher.recovery(fault, self.processes[index].pid)
 
 
 def _losses(replies: Mapping[int, Any]) -> dict[int, Failure]:

@@ -2,7 +2,7 @@
 
 import sys
 import traceback
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, Literal, NamedTuple, Protocol
 
 import psutil
@@ -35,10 +35,14 @@ class Lost(NamedTuple):
 class Process(NamedTuple):
     pid: int
     host: str
+    machine: str | None = None
+    restarts: int = 0
 
 
 class Transport(Protocol):
     traffic: Traffic
+    names: Sequence[str]
+    """By number, what the agents' own processes are called."""
 
     def start(self, builders: Mapping[int, Builder]) -> dict[int, Process | Lost]:
         """Start these agents, in place of any that had their numbers, and wait until they are built."""

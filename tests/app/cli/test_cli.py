@@ -23,7 +23,7 @@ def test_learn_writes_a_result_that_check_accepts(tmp_path):
 def test_a_failed_run_names_the_job_and_still_writes_what_it_has(tmp_path):
     faults = [f"--fault=leave:N{node}@3" for node in (1, 2, 3)]
     done = run_cli("learn", "weiss-i1", "--runtime", "local", *faults, "--out", tmp_path)
-    assert done.returncode == 1 and done.stderr.startswith("error: no node can run job 'J1'")
+    assert done.returncode == 1 and done.stderr.splitlines()[-1].startswith("error: no node can run job 'J1'")
     assert json.loads((tmp_path / "result.json").read_text())["stopped"] == "failed"
 
 

@@ -148,7 +148,7 @@ def launch(**options):
 def test_a_broken_pipe_loses_nothing():
     process = launch(stdout=subprocess.PIPE, stderr=subprocess.PIPE)
     process.stdout.close()
-    assert (process.stderr.read(), process.wait(), len(os.listdir("plan"))) == (b"", 0, 4)  # noqa: PTH208
+    assert (process.stderr.read(), process.wait(), len(os.listdir("plan"))) == (b"", 0, 6)  # noqa: PTH208
 
 
 def test_closed_streams_lose_nothing():
@@ -173,4 +173,5 @@ def test_a_failed_write_names_its_cause_and_its_file(here):
     small = lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (100, 100))  # noqa: E731
     done = run_cli(*SOLVE.split(), "--out", "plan", preexec_fn=small)
     assert (done.returncode, done.stderr) == (2, "error: plan/result.json: File too large\n")
-    assert "makespan" in done.stdout and contents(here) == before
+    changed = {path.name for path, _ in contents(here).items() ^ before.items()}
+    assert "makespan" in done.stdout and changed <= {"agents.json", "events.jsonl"}

@@ -1,0 +1,105 @@
+"""What stderr shows while a run goes on: faults and recoveries and, on a terminal, its agents and curve."""
+
+import shutil
+import sys
+from collections.abc import Iterator
+from statistics import fmean
+
+from rich.cells import cell_len, set_cell_size
+
+from bidspan.coordinator.runtime.watcher import Watcher
+from bidspan.protocols.records import AgentRecord, FaultRecord
+from bidspan.protocols.result_data import CurvePoint
+from bidspan.reports.words import counted, number, printable, shortened
+
+_COUNTS = ("bids", "wins", "payments", "restarts")
+_BLOCKS = " ▁▂▃▄▅▆▇█"
+_CHART_ROWS, _MOST_POINTS = 5, 512
+
+
+class FaultLines(Watcher):
+    def fault(self, fault: FaultRecord) -> None:
+        details = "" if fault.factor is None else f" x{fault.factor:g}"
+        details += "" if fault.injected else ", not announced"
+        details += "" if fault.lost is None else f", which loses job {fault.lost}"
+        _say(f"fault in episode {fault.episode:,}: {fault.kind} of {fault.node}{details}")
+
+    def recovery(self, fault: FaultRecord, pid: int) -> None:
+        _say(f"recovered in {fault.recovery_seconds:.2f} s: {fault.node} is now pid {pid}")
+
+
+def _say(line: str) -> None:
+    print(printable(line), file=sys.stderr, flush=True)  # Under a live display, it lands above that.
+
+
+class Board(Watcher):
+    """Keeps the latest news, which the display's own thread draws when it is due."""
+
+    def __init__(self) -> None:
+        self._agents: list[tuple[str, AgentRecord]] = []
+        self._points: list[CurvePoint] = []
+        self._stride = 1
+
+    def agents(self, names: list[str], agents: list[AgentRecord]) -> None:
+        self._agents = list(zip(names, agents, strict=True))
+
+    def episodes(self, points: list[CurvePoint]) -> None:
+        kept = self._points[:]
+        for point in points:
+            if not kept or point.episode >= kept[-1].episode + self._stride:
+                kept.append(point)
+            if len(kept) > _MOST_POINTS:
+                kept, self._stride = kept[::2], 2 * self._stride
+        self._points = kept
+
+    def lines(self) -> list[str]:
+        """No more than the terminal holds, beside the progress bar and the latest fault."""
+        width, height = shutil.get_terminal_size()
+        chart = list(_chart(self._points, min(width, 100))) if height >= 18 and width >= 40 else []
+        return [*_table(self._agents, max(2, height - len(chart) - 6)), *chart]
+
+
+def _table(agents: list[tuple[str, AgentRecord]], most: int) -> Iterator[str]:
+    """Of too many agents, those with the most restarts and wins have a line each, and the rest share one."""
+    if not agents:
+        return
+    bidding = any(agent.nodes for _, agent in agents)
+    counts = _COUNTS if bidding else _COUNTS[-1:]
+
+    def totals(group: list[tuple[str, AgentRecord]]) -> list[str]:
+        return [f"{sum(getattr(agent, count, 0) or 0 for _, agent in group):,}" for count in counts]
+
+    rest = []
+    if len(agents) > most:
+        agents = sorted(agents, key=lambda entry: (-entry[1].restarts, -(getattr(entry[1], "wins", 0) or 0)))
+        agents, rest = agents[: most - 1], agents[most - 1 :]
+    rows = [["node" if bidding else "agent", "pid", "machine", *counts]]
+    for name, agent in agents:
+        label = shortened(printable(name), 20) + (f" ({len(agent.nodes):,})" if len(agent.nodes) > 1 else "")
+        machine = agent.machine[:6] if agent.machine else "here"
+        rows.append([label, str(agent.pid), machine, *totals([(name, agent)])])
+    if rest:
+        machines = counted(len({agent.machine for _, agent in rest}), "machine")
+        rows.append([f"{len(rest):,} more", "", machines, *totals(rest)])
+    first, *widths = (max(map(cell_len, column)) for column in zip(*rows, strict=True))
+    for label, *cells in rows:
+        yield "  ".join([set_cell_size(label, first), *map(str.rjust, cells, widths)])
+
+
+def _chart(points: list[CurvePoint], width: int) -> Iterator[str]:
+    """The best makespan of each episode; a column that stands for several shows their mean."""
+    if len(points) < 2:
+        return
+    columns = min(len(points), width - 20)
+    ends = [len(points) * column // columns for column in range(columns + 1)]
+    values = [fmean(point.best for point in points[ends[i] : ends[i + 1]]) for i in range(columns)]
+    low, high = min(values), max(values)
+    heights = [1 + round((value - low) / (high - low or 1) * (8 * _CHART_ROWS - 1)) for value in values]
+    # Late releases make makespans that differ only in their last digits.
+    top, bottom = (number(round(value, 1 if high - low >= 1 else 6)) for value in (high, low))
+    margin = max(len(top), len(bottom))
+    yield ""
+    for row in reversed(range(_CHART_ROWS)):
+        label = top if row == _CHART_ROWS - 1 else "" if row else bottom
+        yield f"{label:>{margin}} " + "".join(_BLOCKS[min(max(h - 8 * row, 0), 8)] for h in heights)
+    yield f"{'':{margin}} best makespan in episodes {points[0].episode:,} to {points[-1].episode:,}"
