@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from bidspan.agents.payer import Payer
-from bidspan.protocols.market.bidder import answer
+from bidspan.protocols.market.bidder import answer, set_conditions
 from bidspan.protocols.market.learner import Learner
 from bidspan.protocols.market.messages import (
     AWARD,
@@ -43,6 +43,7 @@ class NodeAgent:
                 return self._settle(message)
             case Restore():
                 self._settling = False
+                set_conditions(self.learner.bidder, message.network)
                 self.learner.restore(message)
                 return self.learner.report()
         self._configure(message)
@@ -78,15 +79,17 @@ class NodeAgent:
 
     def _settle(self, message: Settle) -> Report | None:
         self._bid(message.awards, b"")
-        self._payer.open(message.epoch, self.learner.judge(message))
+        self._paying = self.learner.judge(message)
+        self._payer.open(message.epoch, self._paying)
         self._settling = self.learner.scheme.payments is not None
         return self.read_letters([]) if self._settling else self._learn()
 
     def _learn(self) -> Report:
         trace = self._payer.first_worlds() if self._tracing and self._settling else b""
-        self._settling = False
+        paid, self._settling = self._paying & self._settling, False
         self.learner.learn()
         report = self.learner.report()
+        report.paid = paid.tobytes()
         report.letters, report.size, report.trace = self._payer.letters, self._payer.size, trace
         return report
 

@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from bidspan.protocols.market.bidder import BidderState, won_jobs
+from bidspan.protocols.market.bidder import BidderState, network_of, won_jobs
 from bidspan.protocols.market.learner import Learner
 from bidspan.protocols.market.messages import PAYMENT, Configure, Payments, Rows
 from bidspan.protocols.market.payments import Ledger, open_ledger, pay
@@ -106,7 +106,9 @@ def _pay(
     for world in range(len(post.paying)):
         if post.paying[world]:
             view, jobs = views[bidder.parameters[world].mirrored], won_jobs(bidder, world)
-            waiting = pay(ledger, view, world, bidder.runs[world], jobs, longest, tick)
+            waiting = pay(
+                ledger, view, network_of(bidder, world), world, bidder.runs[world], jobs, longest, tick
+            )
             unpaid += waiting
             for job in jobs[: len(jobs) if waiting and not longest else 0]:
                 if np.isnan(ledger.paid[world, job]):

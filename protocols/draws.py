@@ -4,7 +4,7 @@ import numpy as np
 
 from bidspan.scenarios.compiled import inlined
 
-SHUFFLE, BID_PARAMETERS, VERDICT, EXPLORATION = -2, -3, -4, -5
+SHUFFLE, BID_PARAMETERS, VERDICT, EXPLORATION, LOST_BID, LOST_PAYMENT = -2, -3, -4, -5, -6, -7
 """Labels under an episode's key. Jobs take those from 0 up."""
 
 

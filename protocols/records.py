@@ -15,7 +15,10 @@ class Seconds(msgspec.Struct, frozen=True):
 
 
 class AgentRecord(msgspec.Struct, frozen=True):
-    """The process that an agent ended the run in. Brokers and XCS agents host no `nodes`."""
+    """The process that an agent ended the run in. Brokers and XCS agents host no `nodes`.
+
+    `bids`, `wins` and `payments` are those of its nodes, over all worlds and episodes.
+    """
 
     nodes: list[str]
     pid: int
@@ -23,12 +26,16 @@ class AgentRecord(msgspec.Struct, frozen=True):
     machine: str | None = None
     """Ray's id of the machine; None in-process."""
     restarts: int = 0
+    bids: int = 0
+    wins: int = 0
+    payments: int = 0
 
 
 class FaultRecord(msgspec.Struct, frozen=True, omit_defaults=True):
     """A fault that happened. `injected` is false for one that nobody announced.
 
     `time` is simulated time within the episode; `lost` names the job that a leaving node was running.
+    A fault of the network or a lie holds up to the episode `last`, or with None to the end.
     """
 
     kind: str
@@ -39,6 +46,7 @@ class FaultRecord(msgspec.Struct, frozen=True, omit_defaults=True):
     time: float | None = None
     factor: float | None = None
     lost: str | None = None
+    last: int | None = None
 
 
 class Traffic(msgspec.Struct):

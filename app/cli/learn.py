@@ -35,7 +35,8 @@ def learn(
         Option(
             "--fault",
             metavar="KIND:NODE@EPISODE[+TIME]",
-            help="crash, hang, leave, join, or slow:N2@5x3. Repeatable.",
+            help="crash, hang, leave, join, slow:N2@5x3; or over episodes, drop:N2@3..8x0.2, "
+            "partition:N2,N3@3..8, lie:N2@3..x0.5, delay:N2@3..8x0.05. Repeatable.",
         ),
     ] = None,
     fault_file: Annotated[Path | None, Option(help="A file of faults, one a line.")] = None,

@@ -141,7 +141,7 @@ def choose_actors(actors: int | None, nodes: int, runtime: str, tracing: bool) -
 
 def choose_stop_rule(limits: StopRule, scheme: Scheme, jobs: int, faults: list[Fault]) -> StopRule:
     """With no limit given, a run is short; but it goes on until a little after the last announced fault."""
-    last_fault = max((fault.episode for fault in faults), default=0)
+    last_fault = max((fault.last or fault.episode for fault in faults), default=0)
     rule = limits._replace(at_bound=scheme.stops_at_bound(), last_fault=last_fault)
     if limits != StopRule():
         return rule

@@ -32,7 +32,9 @@ class MarketMethod:
             "setting": dataclasses.asdict(setup.scheme),
             "number of worlds": setup.worlds,
             "seed": setup.seed,
-            "plan of leaves, joins and slowdowns": setup.membership.changes,
+            "plan of leaves, joins and slowdowns": [change[:6] for change in setup.membership.changes],
+            # None equals a key that an older checkpoint lacks.
+            "plan of drops, partitions and lies": [f for f in setup.faults if f.alters_messages] or None,
         }
         self._run = Run(setup, driver.checkpoints.resume(settings, MarketState))
         self._trace = Trace(driver.open_log("the trace", trace), setup.ticks, setup.scheme) if trace else None

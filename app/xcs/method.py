@@ -163,7 +163,7 @@ def _fault_targets(faults: Sequence[Fault], nodes: Sequence[str], agents: int) -
     names = {name: agent for agent, name in enumerate(nodes[:agents])}
     names |= {f"{word}{agent + 1}": agent for agent in range(agents) for word in ("", "agent", "agent ")}
     for fault in faults:
-        if fault.changes_platform:
+        if not fault.stops_actor:
             raise InputError(f"XCS agents are not nodes: they can crash or hang, but not {fault.kind}")
         if fault.time is not None or fault.payments:
             raise InputError("an XCS agent can fail only between episodes; leave out the part from +")

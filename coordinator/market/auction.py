@@ -16,6 +16,7 @@ from bidspan.coordinator.market.membership import own_options
 from bidspan.coordinator.market.state import LearnerState
 from bidspan.coordinator.runtime.supervisor import Supervisor
 from bidspan.protocols.baselines.ranks import heights
+from bidspan.protocols.market.counts import count_worlds
 from bidspan.protocols.market.messages import (
     AWARD,
     BID,
@@ -61,7 +62,10 @@ class _Kernels(NamedTuple):
 
 
 class Market:
-    """The market on one platform, from episode `first` on. `host_of` gives each node's host, or -1."""
+    """The market on one platform, from episode `first` on. `host_of` gives each node's host, or -1.
+
+    Every settled episode is added to the nodes' `counts`.
+    """
 
     def __init__(
         self,
@@ -73,6 +77,7 @@ class Market:
         terms: Terms,
         learned: LearnerState,
         first: int,
+        counts: Integers,
     ) -> None:
         self.supervisor, self.hooks, self.host_of, self.learned = supervisor, hooks, host_of, learned
         self.scheme, self.terms, self._first = scheme, terms, first
@@ -90,7 +95,10 @@ class Market:
         )
         self.offered = learned.job_state[: 2 if scheme.private else 1]
         self._unfinished = False
-        self._begun: tuple[int, bool] | None = None
+        self._begun: tuple[int, bool, bytes] | None = None
+        self._count = specialised(
+            count_worlds, counts, self.queue, self.views, later=(np.frombuffer(b"", np.bool_),)
+        )
         supervisor.blank.update(self.hosts)
 
     def configure(self) -> None:
@@ -105,11 +113,14 @@ class Market:
             public = contested, self._height, self.views, self.scheme, self.terms, len(self._round.offers)
             self.supervisor.exchange({host: Configure(host, self.host_of, own, *public, self.hooks.tracing)})
 
-    def begin(self, episode: int, *, disrupted: bool = False) -> None:
-        """Have all hosts ready for the episode, as they are once they have settled the one before."""
+    def begin(self, episode: int, network: bytes, *, disrupted: bool = False) -> None:
+        """Have all hosts ready for the episode, as they are once they have settled the one before.
+
+        A change in the `network`'s conditions reaches them with their backups.
+        """
         if self._unfinished:
             self._begun = None
-        self._episode, self._logged, self._unfinished = (episode, disrupted), 0, True
+        self._episode, self._logged, self._unfinished = (episode, disrupted, network), 0, True
         self._persevere(lambda: None)
         self._heard = dict.fromkeys(self.hosts, 0)
         self.mirrored = np.frombuffer(self.learned.mirrored, np.bool_)
@@ -141,6 +152,7 @@ class Market:
         """Announce the makespans, and file what the hosts report once they have paid and learned."""
         makespans = self.queue.progress["makespan"][: len(self.mirrored)].copy()
         reports = self._persevere(lambda: self._payments(makespans))
+        self._count(np.frombuffer(reports[0].paid, np.bool_, len(makespans)))
         self.file(reports, self._episode[0] + 1)
         self.supervisor.traffic.payment_messages += sum(report.letters for report in reports)
         self.supervisor.traffic.payment_bytes += sum(report.size for report in reports)
@@ -149,7 +161,7 @@ class Market:
 
     def file(self, reports: list[Any], next_episode: int) -> None:
         self.learned.file(reports)
-        self._begun, self._unfinished = (next_episode, False), False
+        self._begun, self._unfinished = (next_episode, False, self._episode[2]), False
         self.supervisor.progressed()
 
     def finish_faults(self) -> None:
@@ -167,9 +179,9 @@ class Market:
                 pass
 
     def _restore(self) -> None:
-        (episode, disrupted), learned = self._episode, self.learned
+        (episode, disrupted, network), learned = self._episode, self.learned
         backups = {host: learned.backup_for(host, self.host_of, self.hosts[0]) for host in self.hosts}
-        about = episode, self._first, disrupted, learned.makespans
+        about = episode, self._first, disrupted, network, learned.makespans
         learned.file(
             list(self._exchange({host: Restore(*about, backups[host]) for host in backups}).values())
         )
@@ -180,6 +192,7 @@ class Market:
         replies = self.supervisor.exchange(messages, meanwhile)
         if self.supervisor.blank:
             raise _ActorLost
+        self.hooks.replied(replies)
         return replies
 
     @cached_property

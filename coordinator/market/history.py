@@ -30,6 +30,7 @@ class History(msgspec.Struct):
     the first world, at the `sampled` episodes; `keepers` are the owners of its jobs at the last of them.
 
     Each of `disruptions` is an episode, the first world's plan in it, and the awards that were lost.
+    `counts` holds the nodes' bids, wins and payments.
     """
 
     stretches: list[Stretch] = field(default_factory=lambda: [Stretch(0, 1)])
@@ -41,6 +42,7 @@ class History(msgspec.Struct):
     disruptions: list[tuple[int, Plan, list[list[int]]]] = []
     faults: list[FaultRecord] = []
     episodes_on_actors: int = 0
+    counts: Integers = field(default_factory=lambda: np.zeros(0, np.int64))
 
     @property
     def episodes(self) -> int:

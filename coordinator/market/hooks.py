@@ -1,6 +1,7 @@
 """What happens between the market's messages besides the protocol: injected faults, the trace, a stop."""
 
-from collections.abc import Callable, Iterable, Sequence
+import time
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -10,6 +11,8 @@ from bidspan.coordinator.runtime.supervisor import Supervisor
 from bidspan.protocols.faults import Fault
 from bidspan.protocols.market.messages import PAYMENT, Report
 from bidspan.protocols.records import FaultRecord
+
+_GLANCE = 0.05  # Seconds between two looks at whether the run is over.
 
 
 class Abandoned(Exception):
@@ -23,6 +26,7 @@ class EpisodeHooks:
         self._supervisor, self._units, self.trace = supervisor, to_units, trace
         self._faults: list[tuple[int, Fault]] = []
         self._over: Callable[[], object] = bool
+        self.delay({}, bool)
 
     @property
     def tracing(self) -> bool:
@@ -34,6 +38,16 @@ class EpisodeHooks:
         if self.trace:
             self.trace.episode = episode
         self._inject(lambda fault: not (fault.payments or fault.time))
+
+    def delay(self, seconds: Mapping[int, float], over: Callable[[], object]) -> None:
+        """From now on, hold back each reply of these hosts for so long, or until the run is `over`."""
+        self._delays, self._delays_over = seconds, over
+
+    def replied(self, hosts: Iterable[int]) -> None:
+        if self._delays:
+            due = time.monotonic() + max((self._delays.get(host, 0.0) for host in hosts), default=0.0)
+            while (left := due - time.monotonic()) > 0 and not self._delays_over():
+                time.sleep(min(left, _GLANCE))
 
     def begin(self, *, mirrored: bool) -> None:
         if self.trace:

@@ -1,6 +1,7 @@
 """A learning run: episode after episode, through faults and changes of platform."""
 
 import time
+from collections import defaultdict
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
@@ -17,7 +18,9 @@ from bidspan.coordinator.market.state import LearnerState
 from bidspan.coordinator.stopping import Status, StopRule
 from bidspan.protocols.draws import seed_key
 from bidspan.protocols.faults import Fault, random_crashes
+from bidspan.protocols.market.counts import COUNTS
 from bidspan.protocols.market.messages import Terms
+from bidspan.protocols.market.network import conditions
 from bidspan.protocols.market.scheme import Scheme
 from bidspan.protocols.records import FaultRecord
 from bidspan.scenarios.bounds import lower_bound
@@ -30,7 +33,7 @@ _LONGEST_BATCH = 0.05  # Seconds between two looks at the clock, unless a single
 
 
 class Setup(NamedTuple):
-    """What decides the course of a run. Crashes and hangs among the `faults` change none of its results."""
+    """What decides the course of a run. Crashes, hangs and delays among the `faults` change no result."""
 
     ticks: Ticks
     scheme: Scheme
@@ -53,6 +56,10 @@ class Run:
         self.setup, self.scheme, problem = setup, setup.scheme, setup.ticks.problem
         self.history = state.history if state else History()
         self.learned = state.learned if state else LearnerState.initial(self.scheme, problem, setup.worlds)
+        if not self.history.counts.size:
+            self.history.counts = np.zeros((COUNTS, problem.nodes), np.int64)
+        self._lasting: list[Fault] = []
+        self._network = b""
         shortest = np.minimum.reduceat(problem.options.time, problem.options.start[:-1])
         span = max(float(shortest.sum()) / max(problem.jobs, 1), 1.0)
         self.terms = Terms(seed_key(setup.seed), setup.worlds, setup.ticks.tick, span)
@@ -73,21 +80,27 @@ class Run:
     def open_market(self, hosts: NodePlacement) -> None:
         present = self.setup.membership.platforms[self.history.present.platform].present
         self.hosts, host_of = hosts, hosts.staff(present)
-        about = self.scheme, self.terms, self.learned, self.history.present.first
+        hosts.counts = self.history.counts
+        about = self.scheme, self.terms, self.learned, self.history.present.first, hosts.counts
         self.market = Market(hosts.supervisor, hosts.hooks, self.ticks.problem, host_of, *about)
         self.market.configure()
 
-    def step(self, rule: StopRule, over: Callable[[], object] = bool) -> None:
-        """The next episode or, where the compiled loop can take them, the next few."""
+    def step(self, rule: StopRule, over: Callable[[], object] | None = None) -> None:
+        """The next episode or, where the compiled loop can take them, the next few.
+
+        It is given up once the run is `over`. A step that cannot be given up does not wait for delays.
+        """
         episode = self.history.episodes + 1
         while (change := self._next_change(episode)) and not change.time:
             self._change_platform(change, episode)
-        failures = self._faults(episode)
-        self.hosts.hooks.expect(episode, failures, bool if change else over)
-        self.market.begin(episode, disrupted=change is not None)
+        self._enter_lasting_faults(episode)
+        failures, delays = self._faults(episode), self._delays() if over else {}
+        self.hosts.hooks.delay(delays, over or bool)
+        self.hosts.hooks.expect(episode, failures, over if over and not change else bool)
+        self.market.begin(episode, self._network, disrupted=change is not None)
         if change:
             self._disrupted(episode)
-        elif self.hosts.fused_runner is None or failures:
+        elif self.hosts.fused_runner is None or failures or delays:
             self.market.auction()
             self._settle(episode)
         elif not self._run_fused(self.hosts.fused_runner, episode, rule):
@@ -109,7 +122,7 @@ class Run:
             max(history.next_sample(), episode),
             rule.most_work(self.status()),
             episode + int(_LONGEST_BATCH / self._episode_seconds) if self._episode_seconds else episode,
-            *(fault.episode - 1 for fault in self.setup.faults if fault.episode > episode),
+            *(turn - 1 for fault in self.setup.faults for turn in fault.turns if turn > episode),
             episode if self.setup.failure_rate or episode == rule.last_fault else np.inf,
         )
         batch = runner.episodes(self.market, max(1, int(last) - episode + 1), history.present.makespan)
@@ -119,13 +132,40 @@ class Run:
         if (makespan := int(batch.makespans[offset, world])) < history.present.makespan:
             history.improve(episode + offset, makespan, as_plan(batch.runs[world]), bool(batch.side[world]))
         finished = rule.at_bound and episode >= rule.last_fault and makespan <= self.bound
-        history.extend(batch.makespans[: offset + 1] if finished else batch.makespans)
+        played = offset + 1 if finished else len(batch.makespans)
+        history.extend(batch.makespans[:played])
+        history.counts += batch.counts[:played].sum(axis=(0, 1))
         self._episode_seconds = (time.perf_counter() - began) / len(batch.makespans)
         return True
 
+    def _enter_lasting_faults(self, episode: int) -> None:
+        lasting = [fault for fault in self.setup.faults if fault.lasts_through(episode)]
+        if lasting != self._lasting:
+            self._lasting, self._network = lasting, conditions(lasting, self.setup.membership.number)
+            records = [
+                FaultRecord(
+                    fault.kind, fault.node, fault.episode, True, 0.0, None, fault.factor, None, fault.last
+                )
+                for fault in lasting
+            ]
+            self.hosts.supervisor.faults += [
+                record for record in records if record not in self.history.faults
+            ]
+
+    def _delays(self) -> dict[int, float]:
+        """By host, the seconds for which its slowest node holds up each reply."""
+        number, seconds = self.setup.membership.number, defaultdict[int, float](float)
+        for fault in self._lasting:
+            if fault.kind == "delay" and fault.factor:
+                for name in fault.nodes(number):
+                    seconds[number[name]] += fault.factor
+        return {
+            int(self.market.host_of[node]): seconds[node] for node in sorted(seconds, key=seconds.__getitem__)
+        }
+
     def _faults(self, episode: int) -> list[tuple[int, Fault]]:
         setup, host_of = self.setup, self.market.host_of
-        faults = [fault for fault in setup.faults if fault.episode == episode and not fault.changes_platform]
+        faults = [fault for fault in setup.faults if fault.episode == episode and fault.stops_actor]
         if setup.failure_rate:
             present = [setup.ticks.scenario.nodes[node] for node in np.flatnonzero(host_of >= 0)]
             faults += random_crashes(
@@ -157,7 +197,7 @@ class Run:
             ]
             lost += cut_here
             self._change_platform(change, episode + 1, cut_here[0][0] if cut_here else None)
-            self.market.begin(episode, disrupted=True)
+            self.market.begin(episode, self._network, disrupted=True)
             awards = self.market.auction(standing, moment)
         self.history.disruptions.append((episode, as_plan(self.market.queue.runs[0]), lost))
         self.history.extend(self.market.queue.progress["makespan"][None])

@@ -27,9 +27,10 @@ class Membership:
             raise InputError("the scenario has no nodes, so there is nobody to learn")
         self.number = {name: number for number, name in enumerate(nodes)}
         ordered = sorted(faults, key=lambda fault: (fault.episode, fault.time or 0))
-        if stranger := next((fault for fault in ordered if fault.node not in self.number), None):
+        named = (name for fault in ordered for name in fault.nodes(self.number))
+        if (stranger := next((name for name in named if name not in self.number), None)) is not None:
             known = ", ".join(nodes[:8]) + (", ..." if len(nodes) > 8 else "")
-            raise InputError(f"a fault names node {stranger.node!r}, but the scenario's nodes are {known}")
+            raise InputError(f"a fault names node {stranger!r}, but the scenario's nodes are {known}")
         self.changes = [fault for fault in ordered if fault.changes_platform]
         first_move = {fault.node: fault.kind for fault in reversed(self.changes) if fault.kind != "slow"}
         present = np.array([first_move.get(name) != "join" for name in nodes], np.bool_)

@@ -6,6 +6,7 @@ from functools import partial
 from typing import Any
 
 import numpy as np
+from msgspec.structs import replace
 
 from bidspan.agents.node import warmed_up_agent
 from bidspan.coordinator.market.fused import FusedRunner
@@ -16,6 +17,7 @@ from bidspan.coordinator.runtime.local import LocalTransport
 from bidspan.coordinator.runtime.resources import cores
 from bidspan.coordinator.runtime.supervisor import Supervisor
 from bidspan.coordinator.runtime.transport import Transport
+from bidspan.protocols.market.counts import COUNTS
 from bidspan.protocols.records import AgentRecord, FaultRecord
 from bidspan.scenarios.arrays import Flags, Indices
 from bidspan.scenarios.ticks import Ticks
@@ -44,6 +46,8 @@ class NodePlacement:
         names = [share[0] if len(share) == 1 else f"{share[0]} to {share[-1]}" for share in shares]
         self.supervisor = Supervisor(transport, [partial(warmed_up_agent, warmup)] * count, names)
         self.hooks = EpisodeHooks(self.supervisor, ticks.to_units, trace)
+        self.counts = np.zeros((COUNTS, len(self._nodes)), np.int64)
+        """The nodes' bids, wins and payments. A run puts its own table here, and keeps it up to date."""
         self.fused_runner = None
         if pool and isinstance(transport, LocalTransport):
             self.fused_runner = FusedRunner(transport, pool, cores())
@@ -62,5 +66,10 @@ class NodePlacement:
         return faults
 
     def records(self) -> list[AgentRecord]:
-        processes = sorted(self.supervisor.processes.items())
-        return [AgentRecord(self._nodes[self._host_of == host].tolist(), *place) for host, place in processes]
+        records = []
+        for host, place in sorted(self.supervisor.processes.items()):
+            own = self._host_of == host
+            bids, wins, payments = self.counts[:, own].sum(axis=1).tolist()
+            record = AgentRecord(self._nodes[own].tolist(), *place)
+            records.append(replace(record, bids=bids, wins=wins, payments=payments))
+        return records

@@ -29,7 +29,8 @@ class Trace:
         job, price = self._jobs[offers[0]["job"]], self._units if self._scheme.choice == "earliest" else float
         self._write("offer", job=job, time=self._units(offers[0]["opens"]))
         for bid in sorted(bids[bids["offer"] == 0], key=lambda bid: bid["node"]):
-            self._write("bid", job=job, price=price(bid["price"]), **self._run(bid))
+            lost = {"lost": int(bid["attempt"])} if bid["attempt"] else {}
+            self._write("bid", job=job, price=price(bid["price"]), **self._run(bid), **lost)
         self._write("award", job=job, **self._run(awards[0]))
 
     def payments(self, runs: Any, amounts: list[tuple[int, float]]) -> None:

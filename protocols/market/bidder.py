@@ -13,6 +13,7 @@ from bidspan.protocols.market.bids import EARLIEST, Choice, idle_price
 from bidspan.protocols.market.markups import overrun_price, owner_markup
 from bidspan.protocols.market.memory import OWNER, CriticalMemory
 from bidspan.protocols.market.messages import Configure
+from bidspan.protocols.market.network import CONDITION, NO_BID, Network, bid_terms
 from bidspan.protocols.market.views import GraphView, GraphViews
 from bidspan.scenarios.arrays import Flags, signed
 from bidspan.scenarios.compiled import inlined, kernel, spliced
@@ -29,10 +30,10 @@ from bidspan.scenarios.timing.timeline import (
     usual_ready,
 )
 
-Bid: TypeAlias = tuple[float, int, int, int]
-"""Price, node, start and finish. The price is infinite if no node bids."""
+Bid: TypeAlias = tuple[int, float, int, int, int]
+"""Attempt, price, node, start and finish. The attempt is NO_BID if no node bids."""
 
-_COUNTS = ("key", "mirrored", "wins", "remembers", "group", "deadline")
+_COUNTS = ("key", "mirrored", "wins", "faulty", "remembers", "group", "deadline")
 _PRICES = ("thrift", "loyalty", "reluctance", "caution")
 BID_PARAMETERS = np.dtype(
     {
@@ -41,8 +42,8 @@ BID_PARAMETERS = np.dtype(
         "itemsize": 4 * APART,
     }
 )
-"""A world's present episode: the key of its draws, its side and this host's number of wins. If it
-`remembers`, the rest are the terms of `markups`."""
+"""A world's present episode: the key of its draws, its side and this host's number of wins, and whether the
+network is `faulty`. If it `remembers`, the rest are the terms of `markups`."""
 
 
 class BidderState(NamedTuple):
@@ -60,6 +61,7 @@ class BidderState(NamedTuple):
     won: Any
     memory: CriticalMemory
     choice: int
+    conditions: Any
 
 
 def new_bidder(setup: Configure, memory: CriticalMemory) -> BidderState:
@@ -74,7 +76,19 @@ def new_bidder(setup: Configure, memory: CriticalMemory) -> BidderState:
         np.empty((worlds, jobs), np.uint32),
         memory,
         Choice[setup.scheme.choice.upper()].value,
+        np.zeros(nodes, CONDITION),
     )
+
+
+def set_conditions(bidder: BidderState, network: bytes) -> None:
+    bidder.parameters["faulty"] = bool(network)
+    if network:
+        bidder.conditions[:] = np.frombuffer(network, CONDITION)
+
+
+@inlined
+def network_of(bidder: BidderState, world: int) -> Network:
+    return Network(bidder.parameters[world].faulty != 0, bidder.conditions, bidder.parameters[world].key)
 
 
 @spliced
@@ -113,15 +127,16 @@ def bid(
 @inlined
 def _bid_if_idle(bidder: BidderState, view: GraphView, world: int, job: int, now: int) -> Bid:
     options, lines, key = bidder.options, bidder.lines, derive(bidder.parameters[world].key, job)
-    lowest, winner, length = np.inf, 0, 0
+    network, fewest, lowest, winner, length = network_of(bidder, world), NO_BID, np.inf, 0, 0
     for option in range(options.start[job], options.start[job + 1]):
         node, time = signed(options.node[option]), options.time[option]
         if lines.gaps[world, lines.last[world, node]].begin <= now:
-            price = idle_price(bidder.choice, time, uniform(key, node))
-            if price < lowest:
-                lowest, winner, length = price, node, time
+            attempt, factor = bid_terms(network, job, node)
+            price = idle_price(bidder.choice, time, uniform(key, node)) * factor
+            if attempt < fewest or (attempt == fewest and price < lowest):
+                fewest, lowest, winner, length = attempt, price, node, time
     start = inputs_ready(view.inputs, view.pace, bidder.runs[world], job, winner, now)
-    return lowest, winner, start, start + length
+    return fewest, lowest, winner, start, start + length
 
 
 @inlined
@@ -139,23 +154,29 @@ def _look_ahead(bidder: BidderState, view: GraphView, world: int, job: int, rele
     # The owner usually wins. Asking it first spares most other nodes the search of their timelines.
     while head < end - 1 and options.node[head] < owner:
         head += 1
-    lowest, winner, begins, ends = np.inf, 0, 0, 0
+    network, fewest, lowest, winner, begins, ends = network_of(bidder, world), NO_BID, np.inf, 0, 0, 0
     for turn in range(first, end):
         option = head if turn == first else turn - (turn <= head)
         node, time, ready = signed(options.node[option]), options.time[option], usual
+        attempt, factor = bid_terms(network, job, node)
+        if attempt > fewest:
+            continue
+        if attempt < fewest:
+            fewest, lowest = attempt, np.inf
         if node == spared or len(view.pace) > 1:
             ready = inputs_ready(view.inputs, view.pace, runs, job, node, release)
         markup = parameters.thrift * time + (
             owner_markup(parameters, memory, world, job) if node == owner else 0.0
         )
-        if ready + time + markup <= lowest:
+        if (ready + time + markup) * factor <= lowest:
             start = earliest_start(bidder.lines, world, node, ready, time)
             price = start + time + markup
-            if remembers and price <= lowest:
+            if remembers and price * factor <= lowest:
                 price += overrun_price(parameters, memory, world, job, node, start + time, tag)
+            price *= factor
             if price < lowest or (price == lowest and node < winner):
                 lowest, winner, begins, ends = price, node, start, start + time
-    return lowest, winner, begins, ends
+    return fewest, lowest, winner, begins, ends
 
 
 @kernel
@@ -174,9 +195,11 @@ def answer(bidder: BidderState, views: GraphViews, bids: Any, awards: Any, offer
     for offer in offers:
         world, job, row = signed(offer.world), signed(offer.job), bids[count]
         view, tag = views[bidder.parameters[world].mirrored], (offer.estimate, offer.onward)
-        row.price, row.node, row.start, row.finish = bid(bidder, view, world, job, offer.opens, tag)
+        row.attempt, row.price, row.node, row.start, row.finish = bid(
+            bidder, view, world, job, offer.opens, tag
+        )
         row.offer = offer.number
-        count += row.price < np.inf
+        count += row.attempt != NO_BID
         if offer.final:
             hear(bidder, world, job, signed(row.node), row.start, row.finish)
     return count

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 
 from bidspan.protocols.market.bidder import BidderState, bid, hear
+from bidspan.protocols.market.counts import COUNTS
 from bidspan.protocols.market.queue import ReadyQueue, award, next_job, post
 from bidspan.protocols.market.views import GraphViews
 from bidspan.scenarios.arrays import Floats, Integers
@@ -23,18 +24,23 @@ ShareOut: TypeAlias = Callable[[Callable[[int, int], None], int, int], None]
 class EpisodeBatch(NamedTuple):
     """The `makespans` by episode and world; and per world, its first best episode's `runs` and `side`.
 
-    Those are kept only for a makespan below `to_beat`.
+    Those are kept only for a makespan below `to_beat`. `counts` has a table of counts by episode and group.
     """
 
     makespans: Integers
     to_beat: Integers
     runs: Any
     side: Integers
+    counts: Integers
 
     @classmethod
-    def empty(cls, episodes: int, worlds: int, jobs: int, to_beat: int) -> "EpisodeBatch":
+    def empty(
+        cls, queue: ReadyQueue, episodes: int, worlds: int, groups: int, to_beat: int
+    ) -> "EpisodeBatch":
+        jobs, nodes = queue.ranked.shape[1], len(queue.capable.useful)
+        counts = np.zeros((episodes, groups, COUNTS, nodes), np.int64)
         makespans, runs = np.empty((episodes, worlds), np.int64), np.empty((worlds, jobs), RUN)
-        return cls(makespans, np.full(worlds, to_beat), runs, np.zeros(worlds, np.int64))
+        return cls(makespans, np.full(worlds, to_beat), runs, np.zeros(worlds, np.int64), counts)
 
 
 @kernel
@@ -47,7 +53,7 @@ def auction(
     for _ in range(len(estimate)):
         job = next_job(queue, world)
         tag = estimate[job], onward[job]
-        _, node, start, finish = bid(bidder, view, world, job, queue.progress[world].clock, tag)
+        _, _, node, start, finish = bid(bidder, view, world, job, queue.progress[world].clock, tag)
         award(queue, view, world, job, node, start, finish)
         hear(bidder, world, job, node, start, finish)
 

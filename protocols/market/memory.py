@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from bidspan.protocols.market.network import Network, arrives
 from bidspan.protocols.market.payments import Ledger
 from bidspan.protocols.market.views import GraphView
 from bidspan.scenarios.arrays import Floats, Indices, signed
@@ -66,6 +67,7 @@ def remember(
     group: int,
     ledger: Ledger,
     view: GraphView,
+    network: Network,
     usual_pace: Floats,
     world: int,
     side: int,
@@ -92,8 +94,9 @@ def remember(
         after = away = float(view.delivery[job])
         for edge in range(view.outputs.start[job], view.outputs.start[job + 1]):
             payer, load = view.outputs.job[edge], view.outputs.load[edge]
-            after = max(after, paid[payer] + delay(view.pace, load, run.node, runs[payer].node))
-            away = max(away, paid[payer] + delay_at(load, usual_pace[runs[payer].node]))
+            if arrives(network, runs, payer, job):
+                after = max(after, paid[payer] + delay(view.pace, load, run.node, runs[payer].node))
+                away = max(away, paid[payer] + delay_at(load, usual_pace[runs[payer].node]))
         own[AFTER + side], own[AWAY + side] = after, away
         after = away = float(view.release[job])
         for edge in range(view.inputs.start[job], view.inputs.start[job + 1]):

@@ -23,7 +23,8 @@ def _record(fields: str) -> np.dtype:
 OFFER = _record("world:u4 job:u4 number:u4 final:u4 opens:i8 estimate:f8 onward:f8")
 """A `final` offer goes to the only node that can run the job, which books it as it bids."""
 
-BID = _record("offer:u4 node:u4 start:i8 finish:i8 price:f8")
+BID = _record("offer:u4 node:u4 start:i8 finish:i8 price:f8 attempt:i8")
+"""`attempt` counts the times that the bid was lost before it got through."""
 
 AWARD = _record("world:u4 job:u4 node:u4 booked:u4 start:i8 finish:i8")
 """The winner of a `booked` award knows of it already."""
@@ -104,12 +105,14 @@ class Restore(_Message):
     """Begins an episode from a backup, and calls off any payments under way.
 
     `makespans` are those of the last Report. The platform has been the same since episode `first`. An episode
-    that is `disrupted` by a change of platform runs forwards, and nobody learns from it.
+    that is `disrupted` by a change of platform runs forwards, and nobody learns from it. `network` holds
+    the nodes' conditions from now on, if any is at fault.
     """
 
     episode: int
     first: int
     disrupted: bool
+    network: bytes
     makespans: bytes
     backup: Backup
 
@@ -147,7 +150,8 @@ class Report(_Message):
 
     All hosts agree on `makespans`, which that episode is measured against, and on `mirrored`, which has a
     flag for each world that takes part in it. Any later worlds rest.
-    `letters` and `size` count the Payments sent. `trace` holds the first world's, and only on request.
+    `paid` flags the worlds whose episode was paid for. `letters` and `size` count the Payments sent. `trace`
+    holds the first world's, and only on request.
     """
 
     job_state: JobState
@@ -155,6 +159,7 @@ class Report(_Message):
     mirrored: bytes
     backup: Backup
     sample: bytes
+    paid: bytes = b""
     letters: int = 0
     size: int = 0
     trace: bytes = b""

@@ -1,7 +1,7 @@
 """Payments flow backwards: a job pays its own share plus what it has received.
 
 Under Weiss's A2 it receives the sum of its successors' payments (equations 3 and 4). Along `longest` paths it
-receives the largest, transfer added, and the next job on its node pays too.
+receives the largest, transfer added, and the next job on its node pays too. A lost payment counts as nothing.
 
 A payment is stored under the payer and summed in the order of the graph's edges, so neither the order of
 arrival, nor a repeat, nor the packing of nodes onto hosts can change a result.
@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from bidspan.protocols.market.network import Network, arrives
 from bidspan.protocols.market.sorting import SortBuffers, sort_buffers, sort_highest_first
 from bidspan.protocols.market.views import GraphView
 from bidspan.scenarios.arrays import Floats, Indices
@@ -66,15 +67,24 @@ def open_ledger(ledger: Ledger, world: int, runs: Any, jobs: Any, longest: bool)
 
 
 @inlined
-def pay(ledger: Ledger, view: GraphView, world: int, runs: Any, jobs: Any, longest: bool, tick: float) -> int:
+def pay(
+    ledger: Ledger,
+    view: GraphView,
+    network: Network,
+    world: int,
+    runs: Any,
+    jobs: Any,
+    longest: bool,
+    tick: float,
+) -> int:
     """Settle every one of `jobs` that has received all its payments, and count those that have not."""
     paid, unsettled = ledger.paid[world], 0
     for job in jobs:
         if np.isnan(paid[job]):
             if longest:
-                received = _largest(view, runs, paid, job, ledger.follower[world, job], tick)
+                received = _largest(view, network, runs, paid, job, ledger.follower[world, job], tick)
             else:
-                received = _sum(view, paid, job)
+                received = _sum(view, network, runs, paid, job)
             ledger.received[world, job] = received
             paid[job] = _bounded(ledger.own[world, job] + received)
             unsettled += np.isnan(received)
@@ -82,22 +92,26 @@ def pay(ledger: Ledger, view: GraphView, world: int, runs: Any, jobs: Any, longe
 
 
 @inlined
-def _sum(view: GraphView, paid: Floats, job: int) -> float:
+def _sum(view: GraphView, network: Network, runs: Any, paid: Floats, job: int) -> float:
     total = 0.0
     for edge in range(view.outputs.start[job], view.outputs.start[job + 1]):
-        total += paid[view.outputs.job[edge]]
+        payer = view.outputs.job[edge]
+        total += paid[payer] * arrives(network, runs, payer, job)  # NaN while it is still out, lost or not.
     return _bounded(total)
 
 
 @inlined
-def _largest(view: GraphView, runs: Any, paid: Floats, job: int, follower: int, tick: float) -> float:
+def _largest(
+    view: GraphView, network: Network, runs: Any, paid: Floats, job: int, follower: int, tick: float
+) -> float:
     largest, outputs = view.delivery[job] * tick, view.outputs
     everything = paid[follower] if follower >= 0 else 0.0  # Turns NaN if any payment is still out.
     largest = max(largest, everything)
     for edge in range(outputs.start[job], outputs.start[job + 1]):
         payer = outputs.job[edge]
         wait = delay(view.pace, outputs.load[edge], runs[job].node, runs[payer].node)
-        largest = max(largest, paid[payer] + wait * tick)
+        if arrives(network, runs, payer, job):
+            largest = max(largest, paid[payer] + wait * tick)
         everything += paid[payer]
     return np.nan if np.isnan(everything) else largest
 

@@ -37,7 +37,8 @@ class ReadyQueue(NamedTuple):
     """Per world, `ranked` lists the jobs by descending estimate, and `rank` is its inverse.
 
     `ready` has a bit per rank for the jobs whose predecessors are all awarded. With `idle_only`, a job is
-    offered at a moment when it is `due` and a capable node is `free`; else at once.
+    offered at a moment when it is `due` and a capable node is `free`; else at once. `asked` counts, by
+    node, the episode's jobs that it bids for.
     """
 
     progress: Any
@@ -50,12 +51,14 @@ class ReadyQueue(NamedTuple):
     capable: Capable
     due: Integers
     free: Integers
+    asked: Any
     idle_only: bool
 
 
 def new_queue(options: Options, nodes: int, worlds: int, idle_only: bool) -> ReadyQueue:
     jobs = len(options.start) - 1
     ranked, rank, waiting = np.zeros((3, worlds, jobs), np.uint32)
+    capable = np.bincount(options.node, minlength=nodes + APART)
     return ReadyQueue(
         np.zeros(worlds, PROGRESS),
         ranked,
@@ -64,9 +67,10 @@ def new_queue(options: Options, nodes: int, worlds: int, idle_only: bool) -> Rea
         waiting,
         np.zeros((worlds, jobs), RUN),
         sort_buffers(worlds, jobs),
-        Capable(options.start, options.node, np.bincount(options.node, minlength=nodes) > 0),
+        Capable(options.start, options.node, capable[:nodes] > 0),
         np.zeros((worlds, jobs), np.int64),
         np.zeros((worlds, nodes + APART), np.int64),
+        np.tile(capable.astype(np.uint32), (worlds, 1)),
         idle_only,
     )
 
@@ -90,6 +94,7 @@ def post(
             queue.due[world, job] = view.release[job]
         for node in range(len(queue.capable.useful)):
             queue.free[world, node] = 0 if queue.capable.useful[node] else NEVER
+            queue.asked[world, node] = 0
 
 
 @inlined
@@ -174,6 +179,11 @@ def award(
     run.node, run.start, run.finish = node, start, finish
     progress.awarded += 1
     progress.makespan = max(progress.makespan, finish + view.delivery[job])
+    if queue.idle_only:
+        clock = progress.clock
+        for option in range(queue.capable.start[job], queue.capable.start[job + 1]):
+            other = queue.capable.node[option]
+            queue.asked[world, other] += queue.free[world, other] <= clock
     queue.free[world, node] = max(queue.free[world, node], finish)
     _release_successors(queue, view, world, job, finish)
 

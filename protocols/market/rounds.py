@@ -5,6 +5,8 @@ jobs from the front of that order, and makes every award that one round per job 
 only rise as timelines fill, so a lowest bid stands unless its time has been awarded since, or its node is
 *blocked*: it can run an earlier job that is still open. A job that only one node can run needs no auction;
 if no earlier offer can go to that node either, the offer is final, and the node's later bids allow for it.
+
+A scheme's own prices may fall as well as rise, so its rounds have a window of one job, which is never final.
 """
 
 from typing import Any, NamedTuple
@@ -13,6 +15,7 @@ import numpy as np
 
 from bidspan.protocols.draws import episode_key
 from bidspan.protocols.market.messages import BID, OFFER
+from bidspan.protocols.market.network import NO_BID
 from bidspan.protocols.market.queue import AWARDED, ReadyQueue, award, fix_order, next_job, post
 from bidspan.protocols.market.views import GraphViews
 from bidspan.scenarios.arrays import Flags, Floats, Indices, Integers, signed
@@ -92,7 +95,7 @@ def make_offers(queue: ReadyQueue, round_: Round, job_state: Floats) -> int:
         first, clock = count, queue.progress[world]
         if clock.awarded == queue.ranked.shape[1]:
             continue
-        if queue.idle_only:
+        if round_.window == 1:
             round_.offers[count].job, round_.offers[count].final = next_job(queue, world), False
             count += 1
         else:
@@ -155,10 +158,10 @@ def make_awards(
     """Log the awards for the first `count` offers and these bids, and return the log's new length."""
     offers, lowest, number = round_.offers, round_.lowest, 0
     for best in lowest[:count]:
-        best.price = np.inf
+        best.attempt = NO_BID
     for bid in bids:
         best = lowest[bid.offer]
-        if bid.price < best.price or (bid.price == best.price and bid.node < best.node):
+        if (bid.attempt, bid.price, bid.node) < (best.attempt, best.price, best.node):
             lowest[bid.offer] = bid
     while number < count:
         world = signed(offers[number].world)
@@ -166,7 +169,7 @@ def make_awards(
         _clear(round_.mark)
         while number < count and offers[number].world == world:
             offer, best = offers[number], lowest[number]
-            job = signed(offer.job if queue.idle_only else queue.ranked[world, place])
+            job = signed(offer.job if round_.window == 1 else queue.ranked[world, place])
             offered, place = job == offer.job, place + 1
             if offered and round_.mark[best.node] != _BLOCKED and not _taken(log[first:logged], best):
                 row, logged = log[logged], logged + 1

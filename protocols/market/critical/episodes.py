@@ -7,7 +7,8 @@ import math
 from typing import Any, NamedTuple
 
 from bidspan.protocols.draws import EXPLORATION, VERDICT, derive, episode_key, uniform
-from bidspan.protocols.market.bidder import BidderState, begin, won_jobs
+from bidspan.protocols.market.bidder import BidderState, begin, network_of, won_jobs
+from bidspan.protocols.market.counts import count
 from bidspan.protocols.market.critical.exploration import Variation, explore, scatter
 from bidspan.protocols.market.fused import EpisodeBatch, auction, record
 from bidspan.protocols.market.markups import draw_parameters
@@ -98,8 +99,8 @@ def judge(groups: Groups, bidder: BidderState, ledger: Ledger, group: int, makes
 def keep(groups: Groups, bidder: BidderState, ledger: Ledger, views: GraphViews, world: int) -> None:
     """Remember a world's episode, once all its payments are in."""
     group, side = bidder.parameters[world].group, bidder.parameters[world].mirrored
-    runs, jobs = bidder.runs[world], won_jobs(bidder, world)
-    remember(bidder.memory, group, ledger, views[side], groups.usual_pace, world, side, runs, jobs)
+    runs, jobs, network = bidder.runs[world], won_jobs(bidder, world), network_of(bidder, world)
+    remember(bidder.memory, group, ledger, views[side], network, groups.usual_pace, world, side, runs, jobs)
 
 
 @kernel
@@ -139,8 +140,11 @@ def play_groups(
                 auction(queue, bidder, views, world, groups.offered, offset < 0)
                 record(batch, queue, world, offset)
             world = judge(groups, bidder, ledger, group, batch.makespans[offset])
+            for other in range(group, worlds, len(groups.kept)):
+                count(batch.counts[offset, group], queue, views, other, other == world)
             if world >= 0:
                 runs, jobs = bidder.runs[world], won_jobs(bidder, world)
                 open_ledger(ledger, world, runs, jobs, True)
-                pay(ledger, views[signed(bidder.parameters[world].mirrored)], world, runs, jobs, True, 1.0)
+                view = views[signed(bidder.parameters[world].mirrored)]
+                pay(ledger, view, network_of(bidder, world), world, runs, jobs, True, 1.0)
                 keep(groups, bidder, ledger, views, world)

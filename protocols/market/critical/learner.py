@@ -88,7 +88,7 @@ class CriticalLearner(Learner):
     def play(self, queue: ReadyQueue, most: int, to_beat: int, share_out: ShareOut) -> EpisodeBatch:
         """Groups meet only when a generation ends, so up to there each runs on its own."""
         count = min(most, GENERATION - (self.episode - 1) % GENERATION)
-        batch = EpisodeBatch.empty(count, self._worlds, queue.ranked.shape[1], to_beat)
+        batch = EpisodeBatch.empty(queue, count, self._worlds, len(self._groups.kept), to_beat)
         state = self._groups, self.bidder, self.ledger, self.views, queue, self.episode, batch
         share_out(lambda first, end: play_groups(first, end, *state), len(self._groups.kept), count)
         self._go_on(self.episode + count - 1)

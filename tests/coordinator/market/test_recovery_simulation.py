@@ -56,7 +56,8 @@ class Unreliable(LocalTransport):
 
 
 def outcome(result):
-    return result.schedule, result.curve, result.learning, result.periods, result.disruptions
+    counts = [sum(getattr(agent, name) for agent in result.agents) for name in ("bids", "wins", "payments")]
+    return result.schedule, result.curve, result.learning, result.periods, result.disruptions, counts
 
 
 def disturbed(monkeypatch, rng, failures, problem, **options):
@@ -90,12 +91,23 @@ def platform_changes(rng, nodes, episodes):
     )
 
 
+def bad_network(rng, nodes, episodes):
+    def fault(kind, factors):
+        first, named = rng.randint(1, episodes), rng.sample(nodes, rng.randint(1, len(nodes)))
+        last = rng.choice(["", "..", f"..{rng.randint(first, episodes + 1)}"])
+        return f"{kind}:{','.join(named)}@{first}{last}{rng.choice(factors)}"
+
+    kinds = [("drop", ["x0.2", "x0.7", "x1"]), ("partition", [""]), ("lie", ["x0.3", "x0.9", "x4"])]
+    return [fault(*rng.choice(kinds)) for _ in range(rng.randint(1, 4))]
+
+
 @pytest.mark.parametrize("seed", range(SCHEDULES))
 def test_a_random_fault_schedule(monkeypatch, seed):
     rng = random.Random(seed)
     problem = random_scenario(seed, jobs=rng.randint(1, 12), nodes=rng.randint(2, 5))
     scheme, episodes = rng.choice(["a1", "a2", "a2", "critical", "critical"]), rng.choice([3, 4, 5, 23])
     changes = platform_changes(rng, problem.nodes, episodes) if rng.random() < 0.5 else []
+    changes += bad_network(rng, problem.nodes, episodes) if rng.random() < 0.5 else []
     options = {"scheme": scheme, "episodes": episodes, "worlds": rng.choice([1, 3, 8, 40]), "seed": seed}
     options["settings"] = {"stop_at_bound": False} if scheme == "critical" else {}
     kills = [f"crash:{rng.choice(problem.nodes)}@{rng.randint(1, episodes)}{rng.choice(['', '+3', '+pay'])}"]
