@@ -17,6 +17,7 @@ from .scenarios.model import Scenario as Scenario
 from .scenarios.reading import read as read
 from .scenarios.schedule import Placement as Placement
 from .scenarios.writing import write as write
+from .scenarios.writing import write_template as write_template
 from .solving.api import solve as solve
 from .studies.comparison import compare as compare
 from .studies.faults import study_faults as study_faults

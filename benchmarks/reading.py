@@ -13,6 +13,7 @@ import tempfile
 import time
 from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
+from datetime import datetime, timedelta
 from functools import partial
 from itertools import pairwise
 from multiprocessing import get_context
@@ -25,11 +26,14 @@ import pandas as pd
 import psutil
 
 import bidspan
+from bidspan.scenarios.formats.cells import csv_bytes
+from bidspan.scenarios.formats.tables.workbook_writing import workbook_bytes
 from bidspan.scenarios.generators.generation import SHOP_CHAIN
 
 NODES = 16
 WIDE_SHOP = 1000
 LARGEST_FOR_PEER = 100_000
+ROUTING_ROWS = 50_000
 
 
 class Cost(NamedTuple):
@@ -62,8 +66,20 @@ def write_files(folder: Path, jobs: int) -> None:
     (folder / "shop.fjs").write_text("\n".join(lines))
 
 
-def reading(path: Path) -> Cost:
-    return measure(partial(bidspan.read, path))
+def write_routing(folder: Path) -> None:
+    """Orders of ten steps on 50 machines, with quantities, set-ups and due dates as a planner types them."""
+    random, start = np.random.default_rng(0), datetime(2027, 1, 4)
+    rows = [("Order", "Step", "Machine", "Minutes per piece", "Setup", "Qty", "Due")]
+    for row, (machine, minutes, setup) in enumerate(random.integers(1, 51, (ROUTING_ROWS, 3)).tolist()):
+        order, step = divmod(row, 10)
+        due = f"{start + timedelta(hours=order):%d.%m.%Y %H:%M}"
+        rows.append((f"WO-{order}", 10 * step + 10, f"M{machine}", minutes / 4, setup, 1 + order % 40, due))
+    (folder / "routing.csv").write_bytes(csv_bytes(rows))
+    (folder / "routing.xlsx").write_bytes(workbook_bytes({"Jobs": rows}))
+
+
+def reading(path: Path, assume: str | None = None) -> Cost:
+    return measure(partial(bidspan.read, path, assume=assume))
 
 
 def peer_json(path: Path) -> None:
@@ -97,9 +113,13 @@ def report(task: str, jobs: int, cost: Cost, peer: Cost | None = None) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--jobs", type=int, nargs="+", default=[10_000, 100_000, 1_000_000])
+    parser.add_argument("--jobs", type=int, nargs="*", default=[10_000, 100_000, 1_000_000])
     sizes = parser.parse_args().jobs
     print("| task | jobs | seconds | CPU seconds | MB | peer's CPU seconds |\n|---|--:|--:|--:|--:|--:|")
+    with tempfile.TemporaryDirectory() as folder:
+        apart(write_routing, Path(folder))
+        for name in ("routing.csv", "routing.xlsx"):
+            report(f"read {name}", ROUTING_ROWS, apart(reading, Path(folder) / name, "start=2027-01-04"))
     for jobs in sizes:
         with tempfile.TemporaryDirectory() as folder:
             apart(write_files, Path(folder), jobs)

@@ -28,7 +28,7 @@ from bidspan.scenarios.formats.stg import read_stg
 from bidspan.scenarios.formats.tables.header import WEAKEST_RANK
 from bidspan.scenarios.formats.tables.jobs import read_sheets
 from bidspan.scenarios.formats.tables.sheets import csv_sheet, separator, workbook_sheets
-from bidspan.scenarios.formats.tables.wording import option_items
+from bidspan.scenarios.formats.tables.wording import counted, option_items
 from bidspan.scenarios.formats.wfformat import read_wfformat
 from bidspan.scenarios.limits import MAX_FILE_BYTES, require_at_most
 from bidspan.scenarios.memory import require_memory
@@ -81,24 +81,27 @@ def read(
     bandwidth: float | None = None,
     encoding: str | None = None,
     skip: str | Sequence[str] | None = None,
+    assume: str | Sequence[str] | None = None,
 ) -> Scenario:
     """The scenario in a file, or the built-in one of that name.
 
     The format is recognised from suffix and content unless `format` names one of `FORMATS`. `nodes` (a count,
     speeds, names, or names with speeds) and `bandwidth` supply the platform, or replace the file's.
-    In a table, `nodes` may name the columns that are nodes, and `skip` the columns and sheets to leave out;
-    the scenario's `how_read` says what was made of it. `encoding` overrides that of a text file.
-    Raises InputError, naming the file.
+    In a table, `nodes` may name the columns that are nodes, `skip` the columns and sheets to leave out,
+    and `assume` answers its questions; the scenario's `how_read` says what was made of it.
+    `encoding` overrides that of a text file. Raises InputError, naming the file.
     """
     chosen = None if format is None else _known_format(format)
     path = _locate(path_or_name)
     try:
-        parsed = _parse(path, chosen, encoding, nodes, option_items(skip or ()))
-        if parsed.how_read:  # A table, whose reader has dealt with `nodes`.
-            nodes = None
-        elif skip and option_items(skip) != ["label"]:
-            raise InputError("--skip names columns or sheets, but this is no table")
+        left_out = option_items(skip or ())
+        parsed, nodes = _parse(path, chosen, encoding, nodes, left_out, option_items(assume or ()))
+        if not parsed.how_read and (assume or left_out not in ([], ["label"])):
+            raise InputError("--skip and --assume concern columns or sheets, but this is no table")
         scenario = parsed.build(Scenario, path.stem, nodes, bandwidth)
+        if parsed.how_read:
+            named = counted("node", scenario.nodes) if scenario.has_nodes else "no nodes"
+            object.__setattr__(scenario, "how_read", f"{named} {parsed.how_read}")
         object.__setattr__(scenario, "file", path.absolute())
         return scenario
     except InputError as error:
@@ -138,8 +141,14 @@ def _content(path: Path) -> bytes:
 
 
 def _parse(
-    path: Path, format: str | None, encoding: str | None, nodes: NodeChoice | None, skip: list[str]
-) -> ParsedScenario:
+    path: Path,
+    format: str | None,
+    encoding: str | None,
+    nodes: NodeChoice | None,
+    skip: list[str],
+    assume: list[str],
+) -> tuple[ParsedScenario, NodeChoice | None]:
+    """The file's scenario, and `nodes` unless they named a table's columns."""
     content, suffix = _content(path), path.suffix[1:].lower()
     suffix = _ALIASES.get(suffix, suffix)
     if format is None and (suffix == "xlsx" or content.startswith(b"PK\x03\x04")):
@@ -147,23 +156,23 @@ def _parse(
     if format is None and (suffix == "dax" or re.match(rb"(\xef\xbb\xbf)?\s*<[?!\w]", content)):
         format = "dax"
     if format == "xlsx":
-        return read_sheets(workbook_sheets(content), nodes, skip)
+        return read_sheets(workbook_sheets(content), nodes, skip, assume)
     if format == "dax":  # XML declares its own encoding.
-        return read_dax(content if encoding is None else decode_text(content, encoding)[0])
+        return read_dax(content if encoding is None else decode_text(content, encoding)[0]), nodes
     text, encoding = decode_text(content, encoding or ("UTF-8" if suffix == "json" else None))
     del content
     format = format or _recognise(text, suffix)
     require_memory(_GROWTH.get(format, 1) * len(text), "reading it")
     if format == "table":
-        parsed = read_sheets([csv_sheet(text)], nodes, skip)
+        parsed, nodes = read_sheets([csv_sheet(text)], nodes, skip, assume)
         parsed.how_read += "" if encoding.lower() == "utf-8" else f"; text in {encoding}"
-        return parsed
+        return parsed, nodes
     if format == "dot":
-        return read_dot(text, labels=not skip)
+        return read_dot(text, labels=not skip), nodes
     if format in _FROM_TEXT:
-        return _FROM_TEXT[format](text)
+        return _FROM_TEXT[format](text), nodes
     lines = read_lines(text)
-    return _FROM_NUMBERS[format](lines) if format else _only_reading(lines)
+    return _FROM_NUMBERS[format](lines) if format else _only_reading(lines), nodes
 
 
 def _recognise(text: str, suffix: str) -> str | None:

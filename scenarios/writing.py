@@ -6,6 +6,8 @@ from pathlib import Path
 from bidspan.scenarios.errors import InputError
 from bidspan.scenarios.files import Output
 from bidspan.scenarios.footprint import Footprint
+from bidspan.scenarios.formats.tables.template import TEMPLATE
+from bidspan.scenarios.formats.tables.workbook_writing import workbook_bytes
 from bidspan.scenarios.formats.writing import writer_for
 from bidspan.scenarios.model import Scenario
 
@@ -13,9 +15,9 @@ from bidspan.scenarios.model import Scenario
 def write(
     scenario: Scenario, path: str | PathLike[str], *, lossy: bool = False, force: bool = False
 ) -> list[str]:
-    """Save the scenario as JSON, CSV or DOT, by the path's suffix, and return what was left out.
+    """Save the scenario as JSON, xlsx, CSV or DOT, by the path's suffix, and return what was left out.
 
-    JSON and DOT hold everything. Where CSV does not, this raises InputError instead, unless `lossy`.
+    JSON, xlsx and DOT hold everything. Where CSV does not, this raises InputError instead, unless `lossy`.
     So it does for the scenario's own file, or one that Bidspan did not write, unless `force`.
     """
     writer = writer_for(Path(path).suffix)
@@ -23,12 +25,22 @@ def write(
     if losses and not lossy:
         raise InputError(
             f"a table cannot hold {' or '.join(losses)}, which would be lost: "
-            "write .json or .dot, or add --lossy to leave them out"
+            "write .json, .xlsx or .dot, or add --lossy to leave them out"
         )
     size = Footprint.of(scenario)
     size.require(250 * (size.jobs + size.dependencies) + 32 * len(scenario.times.node), "writing a file")
-    content = writer.encode(scenario)
-    output = Output(Path(path), "a scenario", lambda file: file.read_bytes() == content)
-    output.check(force, [scenario.file])
-    output.write(content)
+    _save(Path(path), writer.encode(scenario), force, scenario.file)
     return losses
+
+
+def write_template(path: str | PathLike[str], *, force: bool = False) -> None:
+    """Save a small filled workbook. It replaces no file that has been edited, unless `force`."""
+    if Path(path).suffix.lower() != ".xlsx":
+        raise InputError("the template is a workbook: end the name in .xlsx")
+    _save(Path(path), workbook_bytes(TEMPLATE), force, None)
+
+
+def _save(path: Path, content: bytes, force: bool, source: Path | None) -> None:
+    output = Output(path, "a scenario", lambda file: file.read_bytes() == content)
+    output.check(force, [source])
+    output.write(content)

@@ -16,13 +16,17 @@ def check(
     bandwidth: options.Bandwidth = None,
     encoding: options.Encoding = None,
     skip: options.Skip = None,
+    assume: options.Assume = None,
 ) -> None:
     """Check a schedule: exit 0 if it is valid, else 1 and every violation."""
     import bidspan
     from bidspan.results.storage import load_claim
     from bidspan.scenarios.schedule import in_full, makespan
 
-    scenario, claim = bidspan.read(source, format, nodes, bandwidth, encoding, skip), load_claim(result)
+    scenario, claim = (
+        bidspan.read(source, format, nodes, bandwidth, encoding, skip, assume),
+        load_claim(result),
+    )
     table = [f"table: {scenario.how_read}"] if scenario.how_read else []
     if found := bidspan.check(scenario, claim):
         typer.echo("\n".join([f"invalid: {len(found):,} violation{'s' * (len(found) > 1)}", *found, *table]))

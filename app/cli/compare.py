@@ -39,6 +39,7 @@ def compare(
     bandwidth: options.Bandwidth = None,
     encoding: options.Encoding = None,
     skip: options.Skip = None,
+    assume: options.Assume = None,
     runtime: Annotated[str, Option(metavar="local|ray", help="Where each run keeps its agents.")] = "local",
     address: Address = None,
     parallel: Parallel = None,

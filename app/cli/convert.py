@@ -1,4 +1,4 @@
-"""`bidspan convert`: a scenario in another form."""
+"""`bidspan convert`, for a scenario in another form, and `bidspan template`."""
 
 from __future__ import annotations
 
@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from bidspan.cli.options import Bandwidth, Encoding, Force, Format, Nodes, Skip, Source
+from bidspan.cli.options import Assume, Bandwidth, Encoding, Force, Format, Nodes, Skip, Source
 
 if TYPE_CHECKING:
     from bidspan.scenarios.model import Scenario
@@ -17,19 +17,33 @@ Lossy = Annotated[bool, typer.Option("--lossy", help="Write a table even though 
 
 def convert(
     source: Source,
-    out: Annotated[Path, typer.Argument(metavar="OUT", help="The file to write: .json, .csv or .dot.")],
+    out: Annotated[
+        Path, typer.Argument(metavar="OUT", help="The file to write: .json, .xlsx, .csv or .dot.")
+    ],
     format: Format = None,
     nodes: Nodes = None,
     bandwidth: Bandwidth = None,
     encoding: Encoding = None,
     skip: Skip = None,
+    assume: Assume = None,
     lossy: Lossy = False,
     force: Force = False,
 ) -> None:
-    """Write a scenario as JSON, CSV or DOT, chosen by the suffix of OUT."""
+    """Write a scenario as JSON, a workbook, CSV or DOT, chosen by the suffix of OUT."""
     from bidspan.scenarios.reading import read
 
-    save(read(source, format, nodes, bandwidth, encoding, skip), out, lossy, force)
+    save(read(source, format, nodes, bandwidth, encoding, skip, assume), out, lossy, force)
+
+
+def template(
+    out: Annotated[Path, typer.Argument(metavar="OUT", help="The workbook to write, such as plant.xlsx.")],
+    force: Force = False,
+) -> None:
+    """Write a small filled workbook, to replace with your own orders and machines."""
+    from bidspan.scenarios.writing import write_template
+
+    write_template(out, force=force)
+    typer.echo(f"Wrote {out}. Plan it with: bidspan solve {out} --out plan")
 
 
 def save(scenario: Scenario, out: Path, lossy: bool, force: bool) -> None:

@@ -65,6 +65,7 @@ def learn(
     bandwidth: options.Bandwidth = None,
     encoding: options.Encoding = None,
     skip: options.Skip = None,
+    assume: options.Assume = None,
     as_json: options.Json = False,
     out: options.Out = None,
     force: options.Force = False,
@@ -72,7 +73,7 @@ def learn(
     """Let the nodes learn a schedule, each as a Ray actor."""
     keywords = options.passed_on(locals(), "source", *options.READING, "out")
     keywords |= {"faults": faults or (), "settings": dict(map(_setting, settings or ()))}
-    scenario = bidspan.read(source, format, nodes, bandwidth, encoding, skip)
+    scenario = bidspan.read(source, format, nodes, bandwidth, encoding, skip, assume)
     files = check_out(out, force, [scenario.file, fault_file, rules], [trace, save_rules])
     result = run_live("Learning", partial(bidspan.learn, scenario, **keywords), files)
     on_ray = runtime != "local" and scheme != "xcs"

@@ -6,7 +6,7 @@ import typer
 
 from bidspan.cli import compare, report, study
 from bidspan.cli.check import check
-from bidspan.cli.convert import convert
+from bidspan.cli.convert import convert, template
 from bidspan.cli.generate import generate
 from bidspan.cli.learn import learn
 from bidspan.cli.listing import list_builtins
@@ -32,6 +32,7 @@ app.add_typer(study.study, name="study")
 app.add_typer(rules, name="rules")
 app.add_typer(reproduce, name="reproduce")
 app.command()(convert)
+app.command()(template)
 app.command()(generate)
 app.command("list")(list_builtins)
 

@@ -13,6 +13,9 @@ Nodes = Annotated[
 ]
 Encoding = Annotated[str | None, Option(help="The text's encoding, such as cp1250, if names come out wrong.")]
 Skip = Annotated[str | None, Option(metavar="TITLES", help="Columns or sheets of a table to leave out.")]
+Assume = Annotated[
+    str | None, Option(metavar="ANSWERS", help="Answers to a table's questions, such as per-piece,day-first.")
+]
 Bandwidth = Annotated[float | None, Option(help="For files with no platform: the speed of every link.")]
 Seed = Annotated[int, Option(min=0, help="The seed of all random choices.")]
 TimeLimit = Annotated[float | None, Option(min=0, help="Seconds to run, start-up not counted.")]
@@ -27,7 +30,7 @@ Force = Annotated[
     bool, Option("--force", help="Replace even the input, or files that Bidspan did not write.")
 ]
 
-READING = ("format", "nodes", "bandwidth", "encoding", "skip")
+READING = ("format", "nodes", "bandwidth", "encoding", "skip", "assume")
 
 
 def passed_on(arguments: dict[str, Any], *own: str) -> dict[str, Any]:

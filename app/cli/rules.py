@@ -7,7 +7,7 @@ import typer
 from typer import Argument, Option
 
 from bidspan.cli.display import live_progress
-from bidspan.cli.options import Bandwidth, Encoding, Force, Format, Nodes, Seed, Skip
+from bidspan.cli.options import Assume, Bandwidth, Encoding, Force, Format, Nodes, Seed, Skip
 from bidspan.scenarios.errors import InputError
 
 rules = typer.Typer(help="Train XCS rules on many graphs, or read saved rules.", no_args_is_help=True)
@@ -32,16 +32,17 @@ def train(
     bandwidth: Bandwidth = None,
     encoding: Encoding = None,
     skip: Skip = None,
+    assume: Assume = None,
 ) -> None:
     """Train one population on many graphs, for `learn --scheme xcs --rules FILE --set frozen=true`."""
     from bidspan.scenarios.reading import read
     from bidspan.xcs.rules import EPISODES, load_rules, rules_output, train_rules, write_rules
 
-    if not scenarios and (file_format or nodes or encoding or skip or bandwidth is not None):
+    if not scenarios and (file_format or nodes or encoding or skip or assume or bandwidth is not None):
         raise InputError("--format, --nodes and the other reading options are for scenarios that you name")
     rules_output(out).check(force, scenarios or ())
     graphs = (
-        [read(source, file_format, nodes, bandwidth, encoding, skip) for source in scenarios]
+        [read(source, file_format, nodes, bandwidth, encoding, skip, assume) for source in scenarios]
         if scenarios
         else None
     )

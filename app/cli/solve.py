@@ -42,6 +42,7 @@ def solve(
     bandwidth: options.Bandwidth = None,
     encoding: options.Encoding = None,
     skip: options.Skip = None,
+    assume: options.Assume = None,
     seed: options.Seed = 0,
     as_json: options.Json = False,
     out: options.Out = None,
@@ -50,7 +51,7 @@ def solve(
     """Find the best schedule within a time limit."""
     keywords = options.passed_on(locals(), "source", *options.READING, "out", "force")
     keywords |= {"without": without or (), "back": back or ()}
-    scenario = bidspan.read(source, format, nodes, bandwidth, encoding, skip)
+    scenario = bidspan.read(source, format, nodes, bandwidth, encoding, skip, assume)
     files = check_out(out, force, [scenario.file])
     result = run_live("Solving", partial(bidspan.solve, scenario, **keywords), files)
     spent = checkpoint is not None and result.stopped in ("time", "done")

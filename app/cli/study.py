@@ -79,6 +79,7 @@ def faults(
     bandwidth: options.Bandwidth = None,
     encoding: options.Encoding = None,
     skip: options.Skip = None,
+    assume: options.Assume = None,
     address: Address = None,
     parallel: Parallel = None,
     as_json: Json = False,
@@ -88,10 +89,10 @@ def faults(
     """Measure what faults cost each scheme, and test Weiss's claims: robust, flexible, faster."""
     keywords = options.passed_on(locals(), "source", *options.READING)
     keywords |= {"schemes": items([schemes]), "kinds": items([kinds]), "rates": _numbers(rates, float)}
-    if source is None and (format or nodes or bandwidth or encoding or skip):
+    if source is None and (format or nodes or bandwidth or encoding or skip or assume):
         raise InputError("--format, --nodes and the other reading options apply to a scenario; name one")
     with live_progress("Studying faults") as progress:
-        scenario = bidspan.read(source, format, nodes, bandwidth, encoding, skip) if source else None
+        scenario = bidspan.read(source, format, nodes, bandwidth, encoding, skip, assume) if source else None
         found = bidspan.study_faults(scenario, **keywords, progress=progress)
     deliver_study(found, as_json, out)
 

@@ -89,6 +89,7 @@ def compare(
     bandwidth: float | None = None,
     encoding: str | None = None,
     skip: str | None = None,
+    assume: str | None = None,
     runtime: str = "local",
     address: str | None = None,
     parallel: int | None = None,
@@ -122,7 +123,8 @@ def compare(
         sources,
         best_known,
         families,
-        {"format": format, "nodes": nodes, "bandwidth": bandwidth, "encoding": encoding, "skip": skip},
+        {"format": format, "nodes": nodes, "bandwidth": bandwidth, "encoding": encoding, "skip": skip}
+        | ({"assume": assume} if assume else {}),
     )
     tasks = [
         _task(case, method, seed)

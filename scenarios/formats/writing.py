@@ -7,6 +7,7 @@ from bidspan.scenarios.data import ScenarioData
 from bidspan.scenarios.errors import InputError
 from bidspan.scenarios.formats.dot import write_dot
 from bidspan.scenarios.formats.native import write_json
+from bidspan.scenarios.formats.tables.workbook_writing import write_workbook
 from bidspan.scenarios.formats.tables.writing import table_losses, write_table
 
 
@@ -17,6 +18,7 @@ class Writer(NamedTuple):
 
 _WRITERS = {
     ".json": Writer(write_json),
+    ".xlsx": Writer(write_workbook),
     ".csv": Writer(write_table, table_losses),
     ".dot": Writer(write_dot),
     ".gv": Writer(write_dot),
@@ -25,5 +27,5 @@ _WRITERS = {
 
 def writer_for(suffix: str) -> Writer:
     if suffix.lower() not in _WRITERS:
-        raise InputError(f"cannot write a scenario as {suffix!r}: end the name in .json, .csv or .dot")
+        raise InputError(f"cannot write a scenario as {suffix!r}: end the name in .json, .xlsx, .csv or .dot")
     return _WRITERS[suffix.lower()]

@@ -29,7 +29,8 @@ for line in sys.argv[1:]:
 SOLVE = "solve jobs.csv --iterations 20 --workers 2 --runtime local --out plan --checkpoint saved"
 COMMANDS = [
     "--help",
-    "list",
+    "template plant.xlsx",
+    "convert plant.xlsx plant.json",
     "generate shop --jobs 20 --out shop.json",
     "convert shop.json jobs.csv",
     "convert shop.json jobs.csv",

@@ -1,1 +1,1 @@
-"""Tables: `sheets` gives the cells, `titles` and `header` their meanings, and `jobs` the scenario."""
+"""Tables: `sheets` gives the cells, `workbook` and `titles` their meanings, and `jobs` the scenario."""

@@ -1,15 +1,15 @@
 """Numbers as people type them into tables: 1.5 or 1,5; 1,234.5 or 1.234,5."""
 
 import re
+from collections.abc import Callable
 from decimal import Decimal
 from math import inf, isnan, nan
+from typing import NamedTuple
 
 import msgspec
 import numpy as np
 
 from bidspan.scenarios.arrays import Floats
-from bidspan.scenarios.errors import InputError
-from bidspan.scenarios.formats.parsed import Place
 
 BLANKS = ("", "-", "\N{EN DASH}", "\N{EM DASH}")
 
@@ -18,6 +18,21 @@ BETWEEN = "\0"
 
 _TWO_READINGS = re.compile(r"(?<![\d.,])[1-9]\d{0,2}[.,]\d{3}(?![\d.,eE])")
 _OTHER_GROUPING = " '\N{RIGHT SINGLE QUOTATION MARK}\N{NO-BREAK SPACE}\N{NARROW NO-BREAK SPACE}"
+
+
+Report = Callable[[int, str], None]
+"""Notes what is wrong with a cell, given by its number and a clause such as "is negative"."""
+
+
+class Marks(NamedTuple):
+    """The decimal mark that is usual in this kind of file, and those that its other numbers show."""
+
+    usual: str
+    proven: tuple[str, ...] = ()
+
+    def seeing(self, text: str) -> "Marks":
+        found = (mark for mark in ".," if mark in self.proven or (mark in text and _is_decimal(text, mark)))
+        return Marks(self.usual, tuple(found))
 
 
 class TypedNumber(str):
@@ -38,22 +53,19 @@ def plain_amount(cell: str) -> float | None:
     return number if abs(number) < inf else None
 
 
-def read_amounts(text: str, usual_mark: str, place: Place, advice: Place) -> Floats:
-    """The numbers in joined cells, NaN for blanks. Raises InputError for any other, or negative, cell.
+def read_amounts(text: str, marks: Marks, report: Report) -> Floats:
+    """The numbers in joined cells, NaN for blanks. Any other, or negative, cell is reported and counts as 0.
 
     A cell such as 1,234 has two readings. The other cells decide; failing that, it is taken as a decimal only
-    if its mark is the `usual_mark` for this kind of file.
+    if its mark is the usual one for this kind of file.
     """
-    plain = _with_decimal_points(text, usual_mark, place)
+    plain = _with_decimal_points(text, marks, report)
     amounts = _all_at_once(plain)
     if amounts is None:
         amounts = np.array([_amount(cell.strip()) for cell in plain.split(BETWEEN)])
-    if (unusable := np.isinf(amounts) | (amounts < 0)).any():
-        first = int(unusable.argmax())
-        cause = "negative" if -inf < amounts[first] < 0 else "not a number"
-        cell = text.split(BETWEEN)[first].strip()[:40]
-        hint = "" if cell.startswith(("#", "-")) else advice(first)  # Errors and signs belong to numbers.
-        raise InputError(f"{place(first)} is {cell!r}, which is {cause}{hint}")
+    for cell in np.flatnonzero(np.isinf(amounts) | (amounts < 0))[:100].tolist():
+        report(cell, "is negative" if -inf < amounts[cell] < 0 else "is not a number")
+        amounts[cell] = 0
     return amounts
 
 
@@ -80,21 +92,17 @@ def _amount(cell: str) -> float:
         return inf
 
 
-def _with_decimal_points(text: str, usual_mark: str, place: Place) -> str:
+def _with_decimal_points(text: str, marks: Marks, report: Report) -> str:
     for mark in _OTHER_GROUPING:
         text = _without_grouping(text, mark)
-    present = [mark for mark in ".," if mark in text]
-    if not present or present == [usual_mark] == ["."]:
+    present = [mark for mark in ".," if mark in marks.proven or mark in text]
+    if not present or present == [marks.usual] == ["."]:
         return text
-    proven = [mark for mark in present if _is_decimal(text, mark)]
-    if len(proven) == 1:
-        text = _without_grouping(text, "," if proven == ["."] else ".")
-    elif present != [usual_mark] and (match := _TWO_READINGS.search(text)):
-        whole = re.sub("[.,]", "", match[0])
-        raise InputError(
-            f"{place(text.count(BETWEEN, 0, match.start()))} is {match[0]!r}, which may be a decimal or "
-            f"thousands: write {match[0]}0 or {whole}"
-        )
+    if len(proven := marks.seeing(text).proven) == 1:
+        text = _without_grouping(text, "," if proven == (".",) else ".")
+    elif present != [marks.usual] and (match := _TWO_READINGS.search(text)):
+        cause = f"may be a decimal or thousands: write {match[0]}0 or {re.sub('[.,]', '', match[0])}"
+        report(text.count(BETWEEN, 0, match.start()), cause)
     return text.replace(",", ".")
 
 

@@ -1,132 +1,121 @@
 """The rows below a header, gathered by column, without those that are no jobs."""
 
 import re
-from collections.abc import Iterator
-from dataclasses import dataclass
-from itertools import compress
+from dataclasses import dataclass, field, replace
+from functools import cache
 from operator import itemgetter
 
 import numpy as np
 
-from bidspan.scenarios.arrays import Floats
+from bidspan.scenarios.arrays import Floats, Integers
 from bidspan.scenarios.errors import InputError
-from bidspan.scenarios.formats.cells import unguard
-from bidspan.scenarios.formats.tables.amounts import BETWEEN, BLANKS, read_amounts, without_mark
+from bidspan.scenarios.formats.tables.amounts import BETWEEN, BLANKS, Marks, without_mark
+from bidspan.scenarios.formats.tables.dates import is_date
 from bidspan.scenarios.formats.tables.header import Header
 from bidspan.scenarios.formats.tables.sheets import Sheet
-from bidspan.scenarios.formats.tables.titles import Role, is_measure, words
+from bidspan.scenarios.formats.tables.table import Table, cleaned, filled_rows
+from bidspan.scenarios.formats.tables.timing import Timing
+from bidspan.scenarios.formats.tables.titles import UNITS, Role, is_measure, words
 from bidspan.scenarios.formats.tables.wording import flag
 from bidspan.scenarios.limits import MAX_JOBS, MAX_SHEET_CELLS
 
 TOTAL = re.compile(r"\b(?:(?:sub|grand)?totals?|sum|summe|gesamt)\b", re.IGNORECASE)
+_NUMERIC = (Role.RELEASE, Role.DUE, Role.QUANTITY, Role.SETUP, Role.WEIGHT, Role.LAG, Role.WAIT_AFTER)
 
 
 @dataclass
-class Body:
-    """For each job its row in the file, from 1, its cells of text by column, and its numbers."""
+class Body(Table):
+    """The table of jobs. Its columns of times are numbers, and the others text."""
 
-    header: Header
-    row: list[int]
-    text: dict[int, list[str]]
     times: Floats
-    release: Floats | None
-    skipped: list[str]
-    """The rows that were left out, in words."""
+    used: set[int] = field(default_factory=set)
+    """The columns that have been read; the others are reported as skipped."""
+    unfolded: tuple[int, list[int]] | None = None
+    """Where a row has become several steps: the column that numbers them, and that of their orders."""
 
     @property
     def jobs(self) -> list[str]:
         return self.text[self.header.names()[0]]
 
-    def filled(self, *roles: Role) -> list[int]:
-        """The columns of text with these roles that hold anything."""
-        columns = [column for column in self.header.columns(*roles) if column in self.text]
-        return [column for column in columns if not set(self.text[column]).issubset(BLANKS)]
+    def take(self, *roles: Role) -> int | None:
+        """The one filled column with these roles, if any. It counts as used."""
+        columns = self.filled(*roles)
+        if len(titles := [self.header.titles[column] for column in columns]) > 1:
+            raise InputError(
+                f"columns {titles[0]!r} and {titles[1]!r} say the same thing: "
+                f"for the first, add {flag('skip', titles[1:])}"
+            )
+        self.used.update(columns)
+        return columns[0] if columns else None
+
+    def select(self, rows: Integers) -> "Body":
+        chosen = rows.tolist()
+        text = {column: [cells[row] for row in chosen] for column, cells in self.text.items()}
+        return replace(self, row=[self.row[row] for row in chosen], text=text, times=self.times[rows])
 
 
-def read_body(sheet: Sheet, header: Header, times: list[int]) -> Body:
-    """The columns `times` and the release times are read as numbers, and the others kept as text."""
-    amounts = times + header.columns(Role.RELEASE)
-    kept = sorted(header.meanings.keys() - {*amounts, *header.columns(Role.SKIPPED)})
+def read_body(sheet: Sheet, header: Header, times: list[int], timing: Timing) -> Body:
+    kept = sorted(header.meanings.keys() - {*times, *header.columns(Role.SKIPPED)})
     most = min(MAX_JOBS, MAX_SHEET_CELLS // len(header.meanings))
-    amounts_in = itemgetter(*amounts) if len(amounts) > 1 else itemgetter(slice(amounts[0], amounts[0] + 1))
-    numbers, cells, joined, skipped = list[int](), list[str](), list[str](), list[str]()
-    for number, row in filled_rows(sheet, header, skipped):
+    first = times[0] if times else 0
+    times_in = itemgetter(*times) if len(times) > 1 else itemgetter(slice(first, first + len(times)))
+    numbers, cells, joined = list[int](), list[str](), list[str]()
+    for number, row in filled_rows(sheet, header, timing.notes.skipped):
         numbers.append(number)
         cells += [row[column] for column in kept]
-        joined.append(BETWEEN.join(map(without_mark, amounts_in(row)) if sheet.name else amounts_in(row)))
+        joined.append(BETWEEN.join(map(without_mark, times_in(row)) if sheet.name else times_in(row)))
         if len(numbers) > most:
             raise InputError(f"too many jobs: a table of this width may have {most:,}")
-    text = {c: [unguard(cell.strip()) for cell in cells[i :: len(kept)]] for i, c in enumerate(kept)}
-    values = _amounts(
-        BETWEEN.join(joined), numbers, text[header.names()[0]], header, amounts, sheet.usual_mark
-    )
-    release = np.nan_to_num(values[:, -1]) if len(amounts) > len(times) else None
-    body = Body(header, numbers, text, values[:, : len(times)], release, skipped)
-    _drop_totals(body)
-    return body
-
-
-def filled_rows(sheet: Sheet, header: Header, skipped: list[str]) -> Iterator[tuple[int, list[str]]]:
-    """Each row that holds anything, as wide as the header, with its number. Adds to `skipped`."""
-    titles, first = sheet.top[header.row], min(header.meanings)
-    above = [str(number) for number, row in enumerate(sheet.top[: header.row], 1) if "".join(row).strip()]
-    if above:
-        skipped.append(f"row{'s' * (len(above) > 1)} {', '.join(above)} (above the header)")
-    # A column with no title on the left is an index, such as pandas writes.
-    untitled = [column for column in range(first, len(titles)) if column not in header.meanings]
-    repeats, indexed = 0, False
-    for number, row in enumerate(sheet.below(header.row), header.row + 2):
-        if len(row) != len(titles) or untitled:
-            row = _fitted(row, number, len(titles), untitled)
-        if row == titles:  # As at the top of each printed page.
-            repeats += 1
-        elif row[first].strip() or "".join(row).strip():
-            indexed = indexed or (first > 0 and any(row[:first]))
-            yield number, row
-    skipped += ["the header where it is repeated"] * (repeats > 0)
-    skipped += ["the untitled cells on the left"] * indexed
-
-
-def _fitted(row: list[str], number: int, width: int, untitled: list[int]) -> list[str]:
-    if "".join(row[width:]).strip():
-        raise InputError(
-            f"row {number} has more cells than the header; quote any cell with the separator in it"
-        )
-    row = row[:width] + [""] * (width - len(row))
-    for column in untitled:
-        if row[column].strip():
-            raise InputError(f"row {number}: column {column + 1} has no title")
-    return row
-
-
-def _amounts(
-    text: str, rows: list[int], jobs: list[str], header: Header, columns: list[int], usual_mark: str
-) -> Floats:
-    if not rows:
-        return np.zeros((0, len(columns)))
-    if text.count(BETWEEN) >= len(rows) * len(columns) or BETWEEN in "".join(jobs):
+    text = {column: cleaned(cells[i :: len(kept)]) for i, column in enumerate(kept)}
+    for column in header.columns(Role.RELEASE, Role.DUE):
+        text[column] = ["" if cell == "NA" else cell for cell in text[column]]  # As MS Project has it.
+    blank = np.full((len(numbers), len(times) or 1), np.nan)
+    body = Body(sheet.name, header, numbers, text, Marks(sheet.usual_mark), timing.notes, blank, {*times})
+    if BETWEEN in "".join(cells) or any(row.count(BETWEEN) >= (len(times) or 1) for row in joined):
         raise InputError("the table holds a NUL character, so it is damaged or needs --encoding")
+    if numbers and times:
+        _read_times(body, _with_units(body, joined), times, timing)
+    return _without_totals(body)
 
-    def place(cell: int) -> str:
-        job, column = cell // len(columns), columns[cell % len(columns)]
+
+def _with_units(body: Body, joined: list[str]) -> str:
+    """The cells of times, each with the unit that a column of units gives its row."""
+    for column in body.filled(Role.UNIT):
+        if all(unit in BLANKS or unit.casefold() in UNITS for unit in set(body.text[column])):
+            body.used.add(column)
+            units = body.names(column)
+            joined = [
+                re.sub(r"(?<=\d)\s*(?=\0|$)", unit or "", row)
+                for row, unit in zip(joined, units, strict=True)
+            ]
+    return BETWEEN.join(joined)
+
+
+def _read_times(body: Body, text: str, columns: list[int], timing: Timing) -> None:
+    header, cells = body.header, cache(lambda: text.split(BETWEEN))
+    others = {cell for column in body.filled(*_NUMERIC) for cell in body.joined(column).split(BETWEEN)}
+    marks = body.marks.seeing(BETWEEN.join(cell for cell in others if not is_date(cell)))
+    body.marks = marks.seeing(text)
+
+    def report(cell: int, cause: str) -> None:
+        row, column, typed = cell // len(columns), columns[cell % len(columns)], cells()[cell].strip()[:40]
         role = header.meanings[column].role
-        what = "release time" if role is Role.RELEASE else "time"
-        where = f" on node {header.node_name(column)!r}" if role in (Role.NODE, Role.UNKNOWN) else ""
-        return f"row {rows[job]}: the {what} of job {jobs[job]!r}{where}"
+        node = f" on node {header.node_name(column)!r}" if role in (Role.NODE, Role.UNKNOWN) else ""
+        # Errors and signs belong to numbers.
+        if role is Role.UNKNOWN and cause == "is not a number" and not typed.startswith(("#", "-")):
+            cause += f"; if the column is no node, add {flag('skip', [header.titles[column]])}"
+        job = "" if header.columns(Role.ORDER) else f" of job {body.jobs[row]!r}"
+        body.wrong(row, None if node else column, f"the time{job}{node} is {typed!r}, which {cause}")
 
-    def advice(cell: int) -> str:
-        column = columns[cell % len(columns)]
-        guessed = header.meanings[column].role is Role.UNKNOWN
-        return f"; if the column is no node, add {flag('skip', [header.titles[column]])}" if guessed else ""
-
-    return read_amounts(text, usual_mark, place, advice).reshape(len(rows), len(columns))
+    titles = [header.titles[column] for column in columns]
+    body.times = timing.work(text, titles, marks, report).reshape(body.times.shape)
 
 
-def _drop_totals(body: Body) -> None:
+def _without_totals(body: Body) -> Body:
     """A job may be called "total" too, but then it has dependencies, or its times are not the sums."""
     jobs, links = body.jobs, [body.text[column] for column in body.header.columns(Role.AFTER, Role.BEFORE)]
     if all(jobs) and not TOTAL.search(BETWEEN.join(jobs)):
-        return
+        return body
     named = {name.strip() for cells in links for cell in cells for name in re.split("[,;|\n]", cell)} - {""}
     suspects = [
         job
@@ -144,18 +133,16 @@ def _drop_totals(body: Body) -> None:
         sums += [running[job] + cleared - closed] * (job > 1 and job > begin)  # A subtotal.
         if any(np.all(np.isnan(body.times[job]) | np.isclose(total, body.times[job])) for total in sums):
             keep[job], closed, begin = False, running[job] + cleared, job + 1
-            body.skipped.append(f"row {body.row[job]} (totals)")
+            body.notes.skipped.append(f"row {body.row[job]} (totals)")
         else:
             cleared += np.nan_to_num(body.times[job])
     unexplained = len(jobs) > 2 and keep[-1] and not any(cells[-1] for cells in links)
     if unexplained and len(jobs) - 1 in suspects and _only_says_total(jobs[-1]):
         raise InputError(
-            f"row {body.row[-1]}: is {jobs[-1]!r} a job? Its times are not the sums of the others. "
+            f"{body.place(-1)}: is {jobs[-1]!r} a job? Its times are not the sums of the others. "
             "If it is, put - in its `after` cell, and if not delete the row"
         )
-    body.row = list(compress(body.row, keep))
-    body.text = {column: list(compress(cells, keep)) for column, cells in body.text.items()}
-    body.times, body.release = body.times[keep], None if body.release is None else body.release[keep]
+    return body.select(np.flatnonzero(keep))
 
 
 def _only_says_total(name: str) -> bool:

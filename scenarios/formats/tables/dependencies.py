@@ -2,34 +2,43 @@
 
 import csv
 import io
+import re
 from collections.abc import Container
-from itertools import chain
+from itertools import chain, product, repeat
+from typing import NamedTuple
 from unicodedata import normalize
 
 import numpy as np
 
-from bidspan.scenarios.arrays import Indices, rows
+from bidspan.scenarios.arrays import Floats, Integers
+from bidspan.scenarios.arrays import rows as owners
 from bidspan.scenarios.errors import InputError
-from bidspan.scenarios.formats.cells import unguard
 from bidspan.scenarios.formats.numbers import strided
-from bidspan.scenarios.formats.parsed import Names, Place
-from bidspan.scenarios.formats.tables.amounts import BLANKS
-from bidspan.scenarios.formats.tables.body import Body, filled_rows
+from bidspan.scenarios.formats.tables import routings
+from bidspan.scenarios.formats.tables.amounts import BETWEEN, BLANKS
+from bidspan.scenarios.formats.tables.body import Body
 from bidspan.scenarios.formats.tables.header import Header, header_at, header_row
+from bidspan.scenarios.formats.tables.routings import Rows
 from bidspan.scenarios.formats.tables.sheets import Sheet
+from bidspan.scenarios.formats.tables.table import Table
+from bidspan.scenarios.formats.tables.timing import Timing
 from bidspan.scenarios.formats.tables.titles import Meaning, Role, words
-from bidspan.scenarios.formats.tables.wording import flag
-
-Pairs = tuple[Indices, Indices]
-"""The earlier and the later job of each dependency, by their places in the body."""
+from bidspan.scenarios.formats.tables.wording import counted, flag
 
 _ENDS = ({"from", "to"}, {"source", "target"}, {"parent", "child"}, {"before", "after"})
 _EARLIER = {"from", "source", "parent", "before"}
+_NONE = {*BLANKS, "na", "n/a", "none", "nil", "0"}
+_TYPED = re.compile(r"(.+?)\s*-?(FS|SS|FF|SF)\s*(?:([-+=>])\s*(.+))?|(.+?)\s*(\+)\s*(\d.*)", re.I)
+_KINDS = {"SS": "start-to-start", "FF": "finish-to-finish", "SF": "start-to-finish"}
 
 
-def column_pairs(body: Body, column: int) -> Pairs:
-    listed, owner = _resolve(body, body.text[column], lambda job: f"row {body.row[job]}")
-    return (listed, owner) if body.header.meanings[column].role is Role.AFTER else (owner, listed)
+class Links(NamedTuple):
+    """The earlier and the later job of each dependency, by their rows in the body."""
+
+    source: Integers
+    target: Integers
+    lag: Floats
+    data: Floats
 
 
 def pairs_header(sheet: Sheet) -> Header | None:
@@ -45,7 +54,7 @@ def pairs_header(sheet: Sheet) -> Header | None:
             for column, word in ends.items():
                 if word in pair:
                     header.meanings[column] = Meaning(Role.AFTER if word in _EARLIER else Role.BEFORE)
-        elif header.columns(Role.TIME, Role.UNKNOWN, Role.NODE):
+        elif header.columns(Role.TIME, Role.UNKNOWN, Role.NODE, Role.COMMAND):
             continue
         roles = [role for role in (Role.AFTER, Role.BEFORE) if header.columns(role)]
         if len(roles) == 1 and header.columns(Role.NAME):
@@ -56,53 +65,142 @@ def pairs_header(sheet: Sheet) -> Header | None:
     return None
 
 
-def sheet_pairs(body: Body, sheet: Sheet, header: Header, skipped: list[str]) -> Pairs:
-    found = list(filled_rows(sheet, header, skipped))
-    for column in header.columns(Role.UNSUPPORTED, Role.UNKNOWN, Role.TIME, Role.LABEL):
-        if any(row[column].strip() not in (*BLANKS, "0", "FS") for _, row in found):
-            raise InputError(
-                f"column {header.titles[column]!r} may change the dependencies, which is not supported. "
-                f"To plan without it, add {flag('skip', [header.titles[column]])}"
-            )
-    (earlier, row), (later, later_row) = (
-        _resolve(
-            body,
-            [unguard(cells[column].strip()) for _, cells in found],
-            lambda i: f"row {found[i][0]}",
-            "job",
+def read_links(body: Body, rows: Rows, sheets: list[Table], timing: Timing) -> Links:
+    """Those of the columns, of the sheets, and between a routing's steps."""
+    parts = [Links(np.zeros(0, np.int64), np.zeros(0, np.int64), np.zeros(0), np.zeros(0))]
+    for column in body.filled(Role.AFTER, Role.BEFORE):
+        body.used.add(column)
+        listed, owner, lag = _resolve(body, rows, body, column, timing)
+        ends = (listed, owner) if body.header.meanings[column].role is Role.AFTER else (owner, listed)
+        parts.append(Links(*ends, lag, np.zeros(len(lag))))
+    parts += [_sheet_links(body, rows, table, timing) for table in sheets]
+    links = _joined(parts)
+    if not rows.chained:
+        return links
+    source, target = routings.chain(rows, links.source, links.target)
+    steps = Links(source, target, np.zeros(len(source)), np.zeros(len(source)))
+    return _joined([links, steps])
+
+
+def _joined(parts: list[Links]) -> Links:
+    return Links._make(map(np.concatenate, zip(*parts, strict=True)))
+
+
+def through_summaries(links: Links, below: dict[int, list[int]]) -> Links:
+    """A link with a summary row holds for each task below it."""
+    spread = [
+        (*ends, link)
+        for link, (source, target) in enumerate(
+            zip(links.source.tolist(), links.target.tolist(), strict=True)
         )
-        for column in (*header.columns(Role.AFTER), *header.columns(Role.BEFORE))
+        for ends in product(below.get(source, [source]), below.get(target, [target]))
+    ]
+    source, target, link = np.array(spread, np.int64).reshape(-1, 3).T
+    return Links(source, target, links.lag[link], links.data[link])
+
+
+def _sheet_links(body: Body, rows: Rows, table: Table, timing: Timing) -> Links:
+    header, lags, data = table.header, np.zeros(len(table.row)), np.zeros(len(table.row))
+    used = [*header.columns(Role.AFTER), *header.columns(Role.BEFORE)]
+    for column in sorted(header.meanings.keys() - set(used)):
+        title, role = header.titles[column], header.meanings[column].role
+        if role in (Role.LAG, Role.WAIT, Role.WAIT_AFTER):
+            lags += np.nan_to_num(timing.durations(table, column, elapsed=True))
+        elif words(title) == ["data"]:
+            data = np.nan_to_num(table.numbers(column))
+        elif role in (Role.SKIPPED, Role.NAME, Role.ROW_NUMBER) or {*table.text[column]} <= {
+            *BLANKS,
+            "0",
+            "FS",
+        }:
+            table.notes.skipped.append(f"{counted('column', [title])} of sheet {table.sheet!r}")
+        else:
+            odd = next(row for row, cell in enumerate(table.text[column]) if cell not in (*BLANKS, "0", "FS"))
+            cell = table.text[column][odd]
+            table.wrong(
+                odd,
+                column,
+                f"{_KINDS.get(cell, cell)[:40]!r} may change the dependencies, which is not supported. "
+                f"To plan without it, add {flag('skip', [title])}",
+            )
+    (earlier, row, lag), (later, later_row, later_lag) = (
+        _resolve(body, rows, table, c, timing) for c in used
     )
     # Either cell may list several jobs. Each of the earlier is paired with each of the later.
-    first, count = np.searchsorted(later_row, row), np.bincount(later_row, minlength=len(found))[row]
-    return np.repeat(earlier, count), later[strided(first, count, 1)]
+    first, count = np.searchsorted(later_row, row), np.bincount(later_row, minlength=len(table.row))[row]
+    partner, row = strided(first, count, 1), np.repeat(row, count)
+    lag = np.repeat(lag, count) + later_lag[partner] + lags[row]
+    return Links(np.repeat(earlier, count), later[partner], lag, data[row])
 
 
-def _resolve(body: Body, cells: list[str], place: Place, role: str = "predecessor") -> Pairs:
-    """The jobs that the cells list, by name or else by an ID beside it, and the cell that lists each."""
-    errors = []
-    for column in body.header.names():
-        if len(set(body.text[column])) == len(body.row):
-            try:
-                return _listed(cells, Names(body.text[column], "job"), place, role)
-            except InputError as error:
-                known = set(body.text[column])
-                errors.append((sum(cell in known for cell in cells), error))
-    raise max(errors, key=lambda found: found[0])[1]
+def _resolve(
+    body: Body, rows: Rows, table: Table, column: int, timing: Timing
+) -> tuple[Integers, Integers, Floats]:
+    """The jobs that the cells list, by name or else by an ID beside it; the cell that lists each; its lag."""
+    earlier = table.header.meanings[column].role is Role.AFTER
+    # An order stands for its last step, or for its first.
+    ends = {name: steps[-1 if earlier else 0] for name, steps in rows.routes.items()}
+    ids = [body.text[c] for c in body.header.names() if body.text[c] != rows.names]
+    attempts = []
+    for names in [rows.names, *(cells for cells in ids if len(set(cells)) == len(cells))]:
+        known = ends | dict(zip(names, range(len(names)), strict=True))
+        attempts.append((*_listed(table.text[column], known, rows if table is body else None), known))
+        if attempts[-1][0].min(initial=0) >= 0:
+            break
+    found, owner, wanted, typed, known = min(attempts, key=lambda attempt: (attempt[0] < 0).sum())
+    for entry in np.flatnonzero(found < 0).tolist():
+        kind = "predecessor" if earlier and table is body else "job"
+        table.unknown(owner[entry], column, kind, wanted[entry], known)
+    if table is not body and len(found) and found.max() < 0:
+        table.notes.add(
+            f"if sheet {table.sheet!r} holds no dependencies, add {flag('skip', [str(table.sheet)])}"
+        )
+    lag, texts = np.zeros(len(found)), {}
+    for entry, (kind, sign, amount) in typed.items():
+        if kind in _KINDS or sign == "-" or "-" in amount:
+            what = f"a {_KINDS[kind]} link" if kind in _KINDS else "a negative lag"
+            cause = f"{wanted[entry]!r} is {what}; only finish-to-start links with lags from 0 are planned"
+            table.wrong(owner[entry], column, cause)
+        elif amount:
+            texts[entry] = amount
+    if entries := list(texts):
+
+        def report(cell: int, cause: str) -> None:
+            table.wrong(owner[entries[cell]], column, f"the lag {texts[entries[cell]]!r} {cause}")
+
+        title = table.header.titles[column]
+        lag[entries] = timing.lengths(BETWEEN.join(texts.values()), title, table.marks, report, elapsed=True)
+    return found[found >= 0], owner[found >= 0], lag[found >= 0]
 
 
-def _listed(cells: list[str], jobs: Names, place: Place, role: str) -> Pairs:
+def _listed(
+    cells: list[str], known: dict[str, int], rows: Rows | None
+) -> tuple[Integers, Integers, list[str], dict[int, tuple[str, str, str]]]:
+    """For each entry its row or -1, its cell and its text; and the type, sign and lag of one like 2FS+3d."""
     wanted, ends = list[str](), [0]
     for cell in cells:
-        wanted += _split(cell, jobs.number) if cell else ()
+        wanted += _split(cell, known) if cell else ()
         ends.append(len(wanted))
-    owner = rows(np.array(ends))
-    if not all(map(str.isascii, wanted)):
-        composed = {normalize("NFC", name): name for name in jobs.names}  # An accent has two spellings.
-        wanted = [
-            name if name in jobs.number else composed.get(normalize("NFC", name), name) for name in wanted
-        ]
-    return jobs.numbers(wanted, lambda i: place(owner[i]), role), owner
+    owner = owners(np.array(ends)).astype(np.int64)
+    found = np.fromiter(map(known.get, wanted, repeat(-1)), np.int64, len(wanted))
+    route = rows.route_of if rows else []
+    steps = {step: row for row, step in enumerate(zip(route, rows.steps if rows else [], strict=True))}
+    doubtful = range(len(wanted)) if steps else np.flatnonzero(found < 0).tolist()
+    composed = {normalize("NFC", name): row for name, row in known.items()} if doubtful else {}
+
+    def row_of(name: str, entry: int) -> int:
+        """A step of the same order goes by its number alone. An accent has two spellings."""
+        own = steps.get((route[owner[entry]], name), -1) if steps else -1
+        return own if own >= 0 else known.get(name, composed.get(normalize("NFC", name), -1))
+
+    typed = {}
+    for entry in doubtful:
+        found[entry] = row_of(wanted[entry], entry)
+        if found[entry] < 0 and (link := _TYPED.fullmatch(wanted[entry][:300])):
+            found[entry] = row_of(link[1] or link[5], entry)
+            if found[entry] >= 0:
+                typed[entry] = ((link[2] or "").upper(), link[3] or "", link[4] or link[7] or "")
+    return found, owner, wanted, typed
 
 
 def _split(cell: str, known: Container[str]) -> list[str]:
@@ -111,7 +209,7 @@ def _split(cell: str, known: Container[str]) -> list[str]:
         names = list(chain.from_iterable(csv.reader(io.StringIO(cell, newline=""), skipinitialspace=True)))
     elif cell in known:
         return [cell]
-    elif cell in BLANKS:
+    elif cell.casefold() in _NONE:
         return []
     else:
         names = cell.replace(";", ",").replace("|", ",").replace("\n", ",").split(",")

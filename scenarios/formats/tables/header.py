@@ -11,7 +11,7 @@ from bidspan.scenarios.formats.tables.titles import NODE_MARK, Meaning, Role, me
 
 SEARCHED_ROWS = 100
 WEAKEST_RANK = 3
-"""That of a header known only by a column of times."""
+"""That of a header known only by a column of times, or of orders."""
 NO_HEADER = "no header row was found: a table begins with one such as job,after,N1,N2"
 
 
@@ -22,13 +22,17 @@ class Header:
     row: int
     titles: list[str]
     meanings: dict[int, Meaning]
+    first_name: int | None = None
+    """The column that names the jobs, where their titles would suggest another."""
 
     def columns(self, *roles: Role) -> list[int]:
         return [column for column, meaning in self.meanings.items() if meaning.role in roles]
 
     def names(self) -> list[int]:
         """The columns by which a job may be known. The first names it."""
-        named = sorted(self.columns(Role.NAME), key=lambda column: name_rank(self.titles[column]))
+        named = sorted(
+            self.columns(Role.NAME), key=lambda c: (c != self.first_name, name_rank(self.titles[c]))
+        )
         return named + self.columns(Role.ROW_NUMBER)
 
     def node_name(self, column: int) -> str:
@@ -54,7 +58,7 @@ def header_row(rows: Sequence[Sequence[str]]) -> tuple[int, int] | None:
         outer = cells if len(cells) < 200 else chain(islice(cells, 100), cells[-100:])
         roles = [meaning_of(cell).role for cell in outer]
         job, after = Role.NAME in roles, Role.AFTER in roles[1:]
-        if len(roles) > 1 and (job or after or Role.TIME in roles[1:]):
+        if len(roles) > 1 and (job or after or Role.TIME in roles[1:] or roles[0] is Role.ORDER):
             rank = 0 if job and Role.AFTER in roles else 1 if after else 2 if job else WEAKEST_RANK
             found.append((rank, -len(cells), number))
             widest = max(widest, len(cells))

@@ -1,96 +1,117 @@
-"""The layouts of a table: which columns give the times, and what they say of the nodes."""
+"""The layouts of a table: which columns give the times, and how a row of steps becomes several."""
 
 import re
-from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
 
-from bidspan.scenarios.arrays import Integers
-from bidspan.scenarios.data import Times
 from bidspan.scenarios.errors import InputError
-from bidspan.scenarios.formats.parsed import Names, ParsedScenario, times_from_matrix
-from bidspan.scenarios.formats.tables.amounts import BETWEEN, BLANKS
+from bidspan.scenarios.formats.tables.amounts import BLANKS
 from bidspan.scenarios.formats.tables.body import Body
 from bidspan.scenarios.formats.tables.header import Header
-from bidspan.scenarios.formats.tables.questions import require_one, require_one_spelling
-from bidspan.scenarios.formats.tables.sheets import UNCALCULATED
-from bidspan.scenarios.formats.tables.titles import Role
-from bidspan.scenarios.formats.tables.wording import counted, flag
+from bidspan.scenarios.formats.tables.notes import Notes
+from bidspan.scenarios.formats.tables.questions import require_one
+from bidspan.scenarios.formats.tables.titles import Meaning, Role, meaning_of, words
+from bidspan.scenarios.formats.tables.wording import counted, flag, listed
 
-_NOT_ONE_MACHINE = re.compile(rf"[,;|\n]|^(?:#[a-z].*[!?]|#?n/a|nan|any|none|tbd|\?+|{UNCALCULATED})$", re.I)
+_STEP = re.compile(r"\b(?:stage|step|op|operation)[\s_.-]*(?=\d)", re.I)
 
 
 class Layout(NamedTuple):
-    """`fill` gives the scenario its nodes and times, with the jobs in the order given.
-
-    It returns the columns that it used, and how, in words.
-    """
-
     times: list[int]
-    fill: Callable[[ParsedScenario, Body, list[int], Integers], tuple[list[int], str]]
+    nodes: list[str]
+    """The node of each column of times, if they have one each."""
+    machines: list[int]
+    """Or else, if there are several, the column of machines beside each."""
+    stages: bool = False
+    """Whether a job visits them all in turn, and not just one."""
 
 
-def choose_layout(header: Header) -> Layout:
-    if nodes := header.columns(Role.NODE):
-        return Layout(nodes, _column_per_node)
-    if times := header.columns(Role.TIME):
+def choose_layout(header: Header, notes: Notes) -> Layout:
+    columns = header.columns(Role.NODE)
+    if not columns and (layout := _pairs(header, notes)):
+        return layout
+    if not columns and (times := header.columns(Role.TIME)):
         require_one(header, times, "time")
-        return Layout(times, _one_time)
-    if machines := [header.titles[column] for column in header.columns(Role.MACHINE)]:
+        return Layout(times, [], [])
+    if not columns and header.columns(Role.COMMAND):
+        return Layout([], [], [])
+    if not columns and (machines := [header.titles[column] for column in header.columns(Role.MACHINE)]):
         nodes = header.columns(Role.MACHINE, Role.UNKNOWN)
         raise InputError(
             f"there is no column of times beside {counted('column', machines)}: title one `time`, or name "
             f"the columns that are nodes, as in {flag('nodes', [header.titles[column] for column in nodes])}"
         )
-    if nodes := header.columns(Role.UNKNOWN):
-        return Layout(nodes, _column_per_node)
-    raise InputError(
-        f"row {header.row + 1}: there is no column of times; add one for each node, or name them with --nodes"
+    if not (guessed := columns or header.columns(Role.UNKNOWN)):
+        raise InputError(
+            f"row {header.row + 1}: there is no column of times; "
+            "add one for each node, or name them with --nodes"
+        )
+    names = [header.node_name(column) for column in guessed]
+    return Layout(guessed, names, [], "stages" in notes.assumed or (not columns and _are_steps(names, notes)))
+
+
+def _are_steps(titles: list[str], notes: Notes) -> bool:
+    plain = all(
+        _STEP.search(title) and "op" not in words(title) for title in titles
+    )  # Op1 may be an operator.
+    return plain and len(titles) > 1 and "alternatives" not in notes.assumed
+
+
+def _pairs(header: Header, notes: Notes) -> Layout | None:
+    """Columns such as Machine 1, Time 1, Machine 2 and Time 2."""
+    found: dict[Role, list[int]] = {Role.MACHINE: [], Role.TIME: []}
+    for column in header.columns(Role.UNKNOWN, *found)[:2000]:
+        bare = re.sub(r"\d+", " ", _STEP.sub("", header.titles[column].replace("_", " ")))
+        found.get(meaning_of(bare).role, []).append(column)
+    machines, times = found.values()
+    numbers = [[re.findall(r"\d+", header.titles[column]) for column in each] for each in found.values()]
+    if len(times) < 2 or numbers[0] != numbers[1]:
+        return None
+    titles = [header.titles[column] for column in machines]
+    named = header.columns(Role.NAME, Role.ORDER, Role.SEQUENCE)
+    steps = any(
+        {"step", "operation", "op", "seq"} & set(words(header.titles[column])) for column in named[1:]
     )
-
-
-def _column_per_node(
-    parsed: ParsedScenario, body: Body, columns: list[int], order: Integers
-) -> tuple[list[int], str]:
-    for title in [body.header.titles[column] for column in body.filled(Role.MACHINE)]:
+    stages = "stages" in notes.assumed or _are_steps(titles, notes)
+    if not (stages or steps or "alternatives" in notes.assumed):
         raise InputError(
-            f"column {title!r} assigns the jobs, but each node has a column of times too. "
-            f"To let Bidspan choose, add {flag('skip', [title])}"
+            f"are {listed(titles)} alternatives, of which each job needs one, "
+            "or stages that it visits in turn? Add --assume alternatives or --assume stages"
         )
-    parsed.nodes = [body.header.node_name(column) for column in columns]
-    parsed.times = times_from_matrix(body.times[order])
-    return columns, "a column of times for each"
+    header.meanings |= dict.fromkeys(times, Meaning(Role.TIME)) | dict.fromkeys(machines, Meaning(Role.LABEL))
+    return Layout(times, [], machines, stages)
 
 
-def _one_time(
-    parsed: ParsedScenario, body: Body, columns: list[int], order: Integers
-) -> tuple[list[int], str]:
-    """Work that any node can do or, beside a column of machines, the time on that machine."""
-    header, machines = body.header, body.filled(Role.MACHINE)
-    times, said = body.times[order, 0], f"times from {header.titles[columns[0]]!r}"
-    if not machines:
-        parsed.work = times
-        return columns, said
-    require_one(header, machines, "machine")
-    cells = body.text[machines[0]]
-    if unclear := {cell for cell in set(cells) if cell in BLANKS or _NOT_ONE_MACHINE.search(cell)}:
-        job = next(job for job, cell in enumerate(cells) if cell in unclear)
-        raise InputError(
-            f"row {body.row[job]}: job {body.jobs[job]!r} needs one machine, not {cells[job][:40]!r}; "
-            "for a choice of machines, give each a column of times"
-        )
-    distinct = list(dict.fromkeys(cells))
-    require_one_spelling(body, cells, distinct)
-    nodes = Names([distinct[node] for node in natural_order(distinct)], "node")
-    parsed.nodes = nodes.names
-    parsed.times = Times(np.arange(len(order) + 1), nodes.numbers(cells, str)[order], times)
-    return columns + machines, f"{said}, machines from {header.titles[machines[0]]!r}"
+def unfold(body: Body, layout: Layout) -> Body:
+    """A row for each time, with its machine and, for stages, its step in columns of their own."""
+    filled = ~np.isnan(body.times)
+    for place, column in enumerate(layout.machines):
+        for row in np.flatnonzero(~filled[:, place]).tolist():
+            if body.text[column][row] not in BLANKS:
+                body.wrong(row, layout.times[place], "the time is missing")
+    rows, places = np.nonzero(filled)
+    long, header, name = body.select(rows), body.header, body.header.names()[0]
+    long.times = body.times[filled][:, None]
 
+    def add(title: str, role: Role, cells: list[str]) -> int:
+        column = len(header.titles)
+        header.titles.append(title)
+        header.meanings[column], long.text[column] = Meaning(role), cells
+        return column
 
-def natural_order(names: list[str]) -> Integers:
-    """J2 before J10. Names that differ only in leading zeros fall back on their plain order."""
-    parts = re.split(r"([0-9]+)", BETWEEN.join(names))
-    parts[1::2] = [digits.zfill(20) for digits in parts[1::2]]
-    keys = list(map(BETWEEN.join, zip("".join(parts).split(BETWEEN), names, strict=False)))
-    return np.array(sorted(range(len(names)), key=keys.__getitem__), np.int64)
+    beside = [long.text[column] for column in layout.machines]
+    add(
+        "machine",
+        Role.MACHINE,
+        [beside[p][r] if beside else layout.nodes[p] for r, p in enumerate(places.tolist())],
+    )
+    long.used.update(layout.machines)
+    if not layout.stages:
+        body.notes.assumed["alternatives"] = ""
+        return long
+    long.unfolded = add("step", Role.SEQUENCE, [str(place + 1) for place in places.tolist()]), [name]
+    for column in long.filled(Role.DUE, Role.WEIGHT):  # They concern the job's end.
+        for row in np.flatnonzero(rows[:-1] == rows[1:]).tolist():
+            long.text[column][row] = ""
+    return long

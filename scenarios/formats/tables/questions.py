@@ -7,10 +7,8 @@ from bidspan.scenarios.formats.tables.amounts import BLANKS, plain_amount
 from bidspan.scenarios.formats.tables.body import Body
 from bidspan.scenarios.formats.tables.doubts import may_be_stages, odd_columns
 from bidspan.scenarios.formats.tables.header import Header
-from bidspan.scenarios.formats.tables.titles import Role, unit_of, words
+from bidspan.scenarios.formats.tables.titles import Role, words
 from bidspan.scenarios.formats.tables.wording import counted, flag, listed
-
-_ROUTING = "give each step a row with a name of its own, and the step before it under `after`"
 
 
 def require_one(header: Header, columns: list[int], what: str) -> None:
@@ -25,28 +23,6 @@ def require_one(header: Header, columns: list[int], what: str) -> None:
         )
 
 
-def require_one_unit(header: Header, columns: list[int]) -> None:
-    units = {unit: header.titles[column] for column in columns if (unit := unit_of(header.titles[column]))}
-    if len(units) > 1:
-        stated = " and ".join(f"{title!r} is in {unit}" for unit, title in units.items())
-        raise InputError(f"{stated}: give all times in one unit")
-
-
-def require_names(body: Body) -> None:
-    jobs, header = body.jobs, body.header
-    if not all(jobs):
-        raise InputError(f"row {body.row[jobs.index('')]}: the job has no name")
-    if len(set(jobs)) < len(jobs):
-        steps = len(header.columns(Role.NAME, Role.MACHINE, Role.ORDER)) > 1
-        first: dict[str, int] = {}
-        for name, row in zip(jobs, body.row, strict=True):
-            if first.setdefault(name, row) != row:
-                hint = f"; if the rows are steps, {_ROUTING}" if steps else ""
-                raise InputError(
-                    f"row {row}: duplicate job {name!r}, already listed in row {first[name]}{hint}"
-                )
-
-
 def require_one_spelling(body: Body, machines: list[str], distinct: list[str]) -> None:
     """Taken for two machines, "Saw" and "saw" would run their jobs side by side."""
     first: dict[str, str] = {}
@@ -54,29 +30,32 @@ def require_one_spelling(body: Body, machines: list[str], distinct: list[str]) -
         folded = "".join(normalize("NFKC", name).casefold().split()).removesuffix(".0")
         if first.setdefault(folded, name) != name:
             raise InputError(
-                f"row {body.row[machines.index(name)]}: are {name!r} and {first[folded]!r} one machine? "
-                "Spell them alike, or more differently"
+                f"{body.place(next(row for row, cell in enumerate(machines) if name in cell))}: "
+                f"are {name!r} and {first[folded]!r} one machine? Spell them alike, or more differently"
             )
 
 
-def ask_about_unsupported(body: Body, linked: bool) -> None:
-    """`linked` says that the dependencies are spelled out, so that orders imply none."""
+def ask_about_columns(body: Body) -> None:
+    """For the columns that would change the plan, and have not been read for want of an answer."""
     header, questions = body.header, {}
-    for column in body.filled(Role.UNSUPPORTED):
-        meaning, cells = header.meanings[column], set(body.text[column]).difference(BLANKS)
+    for column in sorted(body.text.keys() - body.used):
+        meaning, title = header.meanings[column], header.titles[column]
+        cells = set(body.text[column]).difference(BLANKS) if meaning.question else ()
         if any(plain_amount(cell) not in meaning.neutral for cell in cells):
-            questions[header.titles[column]] = meaning.question
-    for column in [] if linked else body.filled(Role.ORDER):
-        if len(set(body.text[column])) < len(body.row):
-            questions[header.titles[column]] = f"groups the jobs: if they follow each other, {_ROUTING}"
+            questions[title] = meaning.question.format(
+                capacity=flag("assume", [f"{title}=4"]).partition(" ")[2]
+            )
     if questions:
         asked = ". ".join(f"Column {title!r} {question}" for title, question in questions.items())
         them = "them" if len(questions) > 1 else "it"
         raise InputError(f"c{asked[1:]}. To plan without {them}, add {flag('skip', list(questions))}")
 
 
-def ask_about_nodes(body: Body, columns: list[int], linked: bool) -> None:
-    """For columns that are nodes only because their titles mean nothing else."""
+def ask_about_nodes(body: Body, columns: list[int], settled: bool) -> None:
+    """For columns that are nodes only because their titles mean nothing else.
+
+    `settled` says that they are not stages, or that the user has said which they are.
+    """
     header = body.header
     titles = [header.titles[column] for column in columns]
     odd = {titles[place]: reason for place, reason in odd_columns(titles, body.times).items()}
@@ -94,8 +73,8 @@ def ask_about_nodes(body: Body, columns: list[int], linked: bool) -> None:
             f"If so, add {flag('nodes', list(dict.fromkeys([*titles, *odd])))}; "
             f"if not, {flag('skip', list(odd))}"
         )
-    if not linked and may_be_stages(titles, body.times):
+    if not settled and may_be_stages(titles, body.times):
         raise InputError(
             f"are {listed(titles)} alternatives, of which each job needs one, or stages that each job visits "
-            f"in turn? For alternatives, add {flag('nodes', titles)}; for stages, {_ROUTING}"
+            f"in turn? For alternatives, add {flag('nodes', titles)}; for stages, --assume stages"
         )

@@ -8,6 +8,7 @@ import posixpath
 import re
 import zlib
 from collections.abc import Callable, Iterator
+from datetime import date, datetime
 from functools import partial
 from itertools import islice
 from typing import TYPE_CHECKING, NamedTuple
@@ -142,6 +143,10 @@ def _column_number(letters: bytes) -> int:
 
 def _text(cell: object) -> str:
     """A cell as CSV would hold it. Workbooks store 7 as 7.0."""
+    if type(cell) is str:
+        return cell
+    if isinstance(cell, date) and cell.year == 1900:  # A time of day that has run past 24:00.
+        cell = datetime.fromisoformat(str(cell)) - datetime(1899, 12, 31)
     if not isinstance(cell, float):
         return str(cell)
     return str(int(cell)) if cell.is_integer() else TypedNumber(cell)

@@ -21,8 +21,28 @@ class Role(Enum):
     NODE = auto()
     """Said to be a node, by `[node]` in its title or by `--nodes`."""
     ORDER = auto()
+    SEQUENCE = auto()
+    LEVEL = auto()
+    UNIT = auto()
+    QUANTITY = auto()
+    SETUP = auto()
+    DUE = auto()
+    WEIGHT = auto()
+    FAMILY = auto()
+    PAUSE = auto()
+    CORES = auto()
+    NEEDS = auto()
+    OWNER = auto()
+    """Who does the job. Whether they do one at a time is for the user to say."""
+    LAG = auto()
+    """Time that must pass before the job."""
+    WAIT_AFTER = auto()
+    WAIT = auto()
+    """Before the job or after it: that is for the user to say."""
+    COMMAND = auto()
+    TIMEOUT = auto()
     UNSUPPORTED = auto()
-    """It would change the plan, in a way that the model cannot express."""
+    """It would change the plan, but the table does not say enough."""
     LABEL = auto()
     """Skipped as a description, though a machine might have this name too."""
     SKIPPED = auto()
@@ -37,26 +57,27 @@ class Meaning(NamedTuple):
     keywords: str = ""
     question: str = ""
     neutral: tuple[float, ...] = ()
-    """Values with which an unsupported column changes nothing."""
+    """Values with which a column that raises a question changes nothing."""
 
 
 NODE_MARK = " [node]"
 NODE, SKIPPED, UNKNOWN = Meaning(Role.NODE), Meaning(Role.SKIPPED), Meaning(Role.UNKNOWN)
 _TIME = Meaning(
     Role.TIME,
-    "time times duration durations dur work effort runtime run processing process execution cycle estimate "
-    "optimistic mostlikely likely pessimistic bestcase worstcase max",
+    "time times duration durations dur work effort runtime run processing process execution cycle "
+    "machining piece estimate optimistic mostlikely likely pessimistic bestcase worstcase max",
     "duration",
 )
 _QUANTITY = Meaning(
-    Role.UNSUPPORTED,
+    Role.QUANTITY,
     "pieces pcs units count amount batch batchsize lotsize demand",
     "quantity qty",
-    "holds quantities: are the times per piece? If so, multiply them out first",
+    "holds quantities: are the times per piece? Add --assume per-piece or --assume per-job",
     (1,),
 )
 # Where several columns name the jobs, the earliest phrase here wins.
-_NAME = Meaning(Role.NAME, "job jobs task tasks activity activities operation op step id name")
+_NAME = Meaning(Role.NAME, "job jobs task tasks activity activities operation op step id name stage")
+ORDER = Meaning(Role.ORDER, "order orders workorder wo productionorder shoporder lot")
 _MEANINGS = (
     _NAME,
     Meaning(
@@ -71,45 +92,49 @@ _MEANINGS = (
     Meaning(Role.BEFORE, "before successors successor children precedes followedby blocks"),
     Meaning(Role.RELEASE, "release released earlieststart notbefore ready arrival availablefrom"),
     Meaning(
-        Role.MACHINE, "machine machines node resource resources workcenter workcentre workstation station"
+        Role.MACHINE,
+        "machine machines node resource resources equipment workcenter workcentre workstation station",
     ),
-    Meaning(Role.ORDER, "order orders workorder wo part product"),
+    ORDER,
+    Meaning(Role.ORDER, "part product item"),
     _QUANTITY,
+    Meaning(Role.DUE, "delivery ship promised required needby finishby latestfinish", "due deadline"),
+    Meaning(Role.FAMILY, "setupgroup setupclass setuptype", "family"),
+    Meaning(Role.SETUP, keywords="setup setups changeover"),
+    Meaning(Role.WEIGHT, "weight"),
+    Meaning(Role.PAUSE, "pause maypause canpause interruptible"),
+    Meaning(Role.CORES, "cores cpus threads"),
+    Meaning(Role.NEEDS, "requires uses resourcesneeded resourceneeds"),
+    Meaning(Role.COMMAND, "command cmd"),
+    Meaning(Role.TIMEOUT, "timeout"),
+    Meaning(Role.LEVEL, "outlinelevel"),
+    Meaning(Role.UNIT, "unit uom"),
+    Meaning(Role.LAG, "lag lagbefore waitbefore delaybefore"),
+    Meaning(Role.WAIT_AFTER, "lagafter waitafter delayafter"),
     Meaning(
-        Role.UNSUPPORTED,
-        "delivery ship promised required needby finishby latestfinish",
-        "due deadline",
-        "holds due dates, but only the makespan is minimised",
-    ),
-    Meaning(
-        Role.UNSUPPORTED,
-        keywords="setup setups changeover",
-        question="holds set-ups: add them to the times first",
+        Role.WAIT,
+        "delay wait waiting transfer transport move queue",
+        question="holds delays: before each job, or after? Add --assume wait-before or --assume wait-after",
         neutral=(0,),
     ),
-    Meaning(Role.UNSUPPORTED, "family", question="holds families, but set-ups between them are not planned"),
+    Meaning(
+        Role.UNSUPPORTED, "data", question="holds transfers, which need a sheet of dependencies", neutral=(0,)
+    ),
     Meaning(
         Role.UNSUPPORTED,
-        "lag delay wait waiting transfer transport data",
-        question="holds delays between jobs, which a table cannot give",
+        "gpus memory mem ram capacity workers operators people crewsize",
+        question="holds what each job needs: how much is there? Add, for example, --assume {capacity}",
         neutral=(0,),
     ),
     Meaning(
-        Role.UNSUPPORTED,
-        "cores cpus gpus threads memory mem ram capacity workers operators people crewsize",
-        question="holds what a job needs, but a job takes exactly one node",
-        neutral=(0, 1),
+        Role.OWNER,
+        "owner assignee assignedto operator responsible tool tools fixture",
+        question="says who or what each job takes: if they do one at a time, add --assume one-at-a-time",
     ),
     Meaning(
-        Role.UNSUPPORTED, "weight", question="holds weights: if they are times, title it `time`", neutral=(1,)
-    ),
-    Meaning(
-        Role.UNSUPPORTED,
-        "owner assignee assignedto operator responsible",
-        question="says who does each job: if they do one at a time, title it `machine`",
-    ),
-    Meaning(
-        Role.UNSUPPORTED, "sequence seq", question="orders the jobs: name their predecessors under `after`"
+        Role.SEQUENCE,
+        keywords="sequence seq",
+        question="orders the jobs: add a column `order` that says which belong together",
     ),
     Meaning(
         Role.SKIPPED,
@@ -127,19 +152,22 @@ _MEANINGS = (
 _BY_PHRASE = {phrase: meaning for meaning in _MEANINGS for phrase in meaning.phrases.split()}
 _BY_KEYWORD = {keyword: meaning for meaning in _MEANINGS for keyword in meaning.keywords.split()}
 
-_UNITS = {
+UNITS = {
     spelling: spellings.split()[0]
     for spellings in (
         "milliseconds ms",
-        "seconds secs sec s",
-        "minutes mins min m",
+        "seconds second secs sec s",
+        "minutes minute mins min m",
         "hours hour hrs hr h",
-        "days day d",
+        "days day dys dy d",
         "weeks week wks wk w",
     )
     for spelling in spellings.split()
 }
 _FILLERS = re.compile("in|of|the|planned|estimated|est|expected|working|immediate|ids?|names?|n[or]|number|#")
+_PER_PIECE = re.compile(
+    r"[\s_]*(?:per[\s_]*|/\s*)(?:piece|pce?|unit|part|item|ea)\b|\seach\b|^unit(?=[\s_]time)", re.I
+)
 _BRACKETS = re.compile(r"\([^()]*\)|\[[^\[\]]*\]")
 
 
@@ -152,14 +180,16 @@ def words(text: str) -> list[str]:
 
 def is_measure(word: str) -> bool:
     """Whether the word only says that something is a time, or in what unit."""
-    return word in _UNITS or word in ("time", "duration")
+    return word in UNITS or word in ("time", "duration")
 
 
 @lru_cache(4096)
 def meaning_of(title: str) -> Meaning:
     if title.endswith(NODE_MARK):
         return NODE
-    every = words(title)
+    if re.search(r"[(\[](?:k?g|lbs?|t)[)\]]", title):  # A mass.
+        return SKIPPED
+    every = words(_PER_PIECE.sub("", title))
     plain = [word for word in every if not _FILLERS.fullmatch(word)]
     counts = every[:2] in (["number", "of"], ["no", "of"])
     for phrase in (every, plain):
@@ -185,7 +215,13 @@ def name_rank(title: str) -> tuple[int, bool, int]:
     return first, "name" in every, len(every)
 
 
+def is_per_piece(title: str) -> bool:
+    return bool(_PER_PIECE.search(title) or {"cycle", "piece"} & set(words(title)))
+
+
 def unit_of(title: str) -> str | None:
     """The unit of time at the end of a title, as in "saw (min)" or "Duration in days"."""
-    found = re.search(r"[(\[]\s*(?:in )?([a-z]+)\.?\s*[)\]]$|(?:^|[\s_/])([a-z]{3,})$", title.casefold())
-    return _UNITS.get(found[1] or found[2]) if found else None
+    found = re.search(
+        r"[(\[]\s*(?:in )?([a-z]+)\.?\s*[)\]]$|(?:^|[\s_/])([a-z]{3,})$", _PER_PIECE.sub("", title).casefold()
+    )
+    return UNITS.get(found[1] or found[2]) if found else None

@@ -48,7 +48,7 @@ def write_table(scenario: ScenarioData) -> bytes:
     for source, target in zip(*(ends.tolist() for ends in scenario.dependencies[:2]), strict=True):
         after[target].append(jobs[source])
     known = set(jobs)
-    columns: dict[str, list] = {"job": list(jobs), "after": [_joined(names, known) for names in after]}
+    columns: dict[str, list] = {"job": list(jobs), "after": [joined_names(names, known) for names in after]}
     for job, name in enumerate(jobs):
         if not after[job] and TOTAL.search(name):
             columns["after"][job] = ","  # A list of no names, which shows that the row is a job.
@@ -60,7 +60,7 @@ def write_table(scenario: ScenarioData) -> bytes:
     return csv_bytes(chain([[*columns, *(node + mark for node in nodes)]], body))
 
 
-def _joined(names: list[str], known: set[str]) -> str:
+def joined_names(names: list[str], known: set[str]) -> str:
     """The inverse of reading a cell: names get quotes of their own where the plain list would be misread."""
     if re.search('[,;|\r\n"]', "".join(names)) or (len(names) > 1 and ", ".join(names) in known):
         names = ['"' + name.replace('"', '""') + '"' for name in names]

@@ -67,7 +67,7 @@ def test_files_that_were_once_misread(file, nodes, makespan, said):
 @pytest.mark.parametrize(
     ("file", "nodes", "question"),
     [
-        ("quantity.csv", None, "per piece.*due dates.*--skip Qty,Due"),
+        ("quantity.csv", None, "per piece.*--assume per-piece.*--skip Qty"),
         ("quantity.csv", "saw,bench", "per piece"),
         ("duration-and-cost.csv", None, "add --nodes 4"),
         ("three-estimates.csv", 2, "which column is the time.*--skip Optimistic,Pessimistic"),
@@ -123,7 +123,7 @@ def test_a_column_unlike_the_others_gets_a_question_whose_answers_work(read, lin
     assert [len(read(*lines, **answer).nodes) for answer in answers(error)] == [3, 2]
 
 
-@pytest.mark.parametrize("title", ["Order Qty", "cores", "Set-up time (min)", "Due date", "Lag", "Owner"])
+@pytest.mark.parametrize("title", ["Order Qty", "Operators", "Wait", "Data", "Seq", "Owner"])
 def test_a_column_that_would_change_the_plan_is_asked_about_unless_empty(read, title):
     with pytest.raises(InputError, match="To plan without it") as error:
         read(*beside(title, 2, 2, 4, 1), nodes="saw,bench")
@@ -181,12 +181,12 @@ def test_subtotals_and_unnamed_totals_are_no_jobs(read):
             {},
             "not a number; if the column is no node, add --skip Holz",
         ),
-        (["job,after,saw (min),mill (h)", "a,,3,2"], {}, "give all times in one unit"),
+        (["job,after,saw (min),mill (h),lathe", "a,,60,2,3"], {}, "'lathe' is '3', which has no unit"),
         (["job,machine,time", "a,saw;mill,3"], {}, "row 2: job 'a' needs one machine"),
         (["job,machine,time", "a,#REF!,3"], {}, "needs one machine, not '#REF!'"),
         (["job,machine,time", "a,saw 1,3", "b,Saw1,3"], {}, "row 3: are 'Saw1' and 'saw 1' one machine"),
         (["job,time,vorher", "a,1,", "b,1,a"], {"nodes": 2}, "may hold predecessors"),
-        (["job,operation,machine,time", "1,1,saw,3", "1,2,mill,3"], {}, "if the rows are steps"),
+        (["job,machine,time", "1,saw,3", "1,mill,3"], {}, "if the rows are steps"),
         (["order,task,machine,time", "1,a,saw,3", "1,b,mill,3"], {}, "groups the jobs"),
         (["job,time", "a,1"], {"nodes": "big=0,small=1"}, "names with speeds above 0"),
         (["job,time", "a,1"], {"nodes": "big,big"}, "more than once"),

@@ -125,7 +125,7 @@ def test_a_job_may_follow_very_many(read):
         ),
         *[
             (CLEAN.replace("1.5", bad), "row 3: .* not a number")
-            for bad in ("2h", "nan", "inf", "null", "1_0", "1e999")
+            for bad in ("2x", "nan", "inf", "null", "1_0", "1e999")
         ],
         (CLEAN + "ship,,-,", "row 5: no node can run job 'ship'"),
         (CLEAN.replace('"', ""), "row 4 has more cells than the header"),
@@ -217,8 +217,11 @@ def test_a_sheet_of_dependencies_is_read_and_any_other_is_mentioned(workbook, li
 @pytest.mark.parametrize(
     ("links", "message"),
     [
-        ([["From", "To", "Lag"], ["a", "b", 2]], "column 'Lag' may change the dependencies"),
-        ([["From", "To"], ["a", "d"]], "sheet 'links', row 2: unknown job 'd'.*--skip links"),
+        ([["From", "To", "Type"], ["a", "b", "SS"]], "'start-to-start' may change the dependencies"),
+        (
+            [["From", "To"], ["a", "d"]],
+            "(?s)sheet 'links', column 'To', row 2: unknown job 'd'.*--skip links",
+        ),
     ],
 )
 def test_a_sheet_of_dependencies_is_not_half_read(workbook, links, message):

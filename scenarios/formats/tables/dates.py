@@ -1,0 +1,83 @@
+"""Dates as people and Excel write them. Whether the day or the month comes first is never guessed."""
+
+import re
+from collections.abc import Iterable
+from contextlib import suppress
+from datetime import datetime, time
+from typing import NamedTuple
+
+_WEEKDAYS = ("mon", "tue", "wed", "thu", "fri", "sat", "sun")
+_TIME = re.compile(
+    r"(?:[\s,T]+|^)(?:at )?(\d\d?)(?::(\d\d)(?::(\d\d(?:\.\d+)?))?|(?=\s*[ap]))\s*([ap]\.?m\.?)?$", re.I
+)
+_IN_DIGITS = re.compile(r"(?:([a-z]{3})[a-z]*[.,\s]+)?(\d{1,4})([-/.]) ?(\d\d?)\3 ?(\d{1,4})", re.I)
+_MONTH = re.compile(r"(?<![a-z])(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)", re.I)
+_DATE_LIKE = re.compile(rf"\d[-/.] ?\d\d?[-/.] ?\d|\d/\d|{_MONTH.pattern}", re.I)
+
+
+class Date(NamedTuple):
+    """The two readings of a text, None where one is impossible, and whether it names a time of day."""
+
+    day_first: datetime | None
+    month_first: datetime | None
+    timed: bool = False
+
+
+def is_date(cell: str) -> bool:
+    """Whether the cell is meant as a date, valid or not."""
+    return _DATE_LIKE.search(cell[:60]) is not None
+
+
+def read_date(cell: str) -> Date:
+    text, clock = cell[:60], None
+    try:
+        if found := _TIME.search(text):
+            text, clock = text[: found.start()], _time_of_day(*found.groups())
+        days = _in_digits(text) or (_in_words(text),) * 2
+    except (ValueError, OverflowError):
+        return Date(None, None)
+    first, second = (day and datetime.combine(day, clock or time()) for day in days)
+    return Date(first, second, clock is not None)
+
+
+def proven_order(dates: Iterable[Date]) -> set[str]:
+    """The orders without which some of the dates would be impossible."""
+    lopsided = (date for date in dates if (date.day_first is None) != (date.month_first is None))
+    return {"day-first" if date.day_first else "month-first" for date in lopsided}
+
+
+def _time_of_day(hour: str, minute: str | None, second: str | None, half: str | None) -> time:
+    if half and int(hour) > 12:
+        raise ValueError(hour)
+    hours = int(hour) % 12 + 12 * (half[0] in "pP") if half else int(hour)
+    return time(hours, int(minute or 0), *divmod(round(float(second or 0) * 1e6), 10**6))
+
+
+def _in_digits(text: str) -> tuple[datetime | None, datetime | None] | None:
+    if not (found := _IN_DIGITS.fullmatch(text)) or _MONTH.match(text):
+        return None
+    weekday, first, second, last = (found[1] or "").lower(), int(found[2]), int(found[4]), int(found[5])
+
+    def day(year: int, month: int, day: int) -> datetime | None:
+        with suppress(ValueError):
+            date = datetime(year + 2000 * (year < 100), month, day)
+            if date.year > 1900 and (weekday not in _WEEKDAYS or weekday == _WEEKDAYS[date.weekday()]):
+                return date
+        return None
+
+    if len(found[2]) == 4:
+        return day(first, second, last), day(first, second, last)
+    return day(last, second, first), day(last, first, second)
+
+
+def _in_words(text: str) -> datetime | None:
+    from dateutil.parser import parse
+
+    if not _MONTH.search(text) or re.search(r":|\d[-+]\d", text):  # What is left of a time with a zone.
+        return None
+    # The parser fills in what is missing, which shows when it is given other defaults.
+    one, other = (
+        parse(text, default=datetime(year, 1, year % 10), dayfirst=True, ignoretz=True)
+        for year in (2004, 2008)
+    )
+    return one if one == other else None

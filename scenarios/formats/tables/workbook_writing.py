@@ -1,0 +1,179 @@
+"""A scenario as a workbook that holds the whole model."""
+
+import io
+from collections.abc import Iterable, Sequence
+from datetime import datetime
+from typing import Any
+
+from bidspan.scenarios.data import ScenarioData
+from bidspan.scenarios.errors import InputError
+from bidspan.scenarios.formats.cells import guard, unguard
+from bidspan.scenarios.formats.native import read_dict
+from bidspan.scenarios.formats.tables.jobs import read_sheets
+from bidspan.scenarios.formats.tables.machines import ANY_MACHINE
+from bidspan.scenarios.formats.tables.plant import Entry
+from bidspan.scenarios.formats.tables.sheets import workbook_sheets
+from bidspan.scenarios.formats.tables.writing import joined_names
+from bidspan.scenarios.formats.to_form import to_dict
+from bidspan.scenarios.limits import require_at_most
+
+Sheets = dict[str, list[Sequence[Any]]]
+_MOST_ROWS = 1_048_576
+_JOB_KEYS = (
+    "order",
+    "machine",
+    "time",
+    "release",
+    "due",
+    "weight",
+    "family",
+    "pause",
+    "cores",
+    "needs",
+    "command",
+    "timeout",
+)
+
+
+def workbook_bytes(sheets: Sheets) -> bytes:
+    """Each sheet's first row is its header. Text stays text, and the same cells give the same bytes."""
+    from xlsxwriter import Workbook
+
+    content = io.BytesIO()
+    with Workbook(content, {"in_memory": True}) as book:
+        book.set_properties({"created": datetime(2000, 1, 1)})
+        bold, text = book.add_format({"bold": True, "bottom": 1}), book.add_format({"num_format": "@"})
+        moment, day = (book.add_format({"num_format": f"yyyy-mm-dd{time}"}) for time in (" hh:mm", ""))
+        for name, rows in sheets.items():
+            require_at_most(len(rows), _MOST_ROWS, f"rows in the sheet {name!r}")
+            sheet = book.add_worksheet(name)
+            sheet.freeze_panes(1, 0)
+            for column in range(len(rows[0])):
+                sheet.set_column(
+                    column, column, min(70, 4 + max(len(str(row[column] or "")) for row in rows[:1000]))
+                )
+            for number, row in enumerate(rows):
+                for column, cell in enumerate(row):
+                    if isinstance(cell, str):
+                        kept = cell if unguard(cell) == cell else guard(cell)
+                        sheet.write_string(number, column, kept, text if number else bold)
+                    elif isinstance(cell, int | float):
+                        # A cell keeps 16 digits of a number, so a longer one is stored as text.
+                        exact = float(f"{cell:.16g}") == cell
+                        (sheet.write_number if exact else sheet.write_string)(
+                            number, column, cell if exact else repr(cell)
+                        )
+                    elif cell is not None:
+                        sheet.write_datetime(
+                            number, column, cell, moment if isinstance(cell, datetime) else day
+                        )
+    return content.getvalue()
+
+
+def write_workbook(scenario: ScenarioData) -> bytes:
+    """Raises InputError if the workbook would not be read back as the same scenario."""
+    form = to_dict(scenario)
+    brief = {key: value for key, value in form.items() if key != "families"}
+    try:  # A list of families that the sheets imply would only be one more place to keep up.
+        implied = len(brief) == len(form) or to_dict(read_dict(brief).build(type(scenario))) == form
+    except InputError:
+        implied = False
+    content = workbook_bytes(_sheets(brief if implied else form))
+    try:
+        back = to_dict(read_sheets(workbook_sheets(content))[0].build(type(scenario)))
+        cause = next(
+            (f"its `{key}` would change" for key in form | back if form.get(key) != back.get(key)), ""
+        )
+    except InputError as error:
+        cause = str(error)
+    if cause:
+        raise InputError(
+            f"a workbook cannot hold this scenario, perhaps for an unusual name; write JSON: {cause}"
+        )
+    return content
+
+
+def _sheets(form: Entry) -> Sheets:
+    nodes, known = form.get("nodes", []), {job["id"] for job in form["jobs"]}
+    owners = [(None, form), *((node["id"], node) for node in nodes)]
+    settings: list[tuple[str, Any]] = [
+        (key, form[key]) for key in ("unit", "objective", "bandwidth") if key in form
+    ]
+    settings += [("shifts", shift) for shift in form.get("shifts", ())]
+    settings += [("family", family) for family in form.get("families", ())]
+    sheets: Sheets = {
+        "Jobs": _table(["job", "time"], _JOB_KEYS, _job_rows(form["jobs"])),
+        "Dependencies": _table(
+            ["from", "to"],
+            ["lag", "data"],
+            (
+                edge | {end: joined_names([edge[end]], known) for end in ("from", "to")}
+                for edge in form["dependencies"]
+            ),
+        ),
+        "Orders": _table(["order", "release", "due", "weight"], [], _named("order", form.get("orders", []))),
+        "Machines": _table(["machine"], ["speed", "cores", "shifts", "family"], _named("machine", nodes)),
+        "Setups": [("Machine", "From", "To", "Time")]
+        + [
+            (name, before, after, time)
+            for name, owner in owners
+            for before, row in owner.get("setups", {}).items()
+            for after, time in row.items()
+        ],
+        "Resources": _table(["resource", "capacity"], [], _named("resource", form.get("resources", []))),
+        "Holidays": [("Machine", "From", "To")]
+        + [(name, *map(_moment, ends)) for name, owner in owners for ends in owner.get("down", ())],
+        "Network": [
+            ("From", "To", "Speed"),
+            *((*link["between"], link["speed"]) for link in form.get("links", ())),
+        ],
+        "Settings": [
+            ("Setting", "Value"),
+            *[("start", _moment(form.get("start")))] * ("start" in form),
+            *settings,
+            ("assume", "alternatives, independent, listed-order"),
+        ],
+    }
+    return {name: rows for name, rows in sheets.items() if len(rows) > 1 or name == "Jobs"}
+
+
+def _named(key: str, entries: list[Entry]) -> list[Entry]:
+    return [entry | {key: entry["id"]} for entry in entries]
+
+
+def _job_rows(jobs: list[Entry]) -> Iterable[Entry]:
+    """A row for each machine that can run a job."""
+    some_choose = any(isinstance(job.get("time"), dict) for job in jobs)
+    for job in _named("job", jobs):
+        if isinstance(job.get("time"), dict):
+            yield from (job | {"machine": node, "time": time} for node, time in job["time"].items())
+        else:
+            yield job | {"machine": ANY_MACHINE} if some_choose else job
+
+
+def _table(always: list[str], optional: Sequence[str], entries: Iterable[Entry]) -> list[Sequence[Any]]:
+    rows = list(entries)
+    used = {key for row in rows for key in row}.union(always)
+    keys = [key for key in always if key not in optional] + [key for key in optional if key in used]
+    titles = ["Resources needed" if key == "needs" else key.title() for key in keys]
+    return [titles, *([_cell(key, row.get(key)) for key in keys] for row in rows)]
+
+
+def _cell(key: str, value: Any) -> Any:
+    if isinstance(value, dict):
+        return "; ".join(f"{name}: {amount}" for name, amount in value.items())
+    if isinstance(value, list):
+        return "; ".join(value)
+    return "no" if value is False else _moment(value) if key in ("release", "due") else value
+
+
+def _moment(value: Any) -> Any:
+    """A date cell at midnight would read as a whole day, so that stays text, as does one with seconds."""
+    if not isinstance(value, str):
+        return value
+    date = datetime.fromisoformat(value)
+    return (
+        date
+        if date.year > 1900 and len(value) == 16 and not value.endswith("00:00")
+        else value.replace("T", " ")
+    )

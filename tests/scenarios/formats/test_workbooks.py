@@ -1,0 +1,184 @@
+"""The workbook of a whole plant: its template, its mistakes, and the way to JSON and back."""
+
+import io
+from datetime import date, time
+
+import openpyxl
+import pytest
+from support import random_scenario, run_cli, scenario
+
+import bidspan
+from bidspan import InputError
+from bidspan.scenarios.formats.tables.template import TEMPLATE
+from bidspan.scenarios.formats.tables.workbook_writing import workbook_bytes
+
+
+@pytest.fixture
+def edited(tmp_path):
+    """The template with other cells, such as Jobs_C2="saw", and with other sheets."""
+
+    def edited(skip=None, **changes):
+        sheets = TEMPLATE | {name: rows for name, rows in changes.items() if "_" not in name}
+        book = openpyxl.load_workbook(io.BytesIO(workbook_bytes(sheets)))
+        for place in changes.keys() - sheets.keys():
+            sheet, cell = place.split("_")
+            book[sheet][cell] = changes[place]
+        book.save(tmp_path / "plant.xlsx")
+        return bidspan.read(tmp_path / "plant.xlsx", skip=skip)
+
+    return edited
+
+
+def test_the_template_means_what_it_says(edited):
+    form = edited().to_dict()
+    jobs, nodes = ({entry["id"]: entry for entry in form[key]} for key in ("jobs", "nodes"))
+    assert jobs["A17.20"]["time"] == {"mill 1": 20 * 12 + 15, "mill 2": 20 * 15 + 10}
+    assert jobs["C05.30"]["needs"] == {"operator": 2}
+    assert {"from": "A17.30", "to": "A17.40", "lag": 240} in form["dependencies"]
+    assert form["orders"][1] == {"id": "B20", "due": "2027-01-08T00:00"}
+    assert nodes["mill 1"]["shifts"] == ["Mon-Fri 06:00-22:00", "Sat 06:00-12:00"]
+    assert nodes["paint"]["setups"] == {"black": {"white": 45}, "white": {"black": 15}}
+    assert (
+        nodes["saw"]["down"] == [["2027-01-06T00:00", "2027-01-07T00:00"]]
+        and len(nodes["mill 2"]["down"]) == 2
+    )
+
+
+def test_the_template_never_replaces_a_filled_one(tmp_path):
+    path = tmp_path / "plant.xlsx"
+    assert run_cli("template", path).returncode == 0
+    book = openpyxl.load_workbook(path)
+    book["Orders"]["B2"] = 21
+    book.save(path)
+    with pytest.raises(InputError, match="--force"):
+        bidspan.write_template(path)
+    assert openpyxl.load_workbook(path)["Orders"]["B2"].value == 21
+
+
+def test_mistakes_are_listed_together_with_their_sheet_column_and_row(edited):
+    cells = {
+        "Jobs_C2": "sow",
+        "Jobs_D3": "soon",
+        "Jobs_G4": "opertor",
+        "Jobs_A10": "B2",
+        "Orders_D2": "31 Feb 2027",
+    }
+    with pytest.raises(InputError) as error:
+        edited(
+            **cells, Machines_B3="early", Setups_A2="drill", Holidays_C3=date(2027, 1, 1), Settings_A3="units"
+        )
+    assert {line.strip().partition(": ")[0] for line in str(error.value).splitlines()[1:]} == {
+        "sheet 'Jobs', column 'Machine', row 2",
+        "sheet 'Jobs', column 'Minutes per piece', row 3",
+        "sheet 'Jobs', column 'Resources needed', row 4",
+        "sheet 'Jobs', column 'Order', row 10",
+        "sheet 'Orders', column 'Due', row 2",
+        "sheet 'Machines', column 'Shifts', row 3",
+        "sheet 'Setups', column 'Machine', row 2",
+        "sheet 'Holidays', column 'To', row 3",
+        "sheet 'Settings', row 3",
+    }
+
+
+def test_titles_empty_rows_and_other_cases_on_every_sheet(edited, tmp_path):
+    def untidy(rows):
+        header = [title.upper() for title in rows[0]]
+        return [
+            [None, "Plant 2"] + [None] * (len(header) - 1),
+            [None] * 99,
+            *([None, *row] for row in [header, *rows[1:]]),
+        ]
+
+    (tmp_path / "other.xlsx").write_bytes(
+        workbook_bytes({n.lower(): untidy(rows) for n, rows in reversed(TEMPLATE.items())})
+    )
+    assert bidspan.read(tmp_path / "other.xlsx").to_dict() == edited().to_dict()
+
+
+def test_shifts_in_columns_and_setups_as_a_matrix(edited):
+    shifts = [
+        ("Machine", "Days", "From", "To"),
+        ("bench", "Mon-Thu", time(7), "15:30"),
+        ("bench", "Fri", "7:00", "12:00"),
+    ]
+    form = edited(
+        Shifts=shifts, Setups=[(None, "oak", "pine"), ("oak", None, 5), ("pine", 7, None)]
+    ).to_dict()
+    assert form["nodes"][-1]["shifts"] == ["Mon-Thu 07:00-15:30", "Fri 7:00-12:00"]
+    assert form["setups"] == {"oak": {"pine": 5}, "pine": {"oak": 7}}
+
+
+def test_a_column_that_a_sheet_cannot_give_is_not_dropped_unasked(edited):
+    with pytest.raises(InputError, match=r"sheet 'Machines', column 'Count'.*--skip Count"):
+        edited(Machines_E1="Count", Machines_E2=2)
+    assert (
+        "column 'Count' of sheet 'Machines'"
+        in edited(Machines_E1="Count", Machines_E2=2, skip="Count").how_read
+    )
+
+
+EVERYTHING = {
+    "start": "2027-01-04T06:00",
+    "unit": "minutes",
+    "objective": "late",
+    "shifts": ["Mon,Wed 06:00-22:00"],
+    "down": [["2027-01-06T00:00", "2027-01-07T00:00"]],
+    "families": ["oak", "pine", "ash"],
+    "nodes": [
+        {
+            "id": "saw, big",
+            "down": [[600, 660.123456]],
+            "family": "oak",
+            "setups": {"oak": {"pine": 15}, "*": {"*": 5}},
+        },
+        {"id": "007", "cores": 8, "speed": 1 / 3, "shifts": ["Mon-Sun 00:00-24:00"]},
+    ],
+    "resources": [{"id": "operator", "capacity": 2}, {"id": "crane 2", "capacity": 1}],
+    "orders": [
+        {"id": "A17", "due": "2027-01-05T00:00", "weight": 0, "release": 5},
+        {"id": "idle", "due": -5},
+    ],
+    "jobs": [
+        {
+            "id": "=1+1",
+            "order": "A17",
+            "family": "pine",
+            "time": {"saw, big": 0.1 + 0.2, "007": 4},
+            "pause": False,
+        },
+        {
+            "id": "b, c",
+            "time": 90,
+            "cores": 4,
+            "due": 480,
+            "weight": 3,
+            "order": "A17",
+            "needs": {"operator": 2, "crane 2": 1},
+        },
+        {"id": "'=a", "time": {"007": 1}, "release": 7.5, "command": "-x 'y'", "timeout": 30},
+    ],
+    "dependencies": [{"from": "=1+1", "to": "b, c", "lag": 30, "data": 2}],
+    "bandwidth": 2.5,
+}
+
+
+def test_a_workbook_holds_the_whole_model_and_names_stay_text(tmp_path, edited):
+    commands = {"jobs": [{"id": "a", "command": "true"}, {"id": "total", "command": "false", "time": 2}]}
+    project = {"resources": [{"id": "r", "capacity": 1}], "jobs": [{"id": "a", "time": 2, "needs": {"r": 1}}]}
+    for original in [
+        edited(),
+        *map(random_scenario, range(20)),
+        *map(scenario, [commands, project, EVERYTHING]),
+    ]:
+        bidspan.write(original, tmp_path / "out.xlsx", force=True)
+        assert bidspan.read(tmp_path / "out.xlsx").to_dict() == original.to_dict()
+    cell = openpyxl.load_workbook(tmp_path / "out.xlsx")["Jobs"]["A2"]
+    assert (cell.value, cell.data_type) == ("=1+1", "s")
+
+
+def test_what_would_not_come_back_is_not_written(tmp_path):
+    with pytest.raises(InputError, match="a workbook cannot hold"):
+        bidspan.write(
+            scenario({"nodes": [{"id": "n"}], "jobs": [{"id": " a", "time": 1}]}), tmp_path / "out.xlsx"
+        )
+    assert not (tmp_path / "out.xlsx").exists()
