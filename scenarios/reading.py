@@ -14,7 +14,8 @@ from bidspan.scenarios.formats.decoding import decode_json, decode_text
 from bidspan.scenarios.formats.dot import read_dot
 from bidspan.scenarios.formats.native import read_json
 from bidspan.scenarios.formats.numbers import Lines, read_lines
-from bidspan.scenarios.formats.parsed import NodeChoice, ParsedScenario, suggestion
+from bidspan.scenarios.formats.parsed import NodeChoice, ParsedScenario, split_cores, suggestion
+from bidspan.scenarios.formats.projects import read_patterson, read_psplib
 from bidspan.scenarios.formats.saga import read_saga
 from bidspan.scenarios.formats.shops import (
     TAILLARD_CAPTION,
@@ -53,6 +54,8 @@ _FROM_TEXT: dict[str, Callable[[str], ParsedScenario]] = {
     "dot": read_dot,
     "saga": read_saga,
     "wfformat": read_wfformat,
+    "psplib": read_psplib,
+    "patterson": read_patterson,
     "taillard": read_taillard,
 }
 FORMATS = ("table", "xlsx", *_FROM_TEXT, "dax", *_FROM_NUMBERS)
@@ -66,6 +69,9 @@ _ALIASES = {
     "jsp": "jobshop",
     "jssp": "jobshop",
     "gv": "dot",
+    "sm": "psplib",
+    "mm": "psplib",
+    "rcp": "patterson",
     "dagbench": "saga",
     "wfcommons": "wfformat",
     "xlsm": "xlsx",
@@ -87,6 +93,7 @@ def read(
 
     The format is recognised from suffix and content unless `format` names one of `FORMATS`. `nodes` (a count,
     speeds, names, or names with speeds) and `bandwidth` supply the platform, or replace the file's.
+    As text, `nodes` may give cores too: "4@8", or "big=4@8,small=1".
     In a table, `nodes` may name the columns that are nodes, `skip` the columns and sheets to leave out,
     and `assume` answers its questions; the scenario's `how_read` says what was made of it.
     `encoding` overrides that of a text file. Raises InputError, naming the file.
@@ -94,10 +101,11 @@ def read(
     chosen = None if format is None else _known_format(format)
     path = _locate(path_or_name)
     try:
-        left_out = option_items(skip or ())
+        left_out, (nodes, cores) = option_items(skip or ()), split_cores(nodes)
         parsed, nodes = _parse(path, chosen, encoding, nodes, left_out, option_items(assume or ()))
         if not parsed.how_read and (assume or left_out not in ([], ["label"])):
             raise InputError("--skip and --assume concern columns or sheets, but this is no table")
+        parsed.cores = cores
         scenario = parsed.build(Scenario, path.stem, nodes, bandwidth)
         if parsed.how_read:
             named = counted("node", scenario.nodes) if scenario.has_nodes else "no nodes"
@@ -184,6 +192,8 @@ def _recognise(text: str, suffix: str) -> str | None:
         return "wfformat" if "workflow" in keys else "saga" if "task_graph" in keys else "json"
     if suffix in FORMATS:
         return suffix
+    if re.search(r"^\s*PRECEDENCE RELATIONS", text[:20_000], re.MULTILINE):
+        return "psplib"
     if re.search(
         r"(^|\*/)[ \t]*(strict\s+)?(di)?graph\b[^\n{]*\s*\{", text[:20_000], re.IGNORECASE | re.MULTILINE
     ):

@@ -9,7 +9,10 @@ Source = Annotated[str, Argument(metavar="SCENARIO", help="A file, or a name fro
 Format = Annotated[str | None, Option("--format", help="The file's format, where it cannot be recognised.")]
 Nodes = Annotated[
     str | None,
-    Option(help="A count (4), speeds (1,1,2.5), names and speeds (big=4,small=1), or columns (saw,bench)."),
+    Option(
+        help="A count (4), speeds (1,1,2.5), names and speeds (big=4,small=1), or columns (saw,bench). "
+        "@ gives cores: 4@8, or big=4@8,small=1."
+    ),
 ]
 Encoding = Annotated[str | None, Option(help="The text's encoding, such as cp1250, if names come out wrong.")]
 Skip = Annotated[str | None, Option(metavar="TITLES", help="Columns or sheets of a table to leave out.")]

@@ -58,4 +58,5 @@ def _task(job: Element, sizes: dict[str, str]) -> Task:
             writes[file] = to_number(
                 _value(use, "size") or sizes.get(file, "0"), f"the size of {file!r} in job {name!r}"
             )
-    return Task(name, to_number(runtime, f"the run time of job {name!r}"), reads, writes)
+    cores = to_number(_value(job, "cores") or "1", f"the number of cores of job {name!r}")
+    return Task(name, to_number(runtime, f"the run time of job {name!r}"), reads, writes, cores)

@@ -86,7 +86,7 @@ class ParsedScenario:
     """Gives the scenario's optional fields, from the nodes' names and whether those replace the file's."""
     needs_nodes: bool = True
     """False for resources or commands, which make sense without any node."""
-    cores: Integers | None = None
+    cores: Mapping[str, int] | None = None
     """The nodes' cores, if `--nodes` gives them."""
     traced_cores: Sequence[int] = ()
     """The cores that a trace's jobs had. They count only where the nodes' cores are given."""
@@ -116,8 +116,13 @@ class ParsedScenario:
         if nodeless:
             optional["cores"] = np.full(1, UNLIMITED)
         elif self.cores is not None:
-            if self.cores.max() > 1:
-                optional["cores"] = self.cores
+            by_name = {node.casefold(): count for node, count in self.cores.items()}
+            if unknown := by_name.keys() - {node.casefold() for node in names}:
+                raise InputError(f"--nodes gives cores to {min(unknown)!r}, which is not a node")
+            if max(by_name.values()) > 1:
+                optional["cores"] = np.array(
+                    [self.cores.get(node) or by_name.get(node.casefold(), 1) for node in names]
+                )
             if max(self.traced_cores, default=1) > 1:
                 optional["job_cores"] = np.array(self.traced_cores, np.int64)
         dependencies, lag = _ordered_dependencies(self.dependencies, self.lag, jobs)
@@ -170,6 +175,21 @@ class ParsedScenario:
 
 def numbered(prefix: str, count: int, first: int = 1) -> tuple[str, ...]:
     return tuple([f"{prefix}{number}" for number in range(first, first + count)])
+
+
+def split_cores(choice: Any) -> tuple[Any, dict[str, int] | None]:
+    """A choice of nodes without its cores, and those by node. In "4@8" or "a=2@8,b=1", @8 is 8 cores."""
+    if not isinstance(choice, str) or not re.search(r"@\s*[-\d.]*\s*(,|$)", choice):
+        return choice, None
+    items = [re.fullmatch(r"(.*?)(?:@\s*([-\d.]*)\s*)?", item, re.DOTALL) for item in choice.split(",")]
+    parts = [(item[1], "1" if item[2] is None else item[2]) for item in items if item]
+    if not all(re.fullmatch(r"0*[1-9]\d{0,8}", cores) for _, cores in parts):
+        raise InputError(f"--nodes takes whole numbers of cores from 1 up, as in 4@8; not {choice!r}")
+    plain = ",".join(rest for rest, _ in parts)
+    plain += "," * bool(re.fullmatch(r"[^,=]*[^\d\s,=][^,=]*", plain))  # One name or speed, and not a count.
+    names = chosen_nodes(plain)[0]
+    cores = [int(cores) for _, cores in parts] * (len(names) if len(parts) == 1 else 1)
+    return plain, dict(zip(names, cores, strict=False))
 
 
 def chosen_nodes(choice: NodeChoice) -> tuple[tuple[str, ...], Floats]:

@@ -1,5 +1,6 @@
 """Traces of scientific workflows: tasks that took seconds, and passed each other files of so many bytes."""
 
+import math
 from collections import defaultdict
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -18,6 +19,7 @@ class Task(NamedTuple):
     reads: Sequence[str]
     writes: dict[str, float]
     """The size of each file as this task wrote it: one name may have other sizes elsewhere in a trace."""
+    cores: float | None = None
 
 
 def parse_trace(tasks: Sequence[Task], listed: Sequence[tuple[str, str]]) -> ParsedScenario:
@@ -42,6 +44,7 @@ def parse_trace(tasks: Sequence[Task], listed: Sequence[tuple[str, str]]) -> Par
         work=[task.seconds for task in tasks],
         dependencies=([parent for parent, _ in pairs], [child for _, child in pairs], data),
         bandwidth=BANDWIDTH,
+        traced_cores=[math.ceil(min(max(task.cores or 1, 1), 2**52)) for task in tasks],
     )
 
 

@@ -30,6 +30,7 @@ class _Task14(msgspec.Struct, rename="camel"):
     parents: list[str] = []
     children: list[str] = []
     files: list[_Use] = []
+    cores: float | None = None
 
 
 class _Task15(msgspec.Struct, rename="camel"):
@@ -48,6 +49,7 @@ class _File(msgspec.Struct, rename="camel", gc=False):
 class _Run(msgspec.Struct, rename="camel", gc=False):
     id: str
     runtime_in_seconds: float
+    core_count: float | None = None
 
 
 class _Specification(msgspec.Struct):
@@ -79,16 +81,17 @@ def read_wfformat(text: str) -> ParsedScenario:
 
 
 def _read_15(specification: _Specification, runs: list[_Run]) -> ParsedScenario:
-    seconds = {run.id: run.runtime_in_seconds for run in runs}
+    run_of = {run.id: run for run in runs}
     size = {file.id: file.size_in_bytes for file in specification.files}
     tasks = []
     for task in specification.tasks:
-        if task.id not in seconds:
+        if task.id not in run_of:
             raise InputError(f"job {task.id!r} has no run time in `workflow.execution.tasks`")
         if unknown := [file for file in task.output_files if file not in size]:
             raise InputError(f"job {task.id!r} writes {unknown[0]!r}, which `specification.files` lacks")
         writes = {file: size[file] for file in task.output_files}
-        tasks.append(Task(task.id, seconds[task.id], task.input_files, writes))
+        run = run_of[task.id]
+        tasks.append(Task(task.id, run.runtime_in_seconds, task.input_files, writes, run.core_count))
     return parse_trace(tasks, _listed([task.id for task in specification.tasks], specification.tasks))
 
 
@@ -109,6 +112,7 @@ def _read_14(entries: list[_Task14]) -> ParsedScenario:
             entry.runtime_in_seconds,
             [use.location for use in entry.files if use.link == "input"],
             {use.location: use.size_in_bytes for use in entry.files if use.link == "output"},
+            entry.cores,
         )
         for entry, name in zip(entries, names, strict=True)
     ]

@@ -1,7 +1,7 @@
 """Giving a shape its times, its data and a platform."""
 
 import math
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 
 import numpy as np
 from numpy.random import Generator
@@ -9,10 +9,11 @@ from numpy.random import Generator
 from bidspan.scenarios.arrays import Floats, Indices
 from bidspan.scenarios.data import Times
 from bidspan.scenarios.errors import InputError
-from bidspan.scenarios.formats.parsed import NodeChoice, ParsedScenario, node_speeds, numbered
+from bidspan.scenarios.formats.parsed import NodeChoice, ParsedScenario, node_speeds, numbered, split_cores
 from bidspan.scenarios.formats.shops import operation_names
 from bidspan.scenarios.generators.graphs import GRAPHS, chains
 from bidspan.scenarios.generators.platforms import PLATFORMS
+from bidspan.scenarios.generators.workshop import chosen_features, with_features
 from bidspan.scenarios.limits import check_size
 from bidspan.scenarios.memory import require_memory
 from bidspan.scenarios.model import Scenario
@@ -33,38 +34,44 @@ def generate(
     flexibility: int | None = None,
     platform: str = "full",
     seed: int = 0,
+    features: str | Sequence[str] = (),
+    slack: float = 0.5,
 ) -> Scenario:
     """A scenario of one of `SHAPES` on one of `PLATFORMS`, the same for the same arguments.
 
     A job of work w takes from w (1 - heterogeneity / 2) to w (1 + heterogeneity / 2), by node, and can run on
     `flexibility` nodes (default: all; 3 in a shop). `ccr` is an edge's mean data over a job's mean time
     (default: 1; 0 in a shop). Gauss, FFT and Cholesky take their largest size within `jobs`.
+    `features` adds any of lags, cores, setups, resources, shifts, down, releases and orders, or "all", with
+    which a shop has transfers too. The more `slack`, the later orders are due.
 
     >>> generate("fft", jobs=16, nodes=2)
     <Scenario fft-15x2-0: 15 jobs, 22 dependencies, 2 nodes>
     """
     shape = _choice(_ALIASES.get(shape, shape), SHAPES, "shape")
-    shop, speed = shape == "shop", node_speeds(nodes)
-    ccr = float(not shop) if ccr is None else ccr
+    (choice, cores), chosen = split_cores(nodes), chosen_features(features)
+    shop, speed = shape == "shop", node_speeds(choice)
+    ccr = (0.2 * ("all" in chosen) if shop else 1.0) if ccr is None else ccr
     able = min(len(speed), (SHOP_FLEXIBILITY if shop else len(speed)) if flexibility is None else flexibility)
-    _check_settings(jobs, heterogeneity, ccr, able, seed)
+    _check_settings(jobs, heterogeneity, ccr, able, seed, slack)
     pairs = PLATFORMS[_choice(platform, PLATFORMS, "platform")](len(speed))
     links = ([first for first, _ in pairs], [second for _, second in pairs], 1.0)
 
     # Separate streams keep the graph and its data the same when only the platform changes.
-    for_graph, for_times, for_data = np.random.default_rng(seed).spawn(3)
+    for_graph, for_times, for_data, for_features = np.random.default_rng(seed).spawn(4)
     lengths = np.diff(np.arange(0, jobs, SHOP_CHAIN), append=jobs)
     work, source, target = chains(lengths, for_graph) if shop else GRAPHS[shape](jobs, for_graph)
     names = operation_names(lengths) if shop else numbered("J", len(work))
     data = _data(len(source), ccr * float(work.mean() * (1 / speed).mean()), for_data)
     parsed = ParsedScenario(
-        names, dependencies=(source, target, data), nodes=numbered("N", len(speed)), links=links
+        names, dependencies=(source, target, data), nodes=numbered("N", len(speed)), links=links, cores=cores
     )
     if heterogeneity == 0 and able == len(speed):
         parsed.work, parsed.speed = work, speed
     else:
         parsed.times = _times(work, speed, able, heterogeneity, for_times)
-    return parsed.build(Scenario, f"{shape}-{len(work)}x{len(speed)}-{seed}")
+    scenario = parsed.build(Scenario, f"{shape}-{len(work)}x{len(speed)}-{seed}")
+    return with_features(scenario, chosen, slack, for_features)
 
 
 def _choice(name: str, known: Collection[str], kind: str) -> str:
@@ -73,12 +80,13 @@ def _choice(name: str, known: Collection[str], kind: str) -> str:
     return name
 
 
-def _check_settings(jobs: int, heterogeneity: float, ccr: float, able: int, seed: int) -> None:
+def _check_settings(jobs: int, heterogeneity: float, ccr: float, able: int, seed: int, slack: float) -> None:
     for good, rule in (
         (jobs >= 1, "--jobs must be 1 or more"),
         (0 <= heterogeneity <= 2, "--heterogeneity must lie from 0 to 2"),
         (0 <= ccr < math.inf, "--ccr must be a finite number, 0 or more"),
         (able >= 1, "--flexibility must be 1 or more"),
+        (0 <= slack <= 1000, "--slack must lie from 0 to 1000"),
         (seed >= 0, "--seed must be 0 or more"),
     ):
         if not good:
