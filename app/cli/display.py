@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     from bidspan.results.result import Result
     from bidspan.scenarios.model import Scenario
 
+MOST_LATE = 5
 _ENDINGS = {
     "bound": "at the lower bound",
     "time": "at the time limit",
@@ -123,7 +124,7 @@ def deliver(
             chart = text_gantt(result, shutil.get_terminal_size().columns)
             typer.echo("\n\n".join(filter(None, ["\n".join(_summary(scenario, result)), chart, hint])))
     if folder and not as_json:
-        typer.echo(f"\nWritten to {folder}: result.json, schedule.csv, gantt.png, report.html")
+        typer.echo(f"\nWritten to {folder}: result.json, schedule.csv, schedule.xlsx, gantt.png, report.html")
     if result.error:
         typer.echo(f"error: {result.error}", err=True)
     raise typer.Exit({"interrupted": 130, "failed": 1}.get(result.stopped, 0))
@@ -137,14 +138,40 @@ def _keep(result: Result, out: Path, force: bool) -> Path:
     return folder
 
 
+def _outcome(result: Result) -> Iterator[tuple[str, str]]:
+    """The objective, the late orders and the makespan, each with its label."""
+    from bidspan.reports import words
+
+    goal, (late, dated) = result.objective, words.late_orders(result)
+    least = goal.lower_bound if goal.name == "makespan" else float(f"{goal.lower_bound:.12g}")
+    bound = "" if result.optimal else f"lower bound {in_full(least)}, so "
+    quality = f" ({bound}{words.quality(result, '')}); the schedule passed the checker"
+    end = f", ending {date}" if (date := words.date(result, result.makespan)) else ""
+    length = words.amount(result, result.makespan, "") + end
+    if goal.name == "makespan":
+        yield goal.name, length + quality
+    else:
+        value = words.objective_amount(result, goal.value, "")
+        yield goal.name, (f"weight {value}" if goal.name == "late" else value) + quality
+    if dated:
+        yield "orders", f"{len(late):,} of {dated:,} late" if late else f"none of {dated:,} late"
+    for order in late[:MOST_LATE]:
+        due, ends = (words.date(result, time) or in_full(time) for time in (order.due or 0, order.finish))
+        name, by = words.shortened(words.printable(order.id), 40), float(f"{order.tardiness:.12g}")
+        yield "", f"{name} by {words.amount(result, by, '')}: due {due}, ends {ends}"
+    if len(late) > MOST_LATE:
+        yield "", f"and {len(late) - MOST_LATE:,} more, which --out and --json list"
+    if goal.name != "makespan":
+        yield "makespan", length
+
+
 def _summary(scenario: Scenario, result: Result) -> Iterator[str]:
-    yield f"{result.scenario}: {len(scenario.jobs):,} jobs on {len(result.nodes):,} nodes, by {result.method}"
+    from bidspan.reports.words import sizes
+
+    yield f"{result.scenario}: {sizes(result, len(result.nodes))}, by {result.method}"
+    yield from (f"  {label:9} {text}" for label, text in _outcome(result))
     if scenario.how_read:
         yield f"  table     {scenario.how_read}"
-    quality = (
-        "optimal" if result.optimal else f"lower bound {in_full(result.lower_bound)}, gap {result.gap:.2%}"
-    )
-    yield f"  makespan  {in_full(result.makespan)} ({quality}); the schedule passed the checker"
     changed = [f"{node!r} is lost" for node in result.lost]
     changed += [f"{node!r} takes {in_full(n)} times as long" for node, n in result.slowdown.items()]
     if changed:

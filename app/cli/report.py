@@ -15,7 +15,7 @@ def report(
     ] = None,
     force: Force = False,
 ) -> None:
-    """Write a result's report.html, gantt.png and schedule.csv again."""
+    """Write a result's report.html, gantt.png, schedule.csv and schedule.xlsx again."""
     from bidspan.reports import write_report
     from bidspan.results.storage import load_result
 

@@ -10,7 +10,9 @@ from matplotlib.ticker import MaxNLocator, PercentFormatter
 
 from bidspan.protocols.result_data import Learning, ResultData
 from bidspan.reports import style
-from bidspan.reports.views import all_nodes, bars, critical_places
+from bidspan.reports.layout import Layout
+from bidspan.reports.views import all_nodes, best_view
+from bidspan.reports.words import best_title
 from bidspan.scenarios.arrays import Flags, Floats, Integers
 from bidspan.scenarios.errors import InputError
 
@@ -86,19 +88,19 @@ def _mark_faults(ax: Axes, result: ResultData, seconds_at: dict[int, float] | No
 
 def plot_utilisation(result: ResultData, ax: Axes | None = None) -> Axes:
     ax = style.axis_or_new(ax)
-    jobs, count = bars(result.nodes, result.schedule), len(result.nodes)
-    share = (jobs.finish - jobs.start) / (result.makespan - result.origin or 1)
-    path = critical_places(result)
-    busy = np.bincount(jobs.lane, share, count)
-    critical = np.bincount(jobs.lane[path], share[path], count)
-    style.titles(ax, f"Utilisation: {busy.sum() / max(count, 1):.0%}", "share of the makespan", grid="x")
+    layout = Layout(result, best_view(result))
+    count, path, load = len(layout.nodes), layout.path, layout.load
+    on_path = np.bincount(layout.node[path], (layout.work * layout.job_cores)[path], count)
+    busy, critical = load.share, on_path / np.where(load.available > 0, load.available, np.inf)
+    which = f"share of the working time\n{best_title(result)}"
+    style.titles(ax, f"Utilisation: {busy.sum() / max(len(result.nodes), 1):.0%}", which, grid="x")
     for values, colour, text in ((busy, style.PALE_BLUE, "busy"), (critical, style.ORANGE, "critical path")):
         if count <= style.MOST_LABELS:
             ax.barh(range(count), values, height=0.68, color=colour, label=text)
         else:
             edges = np.arange(count + 1) - 0.5
             ax.stairs(values, edges, orientation="horizontal", fill=True, color=colour, label=text)
-    style.name_rows(ax, result.nodes, most=16)
+    style.name_rows(ax, layout.nodes, most=16)
     ax.set_xlim(0, 1)
     ax.xaxis.set_major_formatter(PercentFormatter(1))
     style.legend(ax)
@@ -140,7 +142,8 @@ def plot_estimates(result: ResultData, ax: Axes | None = None) -> Axes:
 def plot_payments(result: ResultData, ax: Axes | None = None) -> Axes:
     learning = _learning(result)
     ax = style.axis_or_new(ax)
-    style.titles(ax, "Who paid whom in one episode", "paid node", "paying node", grid=None)
+    which = f"episode {learning.episodes[-1]:,}" if learning.episodes else "one episode"
+    style.titles(ax, f"Who paid whom in {which}, first world", "paid node", "paying node", grid=None)
     nodes = all_nodes(result)
     count = len(nodes)
     size = min(count, 256)

@@ -14,11 +14,12 @@ from matplotlib.text import Text
 from matplotlib.transforms import ScaledTranslation
 
 from bidspan.protocols.result_data import ResultData
-from bidspan.reports import style
-from bidspan.reports.views import Bars, View, all_nodes, bars, best_view, critical_places, view_at
-from bidspan.reports.words import counted, number, printable, shortened, verdict
+from bidspan.reports import marks, style, words
+from bidspan.reports.layout import Layout
+from bidspan.reports.marks import HALF_BAR
+from bidspan.reports.views import Bars, View, best_view, view_at
+from bidspan.reports.words import number, printable, shortened
 
-HALF_BAR = 0.34
 ROOMY_LANES = 96
 MOST_BARS = 30_000
 MOST_NAMES = 500
@@ -29,55 +30,58 @@ _BLUES = (style.PALE_BLUE, "#7fa9d3", style.BLUE)
 _ORANGES = (style.ORANGE, "#e08628", "#b85f06")
 
 
-def gantt_size(result: ResultData) -> tuple[float, float]:
-    """A fitting width and height in inches."""
-    return 9 if len(result.schedule) <= 40 else 13, min(1.5 + 0.46 * len(all_nodes(result)), 10)
-
-
 def gantt_png(result: ResultData) -> bytes:
-    return style.png(lambda ax: plot_gantt(result, ax), *gantt_size(result))
+    return style.png(lambda ax: plot_gantt(result, ax), *_size(Layout(result, best_view(result))))
+
+
+def _size(layout: Layout) -> tuple[float, float]:
+    """A fitting width and height in inches."""
+    lanes, strips = len(layout.lanes.names), min(len(layout.resources), marks.MOST_RESOURCES)
+    height = (0.46 if lanes == len(layout.nodes) else 0.3) * (lanes + strips * marks.strip_height(layout))
+    return 9 if len(layout.node) <= 40 and not layout.orders else 13, min(1.7 + height, 10)
 
 
 def plot_gantt(result: ResultData, ax: Axes | None = None, episode: int | None = None) -> Axes:
     view = best_view(result) if episode is None else view_at(result, episode)
-    ax, nodes = style.axis_or_new(ax, *gantt_size(result)), all_nodes(result)
+    layout = Layout(result, view)
+    ax, jobs, span = style.axis_or_new(ax, *_size(layout)), layout.bars, view.end - layout.begin or 1.0
     title = (
-        f"{style.label(result.scenario, 40)}: {verdict(result)}" if view.best else style.label(view.title, 80)
+        f"{style.label(result.scenario, 30)}: {words.verdict(result)}"
+        if view.best
+        else style.label(view.title, 80)
     )
-    sizes = f"{counted(len(view.schedule), 'job')} on {counted(len(nodes), 'node')}"
-    style.titles(ax, title, f"time ({sizes})", grid="x")
-    style.name_rows(ax, nodes)
-    origin, span = result.origin, view.end - result.origin or 1.0
-    ax.set_xlim(origin - 0.005 * span, origin + 1.005 * span)
-    if len(number(origin)) > 9:
-        ax.locator_params("x", nbins=4)
-    ax.xaxis.set_major_formatter(lambda time, _: number(time))
+    axis = f"from {words.date(result, layout.begin)}" if result.start else result.unit or "time"
+    which = f"\n{words.best_title(result)}" if view.best and "episodes" in result.counts else ""
+    style.titles(ax, title, f"{axis} ({words.sizes(result, len(layout.nodes))}){which}", grid="x")
+    marks.time_axis(ax, layout, span)
+    marks.rows(ax, layout)
 
-    jobs = bars(nodes, view.schedule)
-    path = critical_places(result) if view.best else []
-    key: list[Any] = _jobs(ax, jobs, path, len(nodes), origin, span)
+    key: list[Any] = _jobs(ax, jobs, layout.path, len(layout.lanes.names), layout.begin, span)
     _names(ax, view, jobs, span)
-    key += _faults(ax, nodes, view)
+    for mark in (marks.setups, marks.breaks, marks.dues, marks.faults):
+        key += mark(ax, layout)
     if view.best:
-        key += _transfers(ax, result, jobs, path)
-    if view.best and not result.optimal:
-        text = f"lower bound {number(result.lower_bound)}"
-        key.append(
-            ax.axvline(result.lower_bound, color=style.INK, ls=(0, (4, 3)), lw=0.9, label=text, zorder=4)
-        )
+        key += _transfers(ax, result, jobs, layout.path)
+    if layout.bound is not None:
+        text = f"lower bound {number(layout.bound)}"
+        key.append(ax.axvline(layout.bound, color=style.INK, ls=(0, (4, 3)), lw=0.9, label=text, zorder=4))
     if key:
         # Anchored to the axis label, the key clears the tick labels at any height of the chart.
         ax.xaxis.label.set(x=0, horizontalalignment="left")
-        legend = ax.legend(handles=key, ncols=len(key), loc="upper right", frameon=False, borderpad=0)
+        legend = ax.legend(
+            handles=key,
+            ncols=min(len(key), int(ax.figure.bbox.width / ax.figure.dpi / 2.2) or 1),
+            loc="upper right",
+            frameon=False,
+            borderpad=0,
+        )
         below = ax.transAxes + ScaledTranslation(0, -17 / 72, ax.figure.dpi_scale_trans)
         legend.set_bbox_to_anchor((1, 0), below)
     return ax
 
 
 def _boxes(rows: Bars, half: float, **looks: Any) -> PolyCollection:
-    x = np.stack([rows.start, rows.start, rows.finish, rows.finish], axis=1)
-    y = rows.lane[:, None] + np.array([-half, half, half, -half])
-    return PolyCollection(np.stack([x, y], axis=2), **looks)  # type: ignore[arg-type]
+    return marks.boxes(rows.start, rows.finish, rows.lane - half, rows.lane + half, **looks)
 
 
 def _jobs(ax: Axes, jobs: Bars, path: list[int], lanes: int, origin: float, span: float) -> list[Patch]:
@@ -157,18 +161,6 @@ def _names(ax: Axes, view: View, jobs: Bars, span: float) -> None:
     for place in roomy if len(roomy) <= MOST_NAMES else np.flatnonzero(length >= 0.05 * span)[:MOST_NAMES]:
         row = view.schedule[place]
         ax.add_artist(_Name(row.job, jobs.lane[place], row.start, row.finish))
-
-
-def _faults(ax: Axes, nodes: list[str], view: View) -> list[Patch]:
-    key = []
-    for rows, half, text, looks in (
-        (view.outages, 0.46, "node away", {"fc": style.LANE, "ec": "#b4bcc6", "hatch": "////", "lw": 0}),
-        (view.lost, HALF_BAR, "lost work", {"fc": "#fbe3e0", "ec": style.RED, "hatch": "xxx", "lw": 0.8}),
-    ):
-        if rows:
-            ax.add_collection(_boxes(bars(nodes, rows), half, zorder=1.5, **looks))
-            key.append(Patch(label=text, **looks))  # type: ignore[arg-type]
-    return key
 
 
 def _transfers(ax: Axes, result: ResultData, jobs: Bars, path: list[int]) -> list[Line2D]:

@@ -14,7 +14,7 @@ from bidspan.scenarios.formats.cells import csv_bytes
 
 
 def outputs_in(folder: str | Path, result: ResultData | None = None) -> list[Output]:
-    """result.json, and then the three files that are made from it, or from `result`."""
+    """result.json, and then the four files that are made from it, or from `result`."""
 
     def is_schedule(file: Path) -> bool:
         """Nothing is lost with a table that a result at hand repeats exactly."""
@@ -28,6 +28,7 @@ def outputs_in(folder: str | Path, result: ResultData | None = None) -> list[Out
         Output(Path(folder, "schedule.csv"), "a schedule", is_schedule),
         picture(Path(folder, "gantt.png"), Path(folder, "result.json"), page),
         Output(page, "a report", _is_report),
+        Output(Path(folder, "schedule.xlsx"), "a workbook", _is_workbook),
     ]
 
 
@@ -42,7 +43,7 @@ def picture(path: Path, *companions: Path) -> Output:
 
 
 def write_outputs(result: ResultData, folder: str | Path, *, force: bool = False) -> None:
-    """Write result.json, schedule.csv, gantt.png and report.html, each whole or not at all.
+    """Write result.json, schedule.csv, gantt.png, report.html and schedule.xlsx, each whole or not at all.
 
     Unless `force`, this raises InputError rather than replace a file that Bidspan did not write.
     The result goes first, so that nothing is lost if a picture fails.
@@ -55,22 +56,24 @@ def write_outputs(result: ResultData, folder: str | Path, *, force: bool = False
 
 
 def write_report(result: ResultData, folder: str | Path, *, force: bool = False) -> None:
-    """Write the three files that can be made again from result.json."""
+    """Write the four files that can be made again from result.json."""
     outputs = outputs_in(folder, result)[1:]
     for output in outputs:
         output.check(force)
     _write_report(result, *outputs)
 
 
-def _write_report(result: ResultData, table: Output, chart: Output, page: Output) -> None:
+def _write_report(result: ResultData, table: Output, chart: Output, page: Output, book: Output) -> None:
     _check_references(result)
     table.write(_table(result))
 
     from bidspan.reports.gantt import gantt_png
     from bidspan.reports.page import report_html
+    from bidspan.reports.workbook import schedule_xlsx
 
     chart.write(gantt_png(result))
     page.write(report_html(result).encode())
+    book.write(schedule_xlsx(result))  # Last, as Windows cannot replace it while Excel has it open.
 
 
 def _table(result: ResultData) -> bytes:
@@ -87,6 +90,12 @@ def _is_report(file: Path) -> bool:
     return " · Bidspan</title>\n<link".encode() in page and page.rstrip().endswith(b"</html>")
 
 
+def _is_workbook(file: Path) -> bool:
+    from bidspan.reports.xlsx import is_unedited
+
+    return is_unedited(file)
+
+
 def _check_references(result: ResultData) -> None:
     """A result.json may have been edited; the charts rely on its parts agreeing."""
     earlier = {row.node for period in result.periods for row in period.schedule}
@@ -97,5 +106,9 @@ def _check_references(result: ResultData) -> None:
             f"the result is damaged: it uses node {min(unknown)!r}, which is not among its nodes"
         )
     places = result.dependencies.source + result.dependencies.target if result.dependencies else []
-    if max(places, default=-1) >= len(result.schedule):
-        raise InputError("the result is damaged: its dependencies refer to jobs that its schedule lacks")
+    places += [job for part in result.orders for job in part.jobs or [-1]]
+    places += [job for part in result.resources for job in part.jobs]
+    count = len(result.schedule)
+    uneven = any(len(column) not in (0, count) for column in (result.job_cores, result.families))
+    if uneven or (places and not 0 <= min(places) <= max(places) < count):
+        raise InputError("the result is damaged: it refers to jobs that its schedule lacks")

@@ -3,7 +3,6 @@
 from base64 import b64encode
 from collections.abc import Callable, Iterator, Sequence
 from functools import cache
-from typing import Any
 
 import msgspec
 from jinja2 import Environment, PackageLoader, StrictUndefined
@@ -13,23 +12,28 @@ from matplotlib.axes import Axes
 from bidspan.protocols.result_data import ResultData
 from bidspan.reports import charts, style, words
 from bidspan.reports.gantt import gantt_png
-from bidspan.reports.views import Outage, View, all_nodes, all_views, bars, critical_places
-from bidspan.scenarios.schedule import Placement
+from bidspan.reports.page_data import page_data
 
 MOST_FAULTS = 100
 
 
 def report_html(result: ResultData) -> str:
-    nodes = all_nodes(result)
-    data = {"nodes": nodes, "views": [_view_data(result, nodes, view) for view in all_views(result)]}
     # With no "<" left, no name can end the script element or open a comment in it.
-    embedded = msgspec.json.encode(data).decode().replace("<", r"\u003c")
+    embedded = (
+        msgspec.json.encode(page_data(result), enc_hook=lambda array: array.tolist())
+        .decode()
+        .replace("<", r"\u003c")
+    )
     return (
         _templates()
         .get_template("report.html")
         .render(
             result=result,
+            sizes=words.sizes(result, len(result.nodes)),
+            headline=list(_headline(result)),
+            meaning=words.meaning(result),
             facts=words.facts(result),
+            few_transfers=result.dependencies and sum(map(bool, result.dependencies.transfer)) <= 60,
             faults=result.faults[:MOST_FAULTS],
             charts=list(_charts(result)),
             data=Markup(embedded),
@@ -54,22 +58,25 @@ def table_html(header: Sequence[str], rows: Sequence[Sequence[str]], caption: st
     )
 
 
-def _view_data(result: ResultData, nodes: list[str], view: View) -> dict[str, Any]:
-    return {
-        "title": view.title,
-        "origin": result.origin,
-        "end": view.end,
-        "jobs": {"name": [row.job for row in view.schedule], **_columns(nodes, view.schedule)},
-        "lost": {"name": [row.job for row in view.lost], **_columns(nodes, view.lost)},
-        "outages": _columns(nodes, view.outages),
-        "path": critical_places(result) if view.best else [],
-        "edges": result.dependencies if view.best else None,
-        "bound": result.lower_bound if view.best and not result.optimal else None,
-    }
-
-
-def _columns(nodes: list[str], rows: Sequence[Placement | Outage]) -> dict[str, list[float]]:
-    return {name: column.tolist() for name, column in bars(nodes, rows)._asdict().items()}
+def _headline(result: ResultData) -> Iterator[tuple[str, str, str]]:
+    """The leading figures, each with its element's id and its label."""
+    goal, (late, dated) = result.objective, words.late_orders(result)
+    if goal.name != "makespan":
+        yield (
+            "objective",
+            words.OBJECTIVES[goal.name].capitalize(),
+            words.objective_amount(result, goal.value),
+        )
+    else:
+        yield "makespan", "Makespan", words.amount(result, result.makespan)
+    if dated:
+        yield "late", "Late orders", f"{len(late):,} of {dated:,}"
+    yield "bound", "Lower bound", words.objective_amount(result, goal.lower_bound)
+    yield "gap", "Gap", "optimal" if result.optimal else words.gap_text(result)
+    if goal.name != "makespan":
+        yield "makespan", "Makespan", words.amount(result, result.makespan)
+    if end := words.date(result, result.makespan):
+        yield "end", "Last job ends", end
 
 
 def _charts(result: ResultData) -> Iterator[tuple[str, str]]:
@@ -77,7 +84,11 @@ def _charts(result: ResultData) -> Iterator[tuple[str, str]]:
     learning = result.learning
     plots: list[tuple[object, str, Callable[[ResultData, Axes], Axes]]] = [
         (result.curve, "The makespan over the run", charts.plot_curve),
-        (result.schedule, "The utilisation of each node", charts.plot_utilisation),
+        (
+            result.schedule and words.has_nodes(result),
+            "The utilisation of each node",
+            charts.plot_utilisation,
+        ),
         (learning and learning.estimates, "How the estimates moved", charts.plot_estimates),
         (learning and learning.payments, "Who paid whom", charts.plot_payments),
     ]
@@ -96,10 +107,10 @@ def _data_url(kind: str, picture: bytes) -> str:
 @cache
 def _templates() -> Environment:
     environment = Environment(
-        loader=PackageLoader("bidspan.reports", "."),
+        loader=PackageLoader("bidspan.reports", "web"),
         autoescape=True,
         undefined=StrictUndefined,
         trim_blocks=True,
     )
-    environment.filters.update(number=words.number, counted=words.counted)
+    environment.filters.update(number=words.number)
     return environment

@@ -16,6 +16,7 @@ from bidspan.reports.words import printable, shortened
 
 INK, MUTED, GRID, LANE = "#1f2933", "#66727f", "#dfe3e8", "#f4f6f8"
 BLUE, PALE_BLUE, ORANGE, RED = "#3d74ad", "#a9c7e4", "#f0a04b", "#c0392b"
+VIOLET, GREEN = "#7f6bb3", "#8fcbb5"
 # Okabe and Ito's colours first, which stay apart under the common kinds of colour blindness.
 SERIES = (
     *("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#d55e00", "#56b4e9"),

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from bidspan.protocols.result_data import Disruption, Period, ResultData
-from bidspan.reports.words import number, verdict
+from bidspan.reports.words import best_title, number, verdict
 from bidspan.scenarios.arrays import Flags, Floats, Integers
 from bidspan.scenarios.errors import InputError
 from bidspan.scenarios.schedule import Placement, makespan
@@ -31,7 +31,7 @@ class View(NamedTuple):
 
 
 class Bars(NamedTuple):
-    """Placements by column; a `lane` is a place in a list of nodes."""
+    """Placements by column; `bars` gives each node one lane, by its place in a list of nodes."""
 
     lane: Integers
     start: Floats
@@ -65,7 +65,9 @@ def critical_places(result: ResultData) -> list[int]:
 
 def best_view(result: ResultData) -> View:
     outages = _absent(result, result.nodes, result.makespan)
-    return View(f"Best schedule: {verdict(result)}", result.schedule, [], outages, result.makespan, best=True)
+    return View(
+        f"{best_title(result)}: {verdict(result)}", result.schedule, [], outages, result.makespan, best=True
+    )
 
 
 def all_views(result: ResultData) -> Iterator[View]:

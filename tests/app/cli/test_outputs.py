@@ -54,6 +54,7 @@ def contents(folder):
     [
         *((f"{SOLVE} --out .", name) for name in ("result.json", "schedule.csv", "gantt.png", "report.html")),
         (f"{LEARN} --out .", "schedule.csv"),
+        (f"{LEARN} --out .", "schedule.xlsx"),
         (f"{LEARN} --trace notes.txt", "notes.txt"),
         (f"{XCS} --save-rules mine.json", "mine.json"),
         ("rules train jobs.csv --episodes 5 --out mine.json", "mine.json"),
@@ -148,7 +149,7 @@ def launch(**options):
 def test_a_broken_pipe_loses_nothing():
     process = launch(stdout=subprocess.PIPE, stderr=subprocess.PIPE)
     process.stdout.close()
-    assert (process.stderr.read(), process.wait(), len(os.listdir("plan"))) == (b"", 0, 6)  # noqa: PTH208
+    assert (process.stderr.read(), process.wait(), len(os.listdir("plan"))) == (b"", 0, 7)  # noqa: PTH208
 
 
 def test_closed_streams_lose_nothing():

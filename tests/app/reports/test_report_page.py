@@ -1,9 +1,12 @@
 """report.html in a real, headless Chromium."""
 
+import re
 import shutil
 from itertools import pairwise
 
+import pypdfium2
 import pytest
+from drawn import workshop_result
 from msgspec.structs import replace
 from support import scenario, sketch
 
@@ -29,22 +32,21 @@ def browser():
 @pytest.fixture
 def opened(browser, tmp_path):
     """Opens a result's report; the test fails if the page errs or asks for anything but itself."""
-    page, file, complaints = (
-        browser.new_page(offline=True, viewport={"width": 1280, "height": 1100}),
-        tmp_path / "report.html",
-        [],
-    )
-    page.on("pageerror", lambda error: complaints.append(error))
-    page.on("console", lambda message: message.type == "error" and complaints.append(message))
-    page.on("request", lambda request: request.url == file.as_uri() or complaints.append(request.url))
+    file, complaints, pages = tmp_path / "report.html", [], []
 
-    def open_report(result):
+    def open_report(result, width=1280, height=1100, **device):
+        page = browser.new_page(offline=True, viewport={"width": width, "height": height}, **device)
+        pages.append(page)
+        page.on("pageerror", lambda error: complaints.append(error))
+        page.on("console", lambda message: message.type == "error" and complaints.append(message))
+        page.on("request", lambda request: request.url == file.as_uri() or complaints.append(request.url))
         file.write_text(report_html(result), encoding="utf-8")
         page.goto(file.as_uri())
         return page
 
     yield open_report
-    page.close()
+    for page in pages:
+        page.close()
     assert complaints == []
 
 
@@ -52,10 +54,30 @@ def settle(page):
     page.evaluate("new Promise(requestAnimationFrame)")
 
 
-def hover(page, time, lane):
+def at(page, time, lane):
     position = page.evaluate("([time, lane]) => ({x: chart.x(time), y: chart.y(lane)})", [time, lane])
     box = page.locator("#gantt").bounding_box()
-    page.mouse.move(box["x"] + position["x"], box["y"] + position["y"])
+    return box["x"] + position["x"], box["y"] + position["y"]
+
+
+def in_view(page, y):
+    return 0 <= y <= page.viewport_size["height"]
+
+
+def column(page, table, title):
+    place = page.locator(f"#{table} th").all_text_contents().index(title) + 1
+    return page.locator(f"#{table} td:nth-child({place})").all_text_contents()
+
+
+def printed(page):
+    """The text of each page of the PDF."""
+    document = pypdfium2.PdfDocument(page.pdf(prefer_css_page_size=True))
+    return [" ".join(sheet.get_textpage().get_text_range().split()) for sheet in document]
+
+
+def hover(page, time, lane):
+    settle(page)
+    page.mouse.move(*at(page, time, lane))
     return page.inner_text("#tip").splitlines() if page.is_visible("#tip") else []
 
 
@@ -74,6 +96,7 @@ def test_summary_hover_search_and_zoom(opened):
     page = opened(result)
     assert page.inner_text("#makespan") == "80"
     assert page.inner_text("#gap") == f"{result.gap:.2%}"
+    assert f"at most {result.gap:.2%} above the best possible" in page.inner_text("#meaning")
     assert (colour(page, 4, 2), colour(page, 33, 2)) == (ORANGE, BLUE)
     assert hover(page, 22, 1) == [
         "J4",
@@ -131,8 +154,14 @@ def test_one_job_in_ten_thousand_can_be_found(opened):
     result = bidspan.baseline(bidspan.generate("layered", jobs=10_000, nodes=200))
     wanted = max(result.schedule, key=lambda row: result.nodes.index(row.node))
     page = opened(result)
-    assert page.locator("#jobs tbody tr").count() == 200
+    page.select_option("#jobs-page", "Rows 9,501 to 10,000")
+    assert column(page, "jobs", "Job") == [row.job for row in result.schedule[9500:]]
     page.fill("#search", wanted.job)
+    settle(page)
+    assert wanted.job in page.inner_text("#answer") and in_view(
+        page, page.locator("#answer").bounding_box()["y"]
+    )
+    assert in_view(page, at(page, wanted.start, result.nodes.index(wanted.node))[1])
     page.press("#search", "Enter")
     settle(page)
     start, finish = shown_range(page)
@@ -151,6 +180,132 @@ def test_a_chart_of_timestamps_begins_at_the_first_release(opened):
     assert page.inner_text("#makespan") == "1,700,000,001.400001"
     assert "Time 1,700,000,000 to 1,700,000,001.400001" in page.inner_text("body")
     page.click("#zoom-in")
+    settle(page)
     assert "Time 1,700,000,000." in page.inner_text("body")
     page.click("#zoom-all")
+    settle(page)
     assert "Time 1,700,000,000 to" in page.inner_text("body")
+
+
+@pytest.fixture(scope="module")
+def shop():
+    """40 orders of 14 steps, one on each of the machines M1 to M14."""
+    steps = [(order, step) for order in range(40) for step in range(14)]
+    form = {
+        "nodes": [{"id": f"M{n + 1}"} for n in range(14)],
+        "jobs": [{"id": f"A{o}.{s}", "time": {f"M{(o + s) % 14 + 1}": 1 + o * s % 11}} for o, s in steps],
+        "dependencies": [{"from": f"A{o}.{s - 1}", "to": f"A{o}.{s}"} for o, s in steps if s],
+    }
+    return bidspan.baseline(scenario(form))
+
+
+def test_exactly_one_machine_or_order_can_be_chosen(opened, shop):
+    page = opened(shop)
+    page.fill("#search", "m1")
+    assert column(page, "jobs", "Node") == ["M1"] * 40
+    page.fill("#search", "")
+    page.select_option("#order", "A1")
+    assert column(page, "jobs", "Job") == [f"A1.{step}" for step in range(14)]
+    page.select_option("#node", "M10")
+    assert column(page, "jobs", "Job") == ["A1.8"]
+    page.click("#load td:text-is('M2')")
+    assert column(page, "jobs", "Node") == ["M2"] * 40
+
+
+def test_colours_by_order_sorting_the_path_and_the_load(opened):
+    result = bidspan.baseline(
+        sketch({"a1": [10, None], "a2": [None, 9], "b1": [2, None], "b2": [3, None]}, "a1>a2 b1>b2")
+    )
+    page = opened(result)
+    page.check("#by-order")
+    assert colour(page, 1, 0) == colour(page, 11, 1) != colour(page, 10.2, 0) == colour(page, 14.8, 0)
+    page.click("#jobs th:has-text('Length')")
+    assert column(page, "jobs", "Length") == ["2", "3", "9", "10"]
+    page.click("#jobs th:has-text('Length')")
+    assert column(page, "jobs", "Job") == ["a1", "a2", "b2", "b1"]
+    assert column(page, "path", "Job") == result.critical_path == ["a1", "a2"]
+    assert column(page, "load", "Load") == [f"{15 / 19:.1%}", f"{9 / 19:.1%}"]
+
+
+def test_print_has_every_job_on_its_machines_titled_page(opened, shop):
+    page = opened(shop)
+    listed = [
+        (job, title[1])
+        for text in printed(page)
+        if (title := re.match(r"Work list: (\w+)", text))
+        for job in re.findall(r"A\d+\.\d+", text)
+    ]
+    assert sorted(listed) == sorted((row.job, row.node) for row in shop.schedule)
+    page.uncheck("#by-node")
+    text = "".join(printed(page))
+    assert "Work list" not in text and all(f"{row.job} {row.node}" in text for row in shop.schedule)
+    assert text.count("Job Node Order Start Finish Length Critical") > 15
+    assert page.locator("#jobs tbody tr").count() == 500
+
+
+def test_a_printed_chart_names_every_one_of_many_nodes(opened):
+    result = bidspan.baseline(bidspan.generate("layered", jobs=150, nodes=100))
+    page = opened(result)
+    page.uncheck("#by-node")
+    page.evaluate(
+        """() => {
+          window.written = [];
+          const { prototype } = CanvasRenderingContext2D, { fillText } = prototype;
+          prototype.fillText = function (text, ...at) {
+            if (this.canvas.id !== "gantt") written.push(text);
+            fillText.call(this, text, ...at);
+          };
+        }"""
+    )
+    parts = [text for text in printed(page) if "schedule, part" in text]
+    assert len(parts) == 3 and all("Critical path" in text for text in parts)
+    assert [text for text in page.evaluate("written") if text in result.nodes] == result.nodes
+
+
+def test_on_a_phone_names_stay_whole_and_a_pinch_zooms(opened):
+    result = bidspan.baseline(
+        sketch({"Cabinet-2027-0114 cut side panels": 40, "Zuschnitt_Seitenwand": 30}, nodes=1)
+    )
+    page = opened(result, 360, 740, is_mobile=True, has_touch=True)
+    assert page.evaluate("document.documentElement.scrollWidth") == 360
+    assert all(cell.bounding_box()["height"] < 35 for cell in page.locator("#jobs td").all())
+
+    page.locator("#gantt").scroll_into_view_if_needed()
+    (x, y), touch = at(page, 35, 0), page.context.new_cdp_session(page)
+    for kind, reach in (("Start", 30), ("Move", 45), ("Move", 60), ("Move", 90), ("End", 0)):
+        fingers = [{"x": x + side * reach, "y": y} for side in (-1, 1) if reach]
+        touch.send("Input.dispatchTouchEvent", {"type": f"touch{kind}", "touchPoints": fingers})
+    assert shown_range(page) == pytest.approx([35 - 35 / 3, 35 + 35 / 3], abs=1)
+    assert page.evaluate("visualViewport.scale") == 1
+
+
+def test_after_back_the_page_matches_its_controls_and_names_its_episode(opened):
+    three_busy = sketch({"A": 9, "B": 9, "C": 9, "D": 1}, "A>D C>D", nodes=3)
+    page = opened(bidspan.learn(three_busy, "a2", episodes=8, runtime="local", faults=["leave:N3@4+5"]))
+    assert "episodes 5 to 8" in page.inner_text("#schedule h2")
+    page.select_option("#view", index=1)
+    page.select_option("#node", "N1")
+    page.fill("#search", "n1")
+    before = column(page, "jobs", "Job"), page.inner_text("#answer")
+    page.goto("about:blank")
+    page.go_back()
+    settle(page)
+    assert (page.input_value("#node"), page.input_value("#search")) == ("N1", "n1")
+    assert page.input_value("#view").startswith("Episode 4")
+    assert all("Episode 4" in page.inner_text(f"#{part} h2") for part in ("schedule", "load-section"))
+    assert (column(page, "jobs", "Job"), page.inner_text("#answer")) == before
+
+
+def test_a_workshop_shows_dates_set_ups_breaks_lanes_and_resources(opened):
+    page = opened(workshop_result())
+    assert page.locator(".headline dd").all_inner_texts()[:2] == ["240 weighted minutes", "1 of 2"]
+    assert hover(page, 60, 0)[1:4] == [
+        "on saw, Mon 4 Jan 2027 06:30 to Mon 4 Jan 2027 10:00 (150 minutes)",
+        "order A17, due Mon 4 Jan 2027 10:00, late by 120 minutes",
+        "set-up of 30 minutes from Mon 4 Jan 2027 06:00",
+    ]
+    assert colour(page, 15, 0.2) == [127, 107, 179]
+    assert colour(page, 100, 0) == ORANGE != colour(page, 150, 0)
+    assert [hover(page, 270, lane)[0] for lane in (1, 2)] == ["bake", "dry"]
+    assert [hover(page, time, 3)[1] for time in (270, 330)] == ["2 of 2 in use", "1 of 2 in use"]
+    assert column(page, "orders", "Late by (minutes)") == ["120", ""]

@@ -21,7 +21,7 @@ from bidspan.results.storage import load_result
 
 pytestmark = pytest.mark.filterwarnings("error")
 
-FILES = ["gantt.png", "report.html", "result.json", "schedule.csv"]
+FILES = ["gantt.png", "report.html", "result.json", "schedule.csv", "schedule.xlsx"]
 ODD_NAMES = ["</script><!--", r"$\bad{$", "=1+1", "_hidden", "切断", "[red]\x1b[2J", "two\nlines"]
 
 
@@ -205,7 +205,7 @@ def test_the_report_command_draws_the_same_files_again(tmp_path, disrupted):
     write_outputs(disrupted, tmp_path / "run")
     (tmp_path / "run" / "result.json").rename(tmp_path / "old.json")
     assert run_cli("report", tmp_path / "old.json").returncode == 0
-    for name in ("report.html", "gantt.png", "schedule.csv"):
+    for name in ("report.html", "gantt.png", "schedule.csv", "schedule.xlsx"):
         assert (tmp_path / "old-report" / name).read_bytes() == (tmp_path / "run" / name).read_bytes()
 
 
