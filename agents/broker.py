@@ -2,14 +2,15 @@
 
 import numpy as np
 
+from bidspan.agents.list_broker import ListBroker
 from bidspan.protocols.search.annealing import AnnealingParameters, anneal, new_scratch
-from bidspan.protocols.search.configs import Annealing, SearchConfig, Tabu
+from bidspan.protocols.search.configs import Annealing, Tabu, configs_for
 from bidspan.protocols.search.graph import copy_out, lay_out, new_graph
 from bidspan.protocols.search.solutions import Solution, blank_like, blend
 from bidspan.protocols.search.tabu import new_memory, tabu_search
 from bidspan.protocols.search.tasks import STEPS_PER_ITERATION, Outcome, SearchProblem, Task
 from bidspan.scenarios.arrays import Floats
-from bidspan.scenarios.problem import empty_plan
+from bidspan.scenarios.problem import Problem, empty_plan
 from bidspan.scenarios.reading import read
 from bidspan.scenarios.ticks import Ticks
 
@@ -31,6 +32,7 @@ class Broker:
         lay_out(self._graph, self._options, solution)
         if isinstance(task.config, Tabu):
             return self._search(task, task.config)
+        assert isinstance(task.config, Annealing)
         return self._anneal(task, task.config)
 
     def _anneal(self, task: Task, config: Annealing) -> Outcome:
@@ -63,7 +65,7 @@ class Broker:
             best, self._current(best) if task.stretch[1] < 1 else best, steps // STEPS_PER_ITERATION, steps
         )
 
-    def _prices(self, config: SearchConfig) -> Floats:
+    def _prices(self, config: Annealing | Tabu) -> Floats:
         return config.thrift * (self._shared.prices if config.priced else np.ones(len(self._shared.prices)))
 
     def _current(self, like: Solution) -> Solution:
@@ -72,18 +74,19 @@ class Broker:
         return solution
 
 
-def ready_broker(shared: SearchProblem) -> Broker:
+def ready_broker(shared: SearchProblem) -> Broker | ListBroker:
     """A broker whose first task will not wait for the kernels."""
-    load_kernels()
-    return Broker(shared)
+    load_kernels(shared.problem)
+    return Broker(shared) if shared.problem.constraints is None else ListBroker(shared)
 
 
-def load_kernels() -> None:
-    """Compile the kernels, or fetch them from the cache, by working on a small scenario."""
+def load_kernels(real: Problem) -> None:
+    """Compile the kernels that a problem needs, or fetch them from the cache, by working on a small one."""
     problem = Ticks(read("graph4")).problem
-    broker = Broker(SearchProblem(problem, np.zeros(problem.jobs, np.bool_), np.ones(problem.nodes), 0))
+    shared = SearchProblem(problem, np.zeros(problem.jobs, np.bool_), np.ones(problem.nodes), 0)
+    broker = Broker(shared) if real.constraints is None else ListBroker(shared)
     solution = Solution(problem.graph.order, *empty_plan(problem.jobs)[:3])
-    for config in (Annealing(1.0, 1.0), Tabu(1)):
+    for config in {type(config): config for config in configs_for(real)}.values():
         broker.handle(Task(solution, None, config, (0.0, 0.5)))
 
 

@@ -3,6 +3,7 @@
 import time
 from collections.abc import Callable
 
+from bidspan.protocols.baselines.due_dates import atc, edd
 from bidspan.protocols.baselines.minmin import minmin
 from bidspan.protocols.baselines.ranked import cpop, heft, peft
 from bidspan.protocols.records import Seconds
@@ -16,17 +17,20 @@ from bidspan.scenarios.model import Scenario
 from bidspan.scenarios.problem import Plan, Problem
 from bidspan.scenarios.reading import read
 from bidspan.scenarios.ticks import Ticks
+from bidspan.scenarios.timing.fit import constraints_of
 
 LIST_BASELINES: dict[str, Callable[[Problem], Plan]] = {
     "heft": heft,
     "cpop": cpop,
     "peft": peft,
     "minmin": minmin,
+    "edd": edd,
+    "atc": atc,
 }
 
 
 def baseline(scenario: Scenario, method: str = "heft") -> Result:
-    """The schedule of "heft", "cpop", "peft" or "minmin"."""
+    """The schedule of "heft", "cpop", "peft" or "minmin", or by due dates that of "edd" or "atc"."""
     if method not in LIST_BASELINES:
         raise InputError(f"unknown baseline {method!r}; choose from {', '.join(LIST_BASELINES)}")
     require_honoured(scenario, method)
@@ -34,7 +38,10 @@ def baseline(scenario: Scenario, method: str = "heft") -> Result:
     size.require(size.baseline(method), method)
     began = time.perf_counter()
     ticks = Ticks(scenario)
-    LIST_BASELINES[method](Ticks(read("graph4")).problem)  # Loads the kernels before the clock starts.
+    small = Ticks(read("graph4")).problem
+    if ticks.problem.constraints is not None:
+        small = small._replace(constraints=constraints_of(small))
+    LIST_BASELINES[method](small)  # Loads the kernels before the clock starts.
     ready = time.perf_counter()
     plan = LIST_BASELINES[method](ticks.problem)
     seconds = Seconds(ready - began, time.perf_counter() - ready)

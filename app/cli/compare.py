@@ -10,8 +10,9 @@ from bidspan.cli.display import live_progress
 from bidspan.cli.study import Address, Json, Out, Parallel, Seeds, deliver_study, items
 
 _METHODS = (
-    "Any of critical, a1, a2, none, random, xcs, heft, cpop, peft, minmin, solve and cpsat, with commas "
-    "between them. Settings follow colons: critical:worlds=8.  [default: heft,a1,a2,critical,solve]"
+    "Any of critical, a1, a2, none, random, xcs, heft, cpop, peft, minmin, edd, atc, solve and cpsat, "
+    "with commas between them. Settings follow colons: critical:worlds=8.  "
+    "[default: heft,a1,a2,critical,solve]"
 )
 
 

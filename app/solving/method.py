@@ -73,7 +73,7 @@ class SearchMethod:
         self._reply: Any = None
 
     def warm_up(self) -> None:
-        load_kernels()
+        load_kernels(self._shared.problem)
 
     def start(self) -> None:
         driver, state, problem = self._driver, self._state, self._shared.problem

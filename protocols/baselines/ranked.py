@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from bidspan.protocols.baselines.dispatching import PRIORITY, Rule, dispatch
 from bidspan.protocols.baselines.heaps import Heaps, new_heaps, pop, push
 from bidspan.protocols.baselines.ranks import (
     downward_ranks,
@@ -83,9 +84,9 @@ def _optimistic_costs(graph: Graph, options: Options, pace: float, cost: Floats,
             for option in range(options.start[job], options.start[job + 1]):
                 while same < end and options.node[same] < options.node[option]:
                     same += 1
-                stayed = moved
-                if options.node[same] == options.node[option]:
-                    stayed = cost[same] + options.time[same] + delay_at(graph.successors.load[edge], 0.0)
+                stayed = (
+                    cost[same] + options.time[same] if options.node[same] == options.node[option] else moved
+                )
                 cost[option] = max(cost[option], min(moved, stayed))
         cheapest[job] = np.inf
         for option in range(options.start[job], options.start[job + 1]):
@@ -94,6 +95,8 @@ def _optimistic_costs(graph: Graph, options: Options, pace: float, cost: Floats,
 
 def _list_schedule(problem: Problem, priority: Floats, surcharge: Floats) -> Plan:
     """Take ready jobs by priority; an option costs its finish, plus its surcharge if there are any."""
+    if problem.constraints is not None:
+        return dispatch(problem, Rule(PRIORITY, priority, surcharge))
     graph, options, nodes = problem[:3]
     runs, waiting = np.zeros(problem.jobs, RUN), np.diff(graph.predecessors.start)
     ready = new_heaps(np.array([problem.jobs]))

@@ -6,6 +6,8 @@ from bidspan.scenarios.problem import Problem
 
 _SECONDS_PER_ITEM = 1.5e-8
 """A rough guess at an iteration's cost for each job and each dependency."""
+_DECODING = 16
+"""How much more it costs under constraints."""
 
 
 class SearchClock:
@@ -18,6 +20,7 @@ class SearchClock:
         self, problem: Problem, seconds: float, iterations: int | None, wall: Callable[[], float]
     ) -> None:
         self._guess = _SECONDS_PER_ITEM * (problem.jobs + len(problem.graph.successors.job) + 10)
+        self._guess *= 1 if problem.constraints is None else _DECODING
         self.timed = iterations is None
         self.limit = seconds if iterations is None else iterations * self._guess
         self.overhead = 1 if self.timed else 0

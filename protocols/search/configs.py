@@ -1,12 +1,15 @@
 """The ways in which a broker can improve a solution, and ratings of which serves the problem at hand."""
 
 from collections.abc import Sequence
+from statistics import fmean
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
 from bidspan.scenarios.problem import Problem
 from bidspan.scenarios.timing.delays import has_delays
+from bidspan.scenarios.timing.fit import Constraints
+from bidspan.scenarios.timing.objectives import MAKESPAN
 
 MOST_TABU_JOBS, MOST_TABU_OPTIONS = 4000, 200_000
 """A tabu step retimes about half of the graph, so larger problems get sweeps alone."""
@@ -35,7 +38,15 @@ class Tabu(NamedTuple):
     rest: int = 2
 
 
-SearchConfig: TypeAlias = Annealing | Tabu
+class Justification(NamedTuple):
+    """Each pass moves up to `shifts` jobs, and may lengthen the schedule as the heat allows."""
+
+    hot: float
+    cold: float
+    shifts: int
+
+
+SearchConfig: TypeAlias = Annealing | Tabu | Justification
 
 POLISH = Annealing(0.03, 0.002)
 """Cold enough to gain from its first sweep on."""
@@ -58,6 +69,8 @@ _FOR_TRANSFERS = (
 
 def configs_for(problem: Problem) -> list[SearchConfig]:
     """Those that differ on this problem. The first is the choice when there is no time to compare them."""
+    if problem.constraints is not None:
+        return _list_configs(problem, problem.constraints)
     start, _, time = problem.options
     choices = len(time) > problem.jobs
     unequal = np.any(np.maximum.reduceat(time, start[:-1]) > np.minimum.reduceat(time, start[:-1]))
@@ -69,6 +82,19 @@ def configs_for(problem: Problem) -> list[SearchConfig]:
     ]
     large = problem.jobs > MOST_TABU_JOBS or len(time) > MOST_TABU_OPTIONS
     return [config for config in configs if not (large and isinstance(config, Tabu))]
+
+
+def _list_configs(problem: Problem, constraints: Constraints) -> list[SearchConfig]:
+    setups, choices = len(constraints.setups.entries) > 0, len(problem.options.time) > problem.jobs
+    configs: list[SearchConfig] = [Annealing(0.3, 0.05), Annealing(1.0, 0.1), Annealing(0.1, 0.02), POLISH]
+    if setups or choices:
+        configs += [Annealing(0.3, 0.03, 1.0), Annealing(0.1, 0.01, 3.0)]
+    reversible = (
+        not (setups or len(constraints.calendars.windows)) and constraints.orders.objective == MAKESPAN
+    )
+    if reversible and len(constraints.capacities.pools):
+        configs[:0] = [Justification(0.1, 0.03, 3), Justification(0.03, 0.01, 6)]
+    return configs
 
 
 class ConfigRatings:
@@ -84,10 +110,10 @@ class ConfigRatings:
         odds = np.exp(list(self._ratings.values()))
         return list(self._ratings)[rng.choice(len(odds), p=odds / odds.sum())]
 
-    def compare(self, makespans: dict[SearchConfig, list[int]]) -> None:
+    def compare(self, scores: dict[SearchConfig, list[tuple[float, int]]]) -> None:
         """Rate configs that had the same time and like solutions. Each keeps a chance of being drawn."""
-        for config, own in makespans.items():
-            rivals = [np.sign(np.subtract.outer(other, own)).mean() for other in makespans.values()]
-            self._ratings[config] += sum(rivals) / len(makespans) ** 0.5
+        for config, own in scores.items():
+            rivals = [fmean((a > b) - (a < b) for a in other for b in own) for other in scores.values()]
+            self._ratings[config] += sum(rivals) / len(scores) ** 0.5
         top = max(self._ratings.values())
         self._ratings = {config: max(rating - top, -3.5) for config, rating in self._ratings.items()}

@@ -13,7 +13,7 @@ import numpy as np
 from bidspan.protocols.search.clock import SearchClock
 from bidspan.protocols.search.configs import POLISH, Annealing, ConfigRatings, SearchConfig, configs_for
 from bidspan.protocols.search.slices import Improving, OutOfTime, Parents, TimeSlices
-from bidspan.protocols.search.solutions import Solution, distances, survivors
+from bidspan.protocols.search.solutions import Solution, distances, score, survivors
 from bidspan.protocols.search.tasks import Reply, Search, Task
 from bidspan.scenarios.problem import Problem
 
@@ -51,10 +51,10 @@ class MemeticSearch:
         try:
             yield from self._calibrate()
             while fruitless < FRUITLESS_EPOCHS:
-                record, left = self._slices.best.makespan, self._clock.left()
+                record, left = score(self._slices.best), self._clock.left()
                 longest = max(SHORTEST_EPOCH, self._seconds(LONGEST_EPOCH * self._jobs**3))
                 yield from self._epoch(left if left < 1.5 * longest else longest)
-                fruitless = fruitless + 1 if self._slices.best.makespan == record else 0
+                fruitless = fruitless + 1 if score(self._slices.best) == record else 0
         except OutOfTime:
             return "time"
         # Epochs that only used up the last of the limit show nothing about stalling.
@@ -138,7 +138,7 @@ class MemeticSearch:
 
     def _compare(self, results: dict[SearchConfig, list[Solution]]) -> None:
         self._ratings.compare(
-            {config: [solution.makespan for solution in solutions] for config, solutions in results.items()}
+            {config: [score(solution) for solution in solutions] for config, solutions in results.items()}
         )
 
     def _from_best(self) -> list[Parents]:

@@ -8,7 +8,7 @@ import numpy as np
 
 from bidspan.protocols.search.clock import SearchClock
 from bidspan.protocols.search.configs import SearchConfig
-from bidspan.protocols.search.solutions import Solution
+from bidspan.protocols.search.solutions import Solution, score
 from bidspan.protocols.search.tasks import Reply, Task
 
 Parents: TypeAlias = tuple[Solution, Solution | None]
@@ -51,8 +51,8 @@ class TimeSlices:
             made = sum(outcome.iterations for outcome in outcomes) / len(outcomes)
             self._clock.record(type(config), took, turns, iterations, made)
             latest = [outcome.best for outcome in outcomes]
-            self.best = min([self.best, *latest], key=_makespan)
-            found = [min(pair, key=_makespan) for pair in zip(latest, found or latest, strict=True)]
+            self.best = min([self.best, *latest], key=score)
+            found = [min(pair, key=score) for pair in zip(latest, found or latest, strict=True)]
             parents, done = [(outcome.last, None) for outcome in outcomes], until
         return found
 
@@ -66,7 +66,3 @@ class TimeSlices:
         last = turns > 1 or span - spent < 1.5 * length
         iterations = int((span - spent if last else length) / turns / cost + 0.01) - self._clock.overhead
         return 1.0 if last else (spent + length) / span, max(1, iterations)
-
-
-def _makespan(solution: Solution) -> int:
-    return solution.makespan

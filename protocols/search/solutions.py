@@ -10,20 +10,31 @@ from bidspan.scenarios.problem import Plan, Problem
 
 
 class Solution(NamedTuple):
-    """A plan, and its movable jobs in an order that respects the dependencies and the nodes' queues."""
+    """A plan, and its movable jobs in an order that respects the dependencies and the nodes' queues.
+
+    Under constraints, the order begins with the fixed jobs. `value` is a sum objective's, and otherwise 0.
+    """
 
     order: Indices
     node: Indices
     start: Integers
     finish: Integers
+    value: float = 0.0
 
     @property
     def plan(self) -> Plan:
-        return Plan(self.node, self.start, self.finish)
+        return Plan(
+            self.node, self.start, self.finish, self.order if len(self.order) == len(self.node) else None
+        )
 
     @property
     def makespan(self) -> int:
         return self.plan.makespan
+
+
+def score(solution: Solution) -> tuple[float, int]:
+    """The lower, the better."""
+    return solution.value, solution.makespan
 
 
 def solution_of(problem: Problem, plan: Plan, frozen: Flags) -> Solution:
@@ -32,7 +43,7 @@ def solution_of(problem: Problem, plan: Plan, frozen: Flags) -> Solution:
 
 
 def blank_like(solution: Solution) -> Solution:
-    return Solution(*map(np.empty_like, solution))
+    return Solution(*map(np.empty_like, solution[:4]))  # type: ignore[arg-type]
 
 
 def blend(first: Solution, second: Solution, key: int) -> Solution:
@@ -67,7 +78,7 @@ def survivors(solutions: Sequence[Solution], size: int, spacing: float) -> list[
 
     Ties go to the earlier. If too few lie that far apart, the remotest fill up (Constantino and Segura 2022).
     """
-    ranked = sorted(solutions, key=lambda solution: solution.makespan)[: 3 * size]
+    ranked = sorted(solutions, key=score)[: 3 * size]
     apart = distances(ranked)
     kept, nearest = [0], apart[0]
     while len(kept) < size and nearest.any():

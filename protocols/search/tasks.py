@@ -10,15 +10,21 @@ from bidspan.scenarios.problem import Problem
 
 STEPS_PER_ITERATION = 6
 """An iteration is one sweep, or this many tabu steps, which take about as long."""
+MOVES_PER_ITERATION, PASSES_PER_ITERATION = 32, 12
+"""Under constraints, it is this many moves in a list, or this many passes of justification."""
 
 
 class SearchProblem(NamedTuple):
-    """What every broker knows from the start. A makespan of `goal` ticks ends the search."""
+    """What every broker knows from the start.
+
+    A makespan of `goal` ticks ends the search, if a sum objective is down to `least` as well.
+    """
 
     problem: Problem
     frozen: Flags
     prices: Floats
     goal: int
+    least: float = 0.0
 
 
 class Task(NamedTuple):

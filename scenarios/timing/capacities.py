@@ -2,14 +2,14 @@
 
 A pool is one 64-bit word with a field for each of its resources, and a guard bit above each field. Taking a
 job's amounts is one subtraction, and they fit if every guard is still set. A node's cores are a pool of their
-own. A profile is a pool's word over time, as a list of steps.
+own. A profile is a pool's word over time, as a list of steps or, over a short horizon, tick by tick.
 """
 
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from bidspan.scenarios.arrays import Indices, Integers, offsets, signed
+from bidspan.scenarios.arrays import Indices, Integers, offsets, signed, unsigned
 from bidspan.scenarios.compiled import inlined
 from bidspan.scenarios.problem import NEVER, Options
 
@@ -18,7 +18,7 @@ UNLIMITED = 0
 _POOL = np.dtype([("unused", np.int64), ("guards", np.int64)])
 _NEED = np.dtype([("pool", np.int64), ("amount", np.int64)])
 _STEP = np.dtype([("begin", np.int64), ("free", np.int64)])
-_BITS, _APART = 63, 16
+_BITS, _APART, _MOST_TICKS = 63, 16, 1 << 20
 
 
 class Capacities(NamedTuple):
@@ -36,11 +36,15 @@ class Capacities(NamedTuple):
 
 
 class Profiles(NamedTuple):
-    """In world w, pool p has `steps[w, first[p]]` up to `steps[w, last[w, p]]`, which begins at NEVER."""
+    """In world w, pool p has `steps[w, first[p]]` up to `steps[w, last[w, p]]`, which begins at NEVER.
+
+    Or else, where `ticks` is not empty, `ticks[w, p]` has its word for every tick, and is unused from `last` on.
+    """
 
     steps: Any
     first: Integers
     last: Integers
+    ticks: Integers
 
 
 def new_capacities(cores: Integers, job_cores: Integers, capacity: Integers, needs: Integers) -> Capacities:
@@ -72,50 +76,61 @@ def new_capacities(cores: Integers, job_cores: Integers, capacity: Integers, nee
     )
 
 
-def new_profiles(capacities: Capacities, options: Options, worlds: int = 1) -> Profiles:
-    """Room for every job that may draw on each pool. Call `clear_profiles` before use."""
-    users = np.append(capacities.needs["pool"], capacities.core_pool[options.node])
-    first = offsets(2 * np.bincount(users[users >= 0], minlength=len(capacities.pools)) + 2)
-    return Profiles(
-        np.empty((worlds, first[-1]), _STEP), first, np.zeros((worlds, len(first) + _APART), np.int64)
-    )
+def new_profiles(capacities: Capacities, options: Options, worlds: int = 1, horizon: int = 0) -> Profiles:
+    """Room for every job that may draw on each pool. Call `clear_profiles` before use.
+
+    With a `horizon`, no job may end after it.
+    """
+    users, pools = np.append(capacities.needs["pool"], capacities.core_pool[options.node]), capacities.pools
+    first = offsets(2 * np.bincount(users[users >= 0], minlength=len(pools)) + 2)
+    ticks = np.empty((worlds, len(pools), horizon if horizon * len(pools) <= _MOST_TICKS else 0), np.int64)
+    ticks[:] = pools["unused"][:, None]
+    return Profiles(np.empty((worlds, first[-1]), _STEP), first, np.zeros((worlds, len(first) + _APART), np.int64), ticks)
 
 
 @inlined
 def clear_profiles(capacities: Capacities, profiles: Profiles, world: int) -> None:
     for pool in range(len(capacities.pools)):
-        first = profiles.first[pool]
+        first, unused = profiles.first[pool], capacities.pools[pool].unused
+        if profiles.ticks.shape[2]:
+            for tick in range(unsigned(profiles.last[world, pool])):
+                profiles.ticks[world, pool, tick] = unused
+            profiles.last[world, pool] = 0
+            continue
         profiles.last[world, pool] = first + 1
         for step in range(2):
             profiles.steps[world, first + step].begin = step * NEVER
-            profiles.steps[world, first + step].free = capacities.pools[pool].unused
+            profiles.steps[world, first + step].free = unused
 
 
 @inlined
 def room_from(
-    capacities: Capacities,
-    profiles: Profiles,
-    world: int,
-    job: int,
-    node: int,
-    start: int,
-    time: int,
-    finish: int,
+    capacities: Capacities, profiles: Profiles, world: int, job: int, node: int, start: int, time: int, finish: int
 ) -> int:
-    """`start` if the job finds all that it needs until `finish`; else a later moment before which it cannot.
+    """The first moment from `start` on when the job finds all that it needs, for its `time` and until `finish`.
 
-    Started later, it would end no sooner than `finish`, and last at least its `time`.
+    On a node with breaks it may need them for longer, so a moment after `start` is then only a lower bound.
     """
-    for index in range(capacities.start[job] - (capacities.core_pool[node] >= 0), capacities.start[job + 1]):
+    job, node, world = unsigned(job), unsigned(node), unsigned(world)
+    first, end = capacities.start[job] - (capacities.core_pool[node] >= 0), capacities.start[job + unsigned(1)]
+    index, unchecked = first, end - first
+    while unchecked:
         pool, amount = _need(capacities, job, node, index)
-        steps, guards = profiles.steps[world], capacities.pools[pool].guards
-        step, begin = _step_at(steps, profiles.first[pool], profiles.last[world, pool], start), start
-        while steps[step].begin < max(finish, begin + time):
-            step += 1
-            if (steps[step - 1].free - amount) & guards != guards:
-                begin = steps[step].begin
-        if begin > start:
-            return begin
+        guards, begin = capacities.pools[pool].guards, start
+        if profiles.ticks.shape[2]:
+            ticks, tick, found = profiles.ticks[world, pool], start, 0
+            while found < time:
+                found, tick = (found + 1) & -signed((ticks[unsigned(tick)] - amount) & guards == guards), tick + 1
+            begin = tick - time
+        else:
+            steps = profiles.steps[world]
+            step = _step_at(steps, profiles.first[pool], profiles.last[world, pool], start)
+            while steps[unsigned(step)].begin < max(finish, begin + time):
+                short = signed((steps[unsigned(step)].free - amount) & guards != guards)
+                step += 1
+                begin = max(begin, steps[unsigned(step)].begin & -short)
+        unchecked = (end - first if begin > start else unchecked) - 1
+        start, index = begin, index + 1 if index + 1 < end else first
     return start
 
 
@@ -126,36 +141,52 @@ def hold(
     """Take the job's resources and cores from its start to its finish."""
     if start == finish:
         return
-    for index in range(capacities.start[job] - (capacities.core_pool[node] >= 0), capacities.start[job + 1]):
+    job, node, world = unsigned(job), unsigned(node), unsigned(world)
+    for index in range(capacities.start[job] - (capacities.core_pool[node] >= 0), capacities.start[job + unsigned(1)]):
         pool, amount = _need(capacities, job, node, index)
-        steps, last = profiles.steps[world], profiles.last[world, pool]
-        low = _step_at(steps, profiles.first[pool], last, start)
-        high = low
-        while steps[high].begin < finish:
-            high += 1
-        opens, closes = signed(steps[low].begin < start), signed(steps[high].begin > finish)
-        if opens + closes:
-            for step in range(last, high - 1, -1):
-                steps[step + opens + closes] = steps[step]
-            profiles.last[world, pool] = last + opens + closes
-        if closes:
-            steps[high + opens].begin, steps[high + opens].free = finish, steps[high - 1].free
-        for step in range(high - 1, low - 1, -1):
-            steps[step + opens].begin = max(start, steps[step].begin)
-            steps[step + opens].free = steps[step].free - amount
+        last = profiles.last[world, pool]
+        if profiles.ticks.shape[2]:
+            for tick in range(unsigned(start), unsigned(finish)):
+                profiles.ticks[world, pool, tick] -= amount
+            profiles.last[world, pool] = max(last, finish)
+        else:
+            profiles.last[world, pool] = _subtract(profiles.steps[world], profiles.first[pool], last, start, finish, amount)
+
+
+@inlined
+def _subtract(steps: Any, first: int, last: int, start: int, finish: int, amount: int) -> int:
+    """Returns the new last step."""
+    low = high = _step_at(steps, first, last, start)
+    while steps[unsigned(high)].begin < finish:
+        high += 1
+    opens, closes = signed(steps[low].begin < start), signed(steps[high].begin > finish)
+    for step in range(last if opens + closes else 0, high - 1, -1):
+        steps[unsigned(step + opens + closes)] = steps[unsigned(step)]
+    if closes:
+        steps[high + opens].begin, steps[high + opens].free = finish, steps[high - 1].free
+    for step in range(high - 1, low - 1, -1):
+        steps[unsigned(step + opens)].begin = max(start, steps[unsigned(step)].begin)
+        steps[unsigned(step + opens)].free = steps[unsigned(step)].free - amount
+    return last + opens + closes
 
 
 @inlined
 def _need(capacities: Capacities, job: int, node: int, index: int) -> tuple[int, int]:
     """The pool and amount of one of a job's needs. The index before its first stands for its cores."""
     if index < capacities.start[job]:
-        return signed(capacities.core_pool[node]), capacities.job_cores[job]
-    return capacities.needs[index].pool, capacities.needs[index].amount
+        return unsigned(capacities.core_pool[node]), capacities.job_cores[job]
+    return unsigned(capacities.needs[unsigned(index)].pool), capacities.needs[unsigned(index)].amount
 
 
 @inlined
 def _step_at(steps: Any, low: int, high: int, moment: int) -> int:
-    while high - low > 1:
-        middle = (low + high) >> 1
-        low, high = (middle, high) if steps[middle].begin <= moment else (low, middle)
+    """It is most often among the last few, so the search widens from there."""
+    width = 8
+    while high - width > low and steps[unsigned(high - width)].begin > moment:
+        high, width = high - width, 2 * width
+    low = max(low, high - width)
+    count = high - low
+    while count > 1:
+        low += count >> 1 & -signed(steps[unsigned(low + (count >> 1))].begin <= moment)
+        count -= count >> 1
     return low

@@ -7,7 +7,7 @@ import numpy as np
 from bidspan.scenarios.arrays import Indices, Integers, offsets, signed
 from bidspan.scenarios.compiled import inlined
 from bidspan.scenarios.problem import NEVER, Graph, Options, Problem
-from bidspan.scenarios.timing.calendars import Calendars, new_calendars, work_from
+from bidspan.scenarios.timing.calendars import Calendars, has_breaks, new_calendars, work_from
 from bidspan.scenarios.timing.capacities import (
     Capacities,
     Profiles,
@@ -113,9 +113,11 @@ def fit_from(
         if not time:
             return start, finish, crowded
         ready = room_from(constraints.capacities, profiles, world, job, node, start, time, finish)
+        crowded |= ready > start
         if ready == start:
             return start, finish, crowded
-        crowded = True
+        if not has_breaks(constraints.calendars, node):
+            return ready, ready + time, crowded
 
 
 @inlined

@@ -1,0 +1,216 @@
+"""List schedulers for the wider model. Each job goes to the node on which its earliest fit ends first.
+
+With fixed priorities the next job is the ready one that ranks highest: that is HEFT, CPOP, PEFT and EDD.
+Min-min and ATC look at the node on which a ready job could end soonest, judging by its queue and set-ups.
+Min-min takes that job. ATC (Vepsalainen and Morton 1987; with set-ups, Lee, Bhaskaran and Pinedo 1997) takes,
+of the jobs that could start before then, the one with the most weight per time, less for slack and set-up.
+"""
+
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from bidspan.protocols.baselines.heaps import Heaps, new_heaps, pop, push
+from bidspan.scenarios.arrays import Floats, Indices, Integers, rows, signed
+from bidspan.scenarios.compiled import called, inlined, kernel
+from bidspan.scenarios.problem import NEVER, Graph, Options, Plan, Problem
+from bidspan.scenarios.timing.fit import (
+    Bookings,
+    Constraints,
+    book,
+    clear_bookings,
+    earliest_fit,
+    new_bookings,
+    past_jobs,
+)
+from bidspan.scenarios.timing.setups import Setups, setup_time
+from bidspan.scenarios.timing.timeline import RUN, as_plan, inputs_ready
+
+PRIORITY, MINMIN, ATC = range(3)
+SHORTLIST = 128
+"""A node chooses among this many of its ready jobs, which are admitted by priority."""
+_CANDIDATE = np.dtype([(name, np.int64) for name in ("job", "ready", "time")])
+_NODE = np.dtype([(name, np.int64) for name in ("free", "family", "count", "soonest")])
+
+
+class Rule(NamedTuple):
+    """A `surcharge`, if any, is added to each option's finish.
+
+    For ATC, a job's `priority` is minus its latest finish, and its index falls by a factor of e for each
+    `slack` ticks until it must start and each `idle` ticks that the node sets up or waits for it.
+    """
+
+    kind: int
+    priority: Floats
+    surcharge: Floats = np.zeros(0)
+    log_weight: Floats = np.zeros(0)
+    slack: float = 1.0
+    idle: float = 1.0
+
+
+class _Queues(NamedTuple):
+    """`waiting` counts a job's unplaced predecessors, and is -1 once it is placed.
+
+    `ready` has one heap of jobs under fixed priorities, and otherwise a heap of options for each node.
+    """
+
+    waiting: Integers
+    ready: Heaps
+    job_of: Indices
+    nodes: Any
+    shortlists: Any
+
+
+def dispatch(problem: Problem, rule: Rule) -> Plan:
+    """Ties go to the job, or the node, that is listed first."""
+    graph, options, constraints = problem.graph, problem.options, problem.constraints
+    room = (
+        np.array([problem.jobs])
+        if rule.kind == PRIORITY
+        else np.bincount(options.node, minlength=problem.nodes)
+    )
+    nodes = np.zeros(problem.nodes, _NODE)
+    nodes["family"], nodes["soonest"] = constraints.setups.initial, NEVER
+    shortlists = np.zeros((len(room), SHORTLIST), _CANDIDATE)
+    queues = _Queues(
+        np.diff(graph.predecessors.start), new_heaps(room), rows(options.start), nodes, shortlists
+    )
+    runs, sequence, past = (
+        np.zeros(problem.jobs, RUN),
+        np.zeros(problem.jobs, np.int32),
+        past_jobs(constraints, graph),
+    )
+    sequence[: len(past)] = past
+    _place_all(
+        graph,
+        options,
+        constraints,
+        rule,
+        queues,
+        new_bookings(constraints, options),
+        runs,
+        sequence,
+        len(past),
+    )
+    return as_plan(runs)._replace(sequence=sequence)
+
+
+@kernel
+def _place_all(
+    graph: Graph,
+    options: Options,
+    constraints: Constraints,
+    rule: Rule,
+    queues: _Queues,
+    bookings: Bookings,
+    runs: Any,
+    sequence: Indices,
+    past: int,
+) -> None:
+    only = len(bookings.last) - 1  # World 0 and heap 0; a literal would compile each helper once more.
+    clear_bookings(constraints, bookings, only)
+    for job in range(len(runs)):
+        if not queues.waiting[job] and constraints.jobs[job].fixed_start < 0:
+            _enqueue(options, rule, queues, job)
+    for turn in range(len(runs)):
+        if turn < past:
+            job = signed(sequence[turn])
+            run, fixed = runs[job], constraints.jobs[job]
+            run.node, run.start, run.finish = (
+                options.node[options.start[job]],
+                fixed.fixed_start,
+                fixed.fixed_finish,
+            )
+        else:
+            job = (
+                pop(queues.ready, only)
+                if rule.kind == PRIORITY
+                else _next_job(graph, options, constraints.setups, rule, queues, runs)
+            )
+            run, lowest = runs[job], math.inf
+            for option in range(options.start[job], options.start[job + 1]):
+                node, time = signed(options.node[option]), options.time[option]
+                ready = inputs_ready(graph.predecessors, graph.pace, runs, job, node, graph.release[job])
+                extra = rule.surcharge[option] if len(rule.surcharge) else 0.0
+                if ready + time + extra < lowest:
+                    start, finish, _ = earliest_fit(constraints, bookings, only, job, node, ready, time)
+                    if finish + extra < lowest:
+                        lowest, run.node, run.start, run.finish = finish + extra, node, start, finish
+        book(constraints, bookings, only, job, run.node, run.start, run.finish)
+        sequence[turn], queues.waiting[job], state = job, -1, queues.nodes[run.node]
+        free = run.finish if constraints.capacities.cores[run.node] == 1 else run.start
+        if free >= state.free:
+            state.free, state.family, state.soonest = free, constraints.setups.family[job], -1
+        for edge in range(graph.successors.start[job], graph.successors.start[job + 1]):
+            successor = signed(graph.successors.job[edge])
+            queues.waiting[successor] -= 1
+            if not queues.waiting[successor] and constraints.jobs[successor].fixed_start < 0:
+                _enqueue(options, rule, queues, successor)
+
+
+@called
+def _enqueue(options: Options, rule: Rule, queues: _Queues, job: int) -> None:
+    if rule.kind == PRIORITY:
+        push(queues.ready, len(queues.ready.size) - 1, -rule.priority[job], job)
+        return
+    for option in range(options.start[job], options.start[job + 1]):
+        node = signed(options.node[option])
+        push(queues.ready, node, -rule.priority[job], option)
+        if queues.nodes[node].count < SHORTLIST or queues.nodes[node].soonest == NEVER:
+            queues.nodes[node].soonest = -1
+
+
+@inlined
+def _next_job(graph: Graph, options: Options, setups: Setups, rule: Rule, queues: _Queues, runs: Any) -> int:
+    """A node's `soonest` finish is never too late, so it is brought up to date only when it is the least."""
+    while True:
+        node = 0
+        for other in range(len(queues.nodes)):
+            node = other if queues.nodes[other].soonest < queues.nodes[node].soonest else node
+        state, listed, count = queues.nodes[node], queues.shortlists[node], 0
+        for index in range(state.count):
+            listed[count] = listed[index]
+            count += queues.waiting[listed[index].job] == 0
+        while count < SHORTLIST and queues.ready.size[node]:
+            option = pop(queues.ready, node)
+            job = signed(queues.job_of[option])
+            if queues.waiting[job] == 0:
+                entry, count = listed[count], count + 1
+                entry.job, entry.time = job, options.time[option]
+                entry.ready = inputs_ready(
+                    graph.predecessors, graph.pace, runs, job, node, graph.release[job]
+                )
+        believed, state.count, state.soonest, chosen = state.soonest, count, NEVER, 0
+        for entry in listed[:count]:
+            finish = _start(setups, node, state, entry) + entry.time
+            if (finish, entry.job) < (state.soonest, chosen):
+                state.soonest, chosen = finish, entry.job
+        if state.soonest <= believed:
+            return (
+                chosen
+                if rule.kind == MINMIN
+                else _most_urgent(setups, rule, node, state, listed[:count], chosen)
+            )
+
+
+@inlined
+def _most_urgent(setups: Setups, rule: Rule, node: int, state: Any, listed: Any, chosen: int) -> int:
+    highest = -math.inf
+    for entry in listed:
+        start = _start(setups, node, state, entry)
+        if start < state.soonest:
+            slack = max(0.0, -rule.priority[entry.job] - entry.time - start)
+            index = rule.log_weight[entry.job] - slack / rule.slack - (start - state.free) / rule.idle
+            if index > highest and (index := index - math.log(max(entry.time, 1))) > highest:
+                highest, chosen = index, entry.job
+    return chosen
+
+
+@inlined
+def _start(setups: Setups, node: int, state: Any, entry: Any) -> int:
+    return int(
+        max(
+            entry.ready, state.free + setup_time(setups, node, state.family, signed(setups.family[entry.job]))
+        )
+    )

@@ -1,0 +1,65 @@
+"""Dispatching by due dates. A job answers to the orders that wait for it, directly or through other jobs.
+
+For the plain makespan there is nothing to go by, and both rules are HEFT.
+"""
+
+import numpy as np
+
+from bidspan.protocols.baselines.dispatching import ATC, PRIORITY, Rule, dispatch
+from bidspan.protocols.baselines.ranked import heft
+from bidspan.protocols.baselines.ranks import mean_times, upward_ranks
+from bidspan.scenarios.arrays import Floats, rows
+from bidspan.scenarios.compiled import kernel
+from bidspan.scenarios.problem import Graph, Plan, Problem
+from bidspan.scenarios.timing.fit import Constraints
+from bidspan.scenarios.timing.objectives import FLOW
+from bidspan.scenarios.timing.setups import typical_setup
+
+LOOK_AHEAD, WAITING = 3.0, 2.0
+"""ATC's scale of slack, in mean times; and how many times its own length it allows each later job."""
+
+
+def edd(problem: Problem) -> Plan:
+    """Earliest due date first, and among equal ones as HEFT. Jobs that nothing due waits for come last."""
+    if problem.constraints is None:
+        return heft(problem)
+    due, _ = _due_and_weight(problem, problem.constraints, np.zeros(problem.jobs))
+    priority = np.empty(problem.jobs)
+    priority[np.lexsort((-upward_ranks(problem), due))] = -np.arange(problem.jobs)
+    return dispatch(problem, Rule(PRIORITY, priority))
+
+
+def atc(problem: Problem) -> Plan:
+    """Apparent tardiness cost with set-ups. Jobs that nothing due waits for come last."""
+    if problem.constraints is None:
+        return heft(problem)
+    constraints, times = problem.constraints, mean_times(problem)
+    due, weight = _due_and_weight(problem, constraints, WAITING * times)
+    typical = max(1.0, times.sum() / max(1, problem.jobs))
+    idle = min(typical, typical_setup(constraints.setups) or typical) / 2
+    rule = Rule(
+        ATC, -due, log_weight=np.log(np.maximum(weight, 1e-300)), slack=LOOK_AHEAD * typical, idle=idle
+    )
+    return dispatch(problem, rule)
+
+
+def _due_and_weight(problem: Problem, constraints: Constraints, lead: Floats) -> tuple[Floats, Floats]:
+    """Each job's earliest due date, less the `lead` of the jobs on the way to it, and its greatest weight.
+
+    Under FLOW an order is due at its release.
+    """
+    orders, due, weight = constraints.orders, np.full(problem.jobs, np.inf), np.zeros(problem.jobs)
+    terms = orders.terms[rows(orders.start)]
+    dates = terms["release" if orders.objective == FLOW else "due"]
+    dated = dates < 2**60
+    np.minimum.at(due, orders.job[dated], dates[dated])
+    np.maximum.at(weight, orders.job[dated], terms["weight"][dated])
+    _pass_back(problem.graph, lead, due, weight)
+    return np.minimum(due, due[np.isfinite(due)].max(initial=0) + 1), weight
+
+
+@kernel
+def _pass_back(graph: Graph, lead: Floats, due: Floats, weight: Floats) -> None:
+    for job in graph.order[::-1]:
+        for later in graph.successors.job[graph.successors.start[job] : graph.successors.start[job + 1]]:
+            due[job], weight[job] = min(due[job], due[later] - lead[later]), max(weight[job], weight[later])

@@ -1,0 +1,280 @@
+"""Changes to a list, most of them where a job on a critical path waited for a node or a resource.
+
+A place is a position in the list, and a step is -1 for up the list (earlier) and 1 for down.
+"""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from bidspan.protocols.draws import below, derive
+from bidspan.protocols.search.lists.decoder import CAPACITY, INPUT, NODE, Links, Timetable
+from bidspan.scenarios.arrays import Integers, signed, unsigned
+from bidspan.scenarios.compiled import called, inlined, trailing_zeros
+from bidspan.scenarios.lookup import option_on
+from bidspan.scenarios.problem import Options, Problem
+from bidspan.scenarios.timing.setups import NONE, Setups, setup_time
+
+_LOOK_BACK = 64
+"""How far up the list to look for the job that freed a resource."""
+
+
+class Editor(NamedTuple):
+    """A list, of which moves may change the places from `bounds[0]` to `bounds[1]`.
+
+    `changed` has the first place that a move has touched, and the last. `marks` has a number for each job
+    and each node, and ends with the one now in use.
+    """
+
+    order: Any
+    runs: Any
+    lanes: Any
+    of: Any
+    source: Any
+    bounds: Integers
+    changed: Integers
+    marks: Integers
+    spare: Any
+
+
+class Shares(NamedTuple):
+    """Of 256 moves: how many start from any job, change a node, exchange two jobs, or move a whole chain.
+
+    `reach` is the number of doublings that the length of a move may have.
+    """
+
+    anywhere: int
+    reassign: int
+    exchange: int
+    chain: int
+    reach: int
+
+
+def new_editor(problem: Problem, table: Timetable, links: Links) -> Editor:
+    bounds, marks = np.array([table.past, problem.jobs]), np.zeros(problem.jobs + problem.nodes + 1, np.int64)
+    spare = np.zeros(problem.jobs + 1, np.uint32)
+    return Editor(
+        table.order,
+        table.runs,
+        table.lanes,
+        links.of,
+        links.source,
+        bounds,
+        np.zeros(2, np.int64),
+        marks,
+        spare,
+    )
+
+
+@called
+def shift(editor: Editor, job: int, target: int) -> None:
+    """Move a job past the one at the target, along with whatever has to stay on that side of it.
+
+    That is its predecessors (or successors), and with each of those its own node's queue.
+    """
+    order, runs, marks, spare = editor.order, editor.runs, editor.marks, editor.spare
+    origin = signed(runs[job].place)
+    side = signed(target > origin)
+    step, jobs, of, source = 2 * side - 1, len(order), editor.of[side], editor.source[side]
+    editor.changed[0], editor.changed[1] = (
+        min(editor.changed[0], origin, target),
+        max(editor.changed[1], origin, target),
+    )
+    mark = marks[len(marks) - 1] = marks[len(marks) - 1] + 1
+    marks[job], hole, taken, place = mark, origin, 0, origin
+    while place != target + step:
+        other = order[unsigned(place)]
+        node = runs[other].node
+        if marks[other] == mark or marks[unsigned(jobs + node)] == mark:
+            for edge in range(unsigned(of[other].first), unsigned(of[other].end)):
+                marks[source[edge]] = mark
+            if taken and editor.lanes[node].single:
+                marks[unsigned(jobs + node)] = mark
+            spare[unsigned(taken)], taken = other, taken + 1
+        else:
+            order[unsigned(hole)], runs[other].place, hole = other, hole, hole + step
+        place += step
+    for index in range(taken):
+        order[unsigned(hole)], runs[spare[index]].place, hole = spare[index], hole, hole + step
+
+
+@inlined
+def propose(editor: Editor, options: Options, setups: Setups, shares: Shares, root: int, key: int) -> None:
+    """Change the list, most often on the critical path to `root`. It may also change nothing."""
+    runs, (first, end) = editor.runs, (editor.bounds[0], editor.bounds[1])
+    editor.changed[0], editor.changed[1] = end, first
+    dice = derive(key, 0)
+    reassign = dice & 255 < shares.reassign
+    job = -1 if (dice >> 8) & 255 < shares.anywhere else _on_path(editor, root, reassign, derive(key, 1))
+    critical = job >= 0
+    if not critical:
+        job = signed(editor.order[first + below(key, 1, end - first)])
+    exchange, blocks = (dice >> 16) & 255 < shares.exchange, len(setups.entries) > 0
+    length = 1 + (distance(derive(key, 2), shares.reach) if blocks and (dice >> 24) & 1 else 0)
+    if reassign and options.start[job + 1] - options.start[job] > 1:
+        _reassign(editor, options, setups, job, length, exchange, derive(key, 3))
+        return
+    step, hops = ((dice >> 25) & 1) * 2 - 1, distance(derive(key, 3), shares.reach)
+    if (dice >> 26) & 255 < shares.chain:
+        _shift_chain(editor, job, step, hops * len(editor.lanes), derive(key, 4))
+        return
+    target = signed(runs[job].place)
+    if critical and runs[job].wait == CAPACITY:
+        other = _releaser(editor, job, derive(key, 4))
+        job, target = (job, signed(runs[other].place)) if step < 0 else (other, target)
+        target = min(max(target + step * (hops - 1), first), end - 1)
+    else:
+        if critical and step > 0 and runs[job].wait == NODE and runs[job].cause >= 0 and runs[runs[job].cause].place >= first:
+            job = signed(runs[job].cause)
+        target = _along(editor, signed(runs[job].place), signed(runs[job].node), step, hops)
+    _pass(editor, job, signed(editor.order[target]), step, length, exchange)
+
+
+@inlined
+def distance(bits: int, reach: int) -> int:
+    """A number from 1 to 2**reach. Each doubling is half as likely as the one before."""
+    doublings = min(signed(trailing_zeros(bits | 1 << 20)), reach)  # type: ignore[call-arg]
+    return 1 + ((1 << doublings) >> 1) + ((bits >> 24) & (((1 << doublings) - 1) >> 1))
+
+
+@inlined
+def _on_path(editor: Editor, job: int, any_job: bool, key: int) -> int:
+    """One of the jobs on the path that held `job` up, which waited for more than an input; or else -1."""
+    runs, spare, count = editor.runs, editor.spare, 0
+    while 0 <= job < len(editor.order) and runs[unsigned(job)].place >= editor.bounds[0]:
+        run = runs[unsigned(job)]
+        spare[unsigned(count)] = job
+        count += any_job | (run.wait != INPUT)
+        if run.wait == CAPACITY:
+            other = _releaser(editor, job, derive(key, count))
+            job = other if other != job else -1
+        else:
+            job = signed(run.cause)
+    return signed(spare[below(key, -2, count)]) if count else -1
+
+
+@called
+def _releaser(editor: Editor, job: int, key: int) -> int:
+    """Of the jobs above this one, one that ended last before it started; or else the job itself."""
+    runs, found, latest = editor.runs, job, -1
+    place, start = signed(runs[job].place), runs[job].start
+    for above in range(max(editor.bounds[0], place - _LOOK_BACK), place):
+        other = editor.order[unsigned(above)]
+        rank = runs[other].finish * 8 + ((key >> (above & 31)) & 7)
+        if runs[other].finish <= start and rank > latest:
+            found, latest = signed(other), rank
+    return found
+
+
+@called
+def _along(editor: Editor, place: int, node: int, step: int, hops: int) -> int:
+    """The place of the node's job that is so many hops on, or of the furthest one; else the place itself."""
+    found, stop = place, editor.bounds[1] if step > 0 else editor.bounds[0] - 1
+    place += step
+    while hops and place != stop:
+        if editor.runs[editor.order[unsigned(place)]].node == node:
+            found, hops = place, hops - 1
+        place += step
+    return found
+
+
+@inlined
+def _pass(editor: Editor, job: int, other: int, step: int, length: int, exchange: bool) -> None:
+    """Move a job past another, with those that trail it on its node. The other may take their place."""
+    runs, node = editor.runs, signed(editor.runs[job].node)
+    if job == other:
+        return
+    for _ in range(length):
+        origin = signed(runs[job].place)
+        trailing = signed(editor.order[_along(editor, origin, node, -step, signed(length > 1))])
+        if (signed(runs[other].place) - origin) * step <= 0:
+            return
+        shift(editor, job, signed(runs[other].place))
+        if trailing == job:
+            break
+        job = trailing
+    if exchange:
+        shift(editor, other, origin)
+
+
+@inlined
+def _reassign(
+    editor: Editor, options: Options, setups: Setups, job: int, length: int, exchange: bool, key: int
+) -> None:
+    """Give a job, and those behind it, to another node: the quicker of two, at a place with little set-up."""
+    order, runs, home = editor.order, editor.runs, signed(editor.runs[job].node)
+    own, low, count = (
+        option_on(options, job, home),
+        options.start[job],
+        options.start[job + 1] - options.start[job],
+    )
+    one, two = low + below(key, 0, count - 1), low + below(key, 1, count - 1)
+    one, two = one + (one >= own), two + (two >= own)
+    node = signed(options.node[one if options.time[one] <= options.time[two] else two])
+    origin, dice = signed(runs[job].place), derive(key, 2)
+    step, hops = (dice & 1) * 2 - 1, distance(dice >> 2, 4) - ((dice >> 1) & 1) * (not exchange)
+    if setups.table[node] != NONE and not exchange:
+        hops = _least_setup(editor, setups, job, node, step, 2 * hops + 1)
+    target = _along(editor, origin, node, step, hops)
+    other = signed(order[target])
+    for _ in range(length):
+        behind = signed(order[_along(editor, signed(runs[job].place), home, -step, signed(length > 1))])
+        if not _give(editor, options, job, node):
+            break
+        if (signed(runs[other].place) - signed(runs[job].place)) * step > 0:
+            shift(editor, job, signed(runs[other].place))
+        if behind == job:
+            break
+        job = behind
+    if exchange and target != origin and _give(editor, options, other, home):
+        shift(editor, other, origin)
+
+
+@called
+def _give(editor: Editor, options: Options, job: int, node: int) -> bool:
+    option, run = option_on(options, job, node), editor.runs[job]
+    if option >= 0:
+        run.node, run.time = node, options.time[option]
+        editor.changed[0], editor.changed[1] = (
+            min(editor.changed[0], run.place),
+            max(editor.changed[1], run.place),
+        )
+    return option >= 0
+
+
+@inlined
+def _least_setup(editor: Editor, setups: Setups, job: int, node: int, step: int, most: int) -> int:
+    """How many of the node's jobs to pass, up to `most`, so as to add the least set-up time."""
+    place, family = signed(editor.runs[job].place), signed(setups.family[job])
+    behind = _along(editor, place, node, -step, signed(1))
+    near, best, least = signed(setups.family[editor.order[behind]]) if behind != place else signed(NONE), 0, 0
+    for hops in range(most + 1):
+        ahead = _along(editor, place, node, step, signed(1))
+        far = signed(setups.family[editor.order[ahead]]) if ahead != place else signed(NONE)
+        before, after = (near, far) if step > 0 else (far, near)
+        added = setup_time(setups, node, before, family) + setup_time(setups, node, family, after)
+        added -= setup_time(setups, node, before, after)
+        if not hops or added < least:
+            best, least = hops, added
+        if ahead == place:
+            break
+        place, near = ahead, far
+    return best
+
+
+@inlined
+def _shift_chain(editor: Editor, job: int, step: int, places: int, key: int) -> None:
+    """Move every job of a path through this one by the same number of places, the leading one first."""
+    runs, first, end = editor.runs, editor.bounds[0], editor.bounds[1]
+    for moving in range(2):
+        side = (step > 0) ^ moving
+        while True:
+            if moving:
+                shift(editor, job, min(max(runs[job].place + step * places, first), end - 1))
+            link = editor.of[side, job]
+            if link.first == link.end:
+                break
+            other = signed(editor.source[side, link.first + below(key, job, signed(link.end - link.first))])
+            if not first <= runs[other].place < end:
+                break
+            job = other

@@ -1,0 +1,214 @@
+"""Annealing where jobs are independent and no node ever waits, so that a move concerns two queues at most.
+
+A move exchanges two stretches of jobs, of which one may be empty. A queue's new length follows from the
+set-ups at the cuts, and only a sum objective makes it necessary to go through the jobs behind them.
+"""
+
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from bidspan.protocols.draws import below, derive, uniform
+from bidspan.protocols.search.lists.annealing import Cooling, sloped
+from bidspan.protocols.search.lists.moves import distance
+from bidspan.protocols.search.solutions import Solution
+from bidspan.scenarios.arrays import Indices, Integers, offsets, rows, signed, unsigned
+from bidspan.scenarios.compiled import called, inlined, kernel
+from bidspan.scenarios.problem import NEVER, Problem
+from bidspan.scenarios.timing.fit import FREE, Constraints
+from bidspan.scenarios.timing.objectives import MAKESPAN, order_cost
+from bidspan.scenarios.timing.setups import Setups, setup_time
+
+MOST_PAIRS = 1 << 22
+"""Of a job and a node."""
+_ENTRY = np.dtype([("job", "i4"), ("family", "i4"), ("finish", "i8"), ("cost", "f8"), ("smooth", "f8")])
+
+
+class Queues(NamedTuple):
+    """Node n runs `entries[n, 1 : size[n] + 1]`; the costs there are sums from its first job on.
+
+    Entry 0 is its state at time 0. Two spare rows hold a trial.
+    `time[job, node]` is NEVER where it cannot run, and `ranked[job, :choices[job]]` has its quickest node first.
+    """
+
+    entries: Any
+    size: Integers
+    node: Integers
+    place: Integers
+    time: Integers
+    ranked: Indices
+    choices: Integers
+    terms: Any
+    objective: int
+
+
+def new_queues(problem: Problem, constraints: Constraints) -> Queues | None:
+    """None unless the problem has this structure, and each order is one job."""
+    graph, options, orders, jobs = problem.graph, problem.options, constraints.orders, problem.jobs
+    summed = orders.objective != MAKESPAN
+    if (
+        len(graph.successors.job) + len(constraints.calendars.windows) + len(constraints.capacities.pools)
+        or np.any(constraints.capacities.cores != 1)
+        or np.any(graph.release | constraints.jobs["setup_release"] | (constraints.jobs["fixed_start"] != FREE))
+        or (summed and (np.any(np.diff(orders.start) > 1) or len(set(orders.job.tolist())) < len(orders.job)))
+        or not 0 < jobs * problem.nodes <= MOST_PAIRS
+    ):
+        return None
+    time, terms = np.full((jobs, problem.nodes), NEVER), np.zeros(jobs, orders.terms.dtype)
+    time[rows(options.start), options.node], terms[orders.job] = options.time, orders.terms[rows(orders.start)]
+    entries = np.zeros((problem.nodes + 2, np.bincount(options.node).max() + 2), _ENTRY)
+    entries["family"][:-2, 0] = constraints.setups.initial
+    size, (node, place) = np.zeros(problem.nodes, np.int64), np.zeros((2, jobs), np.int64)
+    ranked = np.argsort(time, kind="stable").astype(np.int32)
+    return Queues(entries, size, node, place, time, ranked, np.diff(options.start), terms, orders.objective)
+
+
+def fill(queues: Queues, setups: Setups, solution: Solution) -> None:
+    """Queue the jobs as in a solution, yet to be timed."""
+    jobs = solution.order[np.argsort(solution.node[solution.order], kind="stable")]
+    node = solution.node[jobs]
+    queues.size[:] = np.bincount(node, minlength=len(queues.size))
+    place = np.arange(len(jobs)) - offsets(queues.size)[node] + 1
+    queues.entries["job"][node, place], queues.entries["family"][node, place] = jobs, setups.family[jobs]
+
+
+@kernel
+def anneal_queues(
+    queues: Queues, setups: Setups, cooling: Cooling, moves: int, key: int, best: Solution
+) -> tuple[int, float]:
+    """As `anneal`, but `best` lists the jobs node by node. A node pays for reaching the best makespan."""
+    entries, size, nodes, summed = queues.entries, queues.size, len(queues.size), queues.objective != MAKESPAN
+    for node in range(nodes):
+        _settle(queues, setups, cooling.near, node, node, signed(1), size[node])
+    least, shortest = _score(queues)
+    _write(queues, best)
+    heat, move = cooling.heat, 0
+    while move < moves and (least, shortest) > cooling.goal:
+        move, heat, own = move + 1, heat * cooling.factor, derive(key, move)
+        dice, job = derive(own, 0), below(own, 1, len(queues.node))
+        home, at = queues.node[job], queues.place[job]
+        away = signed(queues.ranked[job, ((dice & 1023) * (dice >> 10 & 1023) * queues.choices[job]) >> 20])
+        away = home if dice >> 20 & 7 == 0 else away
+        to = 1 + below(own, 2, size[away] + 1)
+        if home == away and dice >> 23 & 1:
+            to = min(max(at + (distance(dice >> 26, 6) + 1) * ((dice >> 24 & 2) - 1), 1), size[away] + 1)
+        taken = min(distance(derive(own, 3), 5), size[home] + 1 - at)
+        given = min(distance(derive(own, 4), 5) * (dice >> 24 & 1), size[away] + 1 - to)
+        if home == away and to < at:
+            at, to, taken, given = to, at, given, taken
+        if home == away and at + taken > to:
+            continue
+        # Each new queue is its old start and up to four stretches, given as (node, first, end).
+        outgoing, incoming, nothing = (home, at, at + taken), (away, to, to + given), (home, at, at)
+        rest = away, to + given, size[away] + 1
+        other = outgoing, nothing, nothing, rest
+        if home == away:
+            parts = incoming, (home, at + taken, to), outgoing, rest
+        else:
+            parts = incoming, nothing, nothing, (home, at + taken, size[home] + 1)
+        haste = 1.0 if least <= cooling.goal[0] else cooling.haste
+        change = _lengthening(queues, setups, cooling, haste, shortest, home, at, parts)
+        if home != away and change < NEVER:
+            change += _lengthening(queues, setups, cooling, haste, shortest, away, to, other)
+        if change >= NEVER or (not summed and change > 12 * heat):
+            continue
+        margin = -heat * math.log(uniform(own, 5)) - change
+        if margin < 0 and not summed:
+            continue
+        one, two = _join(entries, nodes, at, parts), 0
+        margin -= cooling.scale * _settle(queues, setups, cooling.near, home, nodes, at, one)
+        if home != away:
+            two = _join(entries, nodes + 1, to, other)
+            margin -= cooling.scale * _settle(queues, setups, cooling.near, away, nodes + 1, to, two)
+        if margin >= 0:
+            _accept(queues, home, nodes, at, one)
+            if home != away:
+                _accept(queues, away, nodes + 1, to, two)
+            value, makespan = _score(queues)
+            if (value, makespan) < (least, shortest):
+                least, shortest = value, makespan
+                _write(queues, best)
+    return move, least
+
+
+@inlined
+def _lengthening(
+    queues: Queues, setups: Setups, cooling: Cooling, haste: float, shortest: int, node: int, first: int, parts: Any
+) -> float:
+    """The energy that a node's new length adds, or NEVER if it cannot run one of the jobs."""
+    entries = queues.entries
+    finish, family = entries[node, first - 1].finish, signed(entries[node, first - 1].family)
+    for source, begin, end in parts:
+        for place in range(begin, end if source != node else min(end, begin + 1)):
+            entry = entries[unsigned(source), unsigned(place)]
+            time = queues.time[unsigned(entry.job), unsigned(node)]
+            if time == NEVER:
+                return float(NEVER)
+            finish, family = finish + setup_time(setups, node, family, signed(entry.family)) + time, signed(entry.family)
+        if source == node and begin < end:
+            finish += entries[node, end - 1].finish - entries[node, begin].finish
+            family = signed(entries[node, end - 1].family)
+    old = entries[node, queues.size[node]].finish
+    over = max(0, finish + 1 - shortest) - max(0, old + 1 - shortest)
+    return float(haste * over + cooling.thrift * (finish - old))
+
+
+@inlined
+def _join(entries: Any, row: int, place: int, parts: Any) -> int:
+    """Copy the stretches into a spare row from a place on. Returns the last place."""
+    for source, begin, end in parts:
+        for index in range(begin, end):
+            entries[unsigned(row), unsigned(place)] = entries[unsigned(source), unsigned(index)]
+            place += 1
+    return place - 1
+
+
+@inlined
+def _settle(queues: Queues, setups: Setups, near: float, node: int, row: int, first: int, last: int) -> float:
+    """Time a row as the node's queue from `first` on. Returns what that adds to the smooth cost."""
+    before, old = queues.entries[node, first - 1], queues.entries[node, queues.size[node]].smooth
+    finish, family, cost, smooth = before.finish, signed(before.family), before.cost, before.smooth
+    for place in range(unsigned(first), unsigned(last + 1)):
+        entry = queues.entries[unsigned(row), place]
+        job = unsigned(entry.job)
+        finish += setup_time(setups, node, family, signed(entry.family)) + queues.time[job, unsigned(node)]
+        if queues.objective != MAKESPAN:
+            own = order_cost(queues.objective, queues.terms[job], finish)
+            cost, smooth = cost + own, smooth + sloped(queues.objective, queues.terms[job], finish, own, near)
+        entry.finish, entry.cost, entry.smooth, family = finish, cost, smooth, signed(entry.family)
+    if row == node:
+        _accept(queues, node, row, first, last)
+    return float(smooth - old)
+
+
+@inlined
+def _accept(queues: Queues, node: int, row: int, first: int, last: int) -> None:
+    queues.size[node] = last
+    for place in range(first, last + 1):
+        entry = queues.entries[node, place] = queues.entries[row, place]
+        queues.node[entry.job], queues.place[entry.job] = node, place
+
+
+@inlined
+def _score(queues: Queues) -> tuple[float, int]:
+    value, makespan = 0.0, 0
+    for node in range(len(queues.size)):
+        last = queues.entries[node, queues.size[node]]
+        value, makespan = value + last.cost, max(makespan, last.finish)
+    return value, makespan
+
+
+@kernel
+def write_queues(queues: Queues, solution: Solution) -> None:
+    _write(queues, solution)
+
+
+@called
+def _write(queues: Queues, solution: Solution) -> None:
+    index = 0
+    for node in range(len(queues.size)):
+        for entry in queues.entries[node, 1 : queues.size[node] + 1]:
+            job = solution.order[index] = entry.job
+            solution.node[job], solution.finish[job] = node, entry.finish
+            solution.start[job], index = entry.finish - queues.time[job, node], index + 1
