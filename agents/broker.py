@@ -5,12 +5,12 @@ import numpy as np
 from bidspan.agents.list_broker import ListBroker
 from bidspan.protocols.search.annealing import AnnealingParameters, anneal, new_scratch
 from bidspan.protocols.search.configs import Annealing, Tabu, configs_for
-from bidspan.protocols.search.graph import copy_out, lay_out, new_graph
+from bidspan.protocols.search.graph import copy_out, lay_out, new_graph, retimed
 from bidspan.protocols.search.solutions import Solution, blank_like, blend
 from bidspan.protocols.search.tabu import new_memory, tabu_search
 from bidspan.protocols.search.tasks import STEPS_PER_ITERATION, Outcome, SearchProblem, Task
 from bidspan.scenarios.arrays import Floats
-from bidspan.scenarios.problem import Problem, empty_plan
+from bidspan.scenarios.problem import Plan, empty_plan
 from bidspan.scenarios.reading import read
 from bidspan.scenarios.ticks import Ticks
 
@@ -76,18 +76,29 @@ class Broker:
 
 def ready_broker(shared: SearchProblem) -> Broker | ListBroker:
     """A broker whose first task will not wait for the kernels."""
-    load_kernels(shared.problem)
+    load_kernels(shared)
     return Broker(shared) if shared.problem.constraints is None else ListBroker(shared)
 
 
-def load_kernels(real: Problem) -> None:
-    """Compile the kernels that a problem needs, or fetch them from the cache, by working on a small one."""
-    problem = Ticks(read("graph4")).problem
-    shared = SearchProblem(problem, np.zeros(problem.jobs, np.bool_), np.ones(problem.nodes), 0)
-    broker = Broker(shared) if real.constraints is None else ListBroker(shared)
-    solution = Solution(problem.graph.order, *empty_plan(problem.jobs)[:3])
-    for config in {type(config): config for config in configs_for(real)}.values():
-        broker.handle(Task(solution, None, config, (0.0, 0.5)))
+def earliest(shared: SearchProblem, plan: Plan) -> Solution:
+    """The plan's nodes and order of starts, with the frozen jobs first and all others as early as can be."""
+    if shared.problem.constraints is None:
+        return retimed(shared.problem, shared.frozen, plan)
+    return ListBroker(shared).retimed(plan)
+
+
+def load_kernels(shared: SearchProblem) -> None:
+    """Compile the kernels that a problem needs, or fetch them from the cache, by doing next to no work."""
+    configs = {type(config): config for config in configs_for(shared.problem)}.values()
+    if shared.problem.constraints is None:
+        problem = Ticks(read("graph4")).problem
+        shared = SearchProblem(problem, np.zeros(problem.jobs, np.bool_), np.ones(problem.nodes), 0)
+    problem, plan = shared.problem, empty_plan(shared.problem.jobs)
+    plan.node[:] = problem.options.node[problem.options.start[:-1]]
+    broker = Broker(shared) if problem.constraints is None else ListBroker(shared)
+    solution = earliest(shared, plan)
+    for config in configs:
+        broker.handle(Task(solution, None, config, (0.0, 0.5), int(problem.constraints is None)))
 
 
 def _typical_time(shared: SearchProblem) -> float:

@@ -16,8 +16,11 @@ from bidspan.protocols.search.tasks import (
     SearchProblem,
     Task,
 )
-from bidspan.scenarios.timing.fit import constraints_of
+from bidspan.scenarios.arrays import rows
+from bidspan.scenarios.problem import Plan
+from bidspan.scenarios.timing.fit import FREE, constraints_of, past_jobs
 from bidspan.scenarios.timing.objectives import LATE, MAKESPAN
+from bidspan.scenarios.timing.plans import in_order
 from bidspan.scenarios.timing.setups import typical_setup
 
 COLDEST = 0.15
@@ -38,7 +41,13 @@ class ListBroker:
         self._editor = new_editor(problem, self._table, self._links)
         orders, options = self._constraints.orders, problem.options
         roots = np.zeros((2, len(orders.terms) + 1), np.int64)
-        self._kept = Kept(self._table.order.copy(), self._table.runs.copy(), roots[0], roots[1], np.zeros(8 * problem.jobs + 1, np.int64))
+        self._kept = Kept(
+            self._table.order.copy(),
+            self._table.runs.copy(),
+            roots[0],
+            roots[1],
+            np.zeros(8 * problem.jobs + 1, np.int64),
+        )
         self._queues = new_queues(problem, self._constraints)
         shortest = np.minimum.reduceat(options.time, options.start[:-1])
         self._typical_time = max(
@@ -72,16 +81,30 @@ class ListBroker:
             if isinstance(config, Justification):
                 made, value = justify(*state, cooling, config.shifts, asked, task.key, best), 0.0
             else:
-                made, value = anneal(*state, self._options, self._editor, self._shares, cooling, asked, task.key, best)
-            last = best._replace(order=table.order.astype(np.int32), node=table.runs["node"][:-1].astype(np.int32))
+                made, value = anneal(
+                    *state, self._options, self._editor, self._shares, cooling, asked, task.key, best
+                )
+            last = best._replace(
+                order=table.order.astype(np.int32), node=table.runs["node"][:-1].astype(np.int32)
+            )
         best = best._replace(value=value)
         return Outcome(best, last if going_on else best, made // each, made)
 
-    def timed(self, solution: Solution) -> Solution:
-        """The earliest timetable for a solution's list and nodes."""
-        return self.handle(Task(solution, None, Annealing(1.0, 1.0), iterations=0)).best
+    def retimed(self, plan: Plan) -> Solution:
+        """The plan's nodes and order of starts, with the fixed jobs first and the rest as early as can be."""
+        graph = self._shared.problem.graph
+        rank, source = np.argsort(in_order(graph, plan)), rows(graph.successors.start)
+        while np.any(
+            rank[graph.successors.job] < rank[source]
+        ):  # Jobs of length 0 may tie with their inputs.
+            np.maximum.at(rank, graph.successors.job, rank[source])
+        jobs = graph.order[self._constraints.jobs["fixed_start"][graph.order] == FREE]
+        order = np.append(past_jobs(self._constraints, graph), jobs[np.argsort(rank[jobs], kind="stable")])
+        return self.handle(Task(Solution(order, *plan[:3]), None, Annealing(1.0, 1.0), iterations=0)).best
 
-    def _cooling(self, config: Annealing | Justification, stretch: tuple[float, float], steps: int) -> Cooling:
+    def _cooling(
+        self, config: Annealing | Justification, stretch: tuple[float, float], steps: int
+    ) -> Cooling:
         hot, shared = max(COLDEST, config.hot * self._typical_time), self._shared
         fall, (begin, end) = max(COLDEST, config.cold * self._typical_time) / hot, stretch
         thrift = config.thrift if isinstance(config, Annealing) else 0.0

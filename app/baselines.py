@@ -29,20 +29,21 @@ LIST_BASELINES: dict[str, Callable[[Problem], Plan]] = {
 }
 
 
-def baseline(scenario: Scenario, method: str = "heft") -> Result:
+def baseline(scenario: Scenario, method: str = "heft", objective: str | None = None) -> Result:
     """The schedule of "heft", "cpop", "peft" or "minmin", or by due dates that of "edd" or "atc"."""
     if method not in LIST_BASELINES:
         raise InputError(f"unknown baseline {method!r}; choose from {', '.join(LIST_BASELINES)}")
+    scenario = scenario.with_objective(objective)
     require_honoured(scenario, method)
     size = Footprint.of(scenario)
     size.require(size.baseline(method), method)
     began = time.perf_counter()
     ticks = Ticks(scenario)
-    small = Ticks(read("graph4")).problem
-    if ticks.problem.constraints is not None:
+    problem, small = ticks.problem, Ticks(read("graph4")).problem
+    if problem.constraints is not None:
         small = small._replace(constraints=constraints_of(small))
     LIST_BASELINES[method](small)  # Loads the kernels before the clock starts.
     ready = time.perf_counter()
-    plan = LIST_BASELINES[method](ticks.problem)
+    plan = LIST_BASELINES[method](problem)
     seconds = Seconds(ready - began, time.perf_counter() - ready)
-    return assemble(ticks, plan, lower_bound(ticks.problem), method=method, seed=0, seconds=seconds)
+    return assemble(ticks, plan, lower_bound(problem), method=method, seed=0, seconds=seconds)

@@ -138,8 +138,11 @@ class Driver:
 
     def report(self, share: float, status: Status) -> None:
         if self._progress and status.best is not None:
-            best, bound = status.ticks.to_units(status.best), status.ticks.bound(status.bound)
-            self._progress(Progress(share, best, bound, status.note, status.ticks.origin))
+            ticks = status.ticks
+            best, bound, origin = ticks.to_units(status.best), ticks.bound(status.bound), ticks.origin
+            if status.objective is not None:
+                (best, bound), origin = map(ticks.objective_in_units, status.objective), 0.0
+            self._progress(Progress(share, best, bound, status.note, origin, ticks.scenario.objective))
 
     def save(self) -> None:
         if self._folder is not None and (state := self._method.state()) is not None:

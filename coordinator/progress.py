@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 
 class Progress(NamedTuple):
-    """The `share` of the limits that is spent, from 0 to 1; the best makespan so far; the lower bound.
+    """The `share` of the limits that is spent, from 0 to 1; the best value of the objective; its bound.
 
     `origin` is the first release, from which a gap is measured.
     """
@@ -14,3 +14,4 @@ class Progress(NamedTuple):
     bound: float | None = None
     note: str = ""
     origin: float = 0.0
+    objective: str = "makespan"

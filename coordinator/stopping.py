@@ -11,6 +11,7 @@ class Status(NamedTuple):
     """Where a method stands, in `ticks`. A `best` makespan of `goal` or less counts as meeting the `bound`.
 
     The best was `found` at that amount of `work`, on a platform that has been the same since `first`.
+    Under a sum objective, `objective` has its best value and its bound, as `objective_value` counts them.
     """
 
     ticks: Ticks
@@ -21,6 +22,7 @@ class Status(NamedTuple):
     note: str = ""
     first: int = 0
     found: int = 0
+    objective: tuple[float, float] | None = None
 
 
 class StopRule(NamedTuple):

@@ -28,13 +28,15 @@ EVERYTHING = BASIC | CONSTRAINING
 """All that can be planned. The other features are for really running jobs."""
 
 HONOURED = {
-    "solve": BASIC,
+    "solve": EVERYTHING,
     "learn": BASIC,
     "xcs": BASIC,
-    "heft": BASIC,
-    "cpop": BASIC,
-    "peft": BASIC,
-    "minmin": BASIC,
+    "heft": EVERYTHING,
+    "cpop": EVERYTHING,
+    "peft": EVERYTHING,
+    "minmin": EVERYTHING,
+    "edd": EVERYTHING,
+    "atc": EVERYTHING,
     "cpsat": BASIC,
 }
 

@@ -42,3 +42,9 @@ def passed_on(arguments: dict[str, Any], *own: str) -> dict[str, Any]:
     Give it `locals()` in the command's first statement.
     """
     return {name: value for name, value in arguments.items() if name not in (*own, "as_json")}
+
+
+Objective = Annotated[
+    str | None,
+    Option(help="makespan, tardiness, late or flow.  [default: tardiness if anything is due, else makespan]"),
+]

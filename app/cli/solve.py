@@ -13,6 +13,7 @@ from bidspan.cli.display import check_out, deliver, run_live
 
 def solve(
     source: options.Source,
+    objective: options.Objective = None,
     time_limit: Annotated[
         float | None, Option(min=0, help="Seconds to search, start-up not counted.  [default: 10]")
     ] = None,

@@ -4,6 +4,7 @@ import math
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
+from bidspan.agents.broker import earliest
 from bidspan.baselines import LIST_BASELINES
 from bidspan.coordinator.driver import Driver, RuntimeOptions
 from bidspan.coordinator.progress import Progress
@@ -11,12 +12,11 @@ from bidspan.coordinator.runtime.resources import cores
 from bidspan.coordinator.runtime.supervisor import runtime_for
 from bidspan.coordinator.runtime.watcher import Watcher
 from bidspan.coordinator.stopping import StopRule
-from bidspan.protocols.search.graph import retimed
-from bidspan.protocols.search.solutions import Solution, solution_of
+from bidspan.protocols.search.solutions import Solution, score, solution_of
 from bidspan.protocols.search.tasks import SearchProblem
 from bidspan.results.result import Result
 from bidspan.run_folder import run_into_folder
-from bidspan.scenarios.bounds import lower_bound, node_prices
+from bidspan.scenarios.bounds import lower_bound, node_prices, objective_bound
 from bidspan.scenarios.errors import InputError
 from bidspan.scenarios.features import require_honoured
 from bidspan.scenarios.footprint import Footprint
@@ -24,6 +24,7 @@ from bidspan.scenarios.model import Scenario
 from bidspan.scenarios.problem import Plan
 from bidspan.scenarios.schedule import Placement
 from bidspan.scenarios.ticks import Ticks
+from bidspan.scenarios.timing.objectives import objective_value
 from bidspan.solving.method import TIME_LIMIT, SearchMethod
 from bidspan.solving.replanning import Past, plan_of, pose
 
@@ -48,13 +49,15 @@ def solve(
     out: str | Path | None = None,
     force: bool = False,
     watchers: Sequence[Watcher] = (),
+    objective: str | None = None,
 ) -> Result:
-    """The shortest schedule found in `time_limit` seconds (default 10), or in `iterations` by each broker.
+    """The best schedule found in `time_limit` seconds (default 10), or in `iterations` by each broker.
 
-    It is never longer than a list baseline's or than `start`. With `iterations`, the same seed and number of
+    It is never worse than a list baseline's or than `start`. With `iterations`, the same seed and number of
     `workers` give the same schedule. With `at`, what `start` has begun by then stays, and the rest is planned
     anew, `without` the named nodes. Its lost and slowed nodes stay so until they are `back`.
-    `prove` leaves CP-SAT half of the time to close the gap.
+    `prove` leaves CP-SAT half of the time to close the gap. The `objective` is "makespan", "tardiness",
+    "late" or "flow"; by default "tardiness" if anything is due.
 
     >>> from bidspan import read
     >>> solve(read("topcuoglu"), iterations=2000, workers=1).makespan
@@ -64,7 +67,10 @@ def solve(
         return run_into_folder(solve, locals(), [scenario.file])
     runtime, workers = runtime_for(runtime, address, "local"), cores() if workers is None else workers
     _check_limits(time_limit, iterations, workers, seed)
+    scenario = scenario.with_objective(objective)
     require_honoured(scenario, "solve")
+    if prove:
+        require_honoured(scenario, "cpsat")
     size = Footprint.of(scenario)
     size.require(size.solve(0 if address else workers), "solve", "workers, jobs or nodes")
     seconds = TIME_LIMIT if time_limit is None and iterations is None else time_limit
@@ -72,7 +78,8 @@ def solve(
         ticks, frozen, past, platform = pose(scenario, start, at, without, back)
         driver.checkpoints.identify(ticks.scenario, command="solve")
         problem, bound = ticks.problem, lower_bound(ticks.problem)
-        shared = SearchProblem(problem, frozen, node_prices(problem), ticks.goal(bound))
+        least = 0.0 if scenario.objective == "makespan" else objective_bound(problem)
+        shared = SearchProblem(problem, frozen, node_prices(problem), ticks.goal(bound), least)
         first, limits = _best_start(ticks, shared, past), StopRule(iterations, seconds, at_bound=True)
         return driver.run(
             SearchMethod(driver, ticks, shared, first, bound, limits, seed, platform, prove=prove)
@@ -94,13 +101,19 @@ def _check_limits(time_limit: float | None, iterations: int | None, workers: int
 
 def _best_start(ticks: Ticks, shared: SearchProblem, past: Past | None) -> Solution:
     """The best of the user's start and the list baselines; on a tie, the first of them."""
-    problem, frozen, plans = shared.problem, shared.frozen, list[Plan]()
-    for baseline in LIST_BASELINES.values():
-        plans.append(baseline(problem))
-        if plans[-1].makespan <= shared.goal:
-            break
-    listed = min(plans, key=lambda plan: plan.makespan)
-    starts = [retimed(problem, frozen, listed) if frozen.any() else solution_of(problem, listed, frozen)]
+    problem, frozen, plans = shared.problem, shared.frozen, list[tuple[tuple[float, int], Plan]]()
+    plain, summed = problem.constraints is None, ticks.scenario.objective != "makespan"
+    for name, baseline in LIST_BASELINES.items():
+        if not (plain and name in ("edd", "atc")):
+            plan = baseline(problem)
+            value = objective_value(problem.constraints.orders, plan.finish) if summed else 0.0
+            plans.append(((value, plan.makespan), plan))
+            if plans[-1][0] <= (shared.least, shared.goal):
+                break
+    _, listed = min(plans, key=lambda scored: scored[0])
+    starts = [
+        solution_of(problem, listed, frozen) if plain and not frozen.any() else earliest(shared, listed)
+    ]
     if past is not None:
-        starts.insert(0, retimed(problem, frozen, plan_of(ticks, past, listed)))
-    return min(starts, key=lambda solution: solution.makespan)
+        starts.insert(0, earliest(shared, plan_of(ticks, past, listed)))
+    return min(starts, key=score)

@@ -6,16 +6,15 @@ from typing import Any
 import msgspec
 import numpy as np
 
-from bidspan.agents.broker import load_kernels, ready_broker
+from bidspan.agents.broker import earliest, load_kernels, ready_broker
 from bidspan.coordinator.driver import Driver
 from bidspan.coordinator.stopping import Status, StopRule
 from bidspan.cpsat import Model
 from bidspan.protocols.records import FaultRecord, Stop
 from bidspan.protocols.result_data import CurvePoint
 from bidspan.protocols.search.clock import SearchClock
-from bidspan.protocols.search.graph import retimed
 from bidspan.protocols.search.memetic import MemeticSearch
-from bidspan.protocols.search.solutions import Solution, solution_of
+from bidspan.protocols.search.solutions import Solution, score, solution_of
 from bidspan.protocols.search.tasks import Search, SearchProblem
 from bidspan.results.assembly import assemble
 from bidspan.results.result import Result
@@ -57,14 +56,14 @@ class SearchMethod:
         prove: bool,
     ) -> None:
         self._driver, self._ticks, self._shared, self._seed = driver, ticks, shared, seed
-        self._bound, self._platform = bound, platform
+        self._bound, self._platform, self._summed = bound, platform, ticks.scenario.objective != "makespan"
         saved = driver.checkpoints.resume({"past": shared.frozen.tobytes()}, SearchState)
         if saved:  # Timed again, since an earlier release may have counted its ticks differently.
-            saved.best = retimed(shared.problem, shared.frozen, saved.best.plan)
+            saved.best = earliest(shared, saved.best.plan)
         self._state = saved = saved or SearchState(first)
-        if not saved.curve or first.makespan < saved.best.makespan:
-            saved.best = min(saved.best, first, key=_makespan)
-            self._extend_curve(saved.best.makespan, timed=limits.work is None)
+        if not saved.curve or score(first) < score(saved.best):
+            saved.best = min(saved.best, first, key=score)
+            self._extend_curve([saved.best], timed=limits.work is None)
         self._seconds, self._workers = limits.seconds, driver.options.actors or 1
         self.rule = limits._replace(seconds=limits.seconds / 2) if prove and limits.seconds else limits
         self.threads = self._workers if self._workers > 1 else 0
@@ -73,7 +72,7 @@ class SearchMethod:
         self._reply: Any = None
 
     def warm_up(self) -> None:
-        load_kernels(self._shared.problem)
+        load_kernels(self._shared)
 
     def start(self) -> None:
         driver, state, problem = self._driver, self._state, self._shared.problem
@@ -89,8 +88,10 @@ class SearchMethod:
 
     def status(self) -> Status:
         best, bound = self._state.best, self._bound
-        goal = self._shared.goal if len(best.order) else best.makespan
-        return Status(self._ticks, self._state.work, best.makespan, bound, goal)
+        goal = self._shared.goal if best.value <= self._shared.least else -1
+        goal = best.makespan if self._shared.frozen.all() else goal
+        objective = (best.value, self._shared.least) if self._summed else None
+        return Status(self._ticks, self._state.work, best.makespan, bound, goal, objective=objective)
 
     def curve(self, _after: int) -> list[CurvePoint]:
         return self._state.curve
@@ -107,10 +108,8 @@ class SearchMethod:
         state.work += -(-len(tasks) // self._workers) * tasks[0].iterations
         state.iterations += sum(outcome.iterations for outcome in outcomes)
         state.moves += sum(outcome.moves for outcome in outcomes)
-        state.best = min(state.best, *(outcome.best for outcome in outcomes), key=_makespan)
-        self._extend_curve(
-            float(np.mean([outcome.best.makespan for outcome in outcomes])), timed=self._clock.timed
-        )
+        state.best = min(state.best, *(outcome.best for outcome in outcomes), key=score)
+        self._extend_curve([outcome.best for outcome in outcomes], timed=self._clock.timed)
         return None
 
     def state(self) -> SearchState:
@@ -134,6 +133,7 @@ class SearchMethod:
             self._ticks,
             state.best.plan,
             self._bound,
+            self._shared.least,
             method="solve",
             seed=self._seed,
             curve=state.curve,
@@ -144,17 +144,16 @@ class SearchMethod:
             **ending,
             **self._platform,
         )
-        if result.optimal and result.stopped not in ("interrupted", "failed"):
+        if result.optimal and not self._summed and result.stopped not in ("interrupted", "failed"):
             result.stopped = "bound"
         return result
 
-    def _extend_curve(self, mean: float, *, timed: bool) -> None:
-        curve, units = self._state.curve, self._ticks.to_units
+    def _extend_curve(self, latest: list[Solution], *, timed: bool) -> None:
+        curve, units = self._state.curve, self._ticks.objective_in_units
         number, seconds = curve[-1].episode + 1 if curve else 1, self._driver.seconds() if timed else None
         if len(curve) > FULL_CURVE and curve[-1].best == curve[-2].best:
             curve.pop()
-        curve.append(CurvePoint(number, units(self._state.best.makespan), units(mean), seconds))
-
-
-def _makespan(solution: Solution) -> int:
-    return solution.makespan
+        best, *values = (
+            each.value if self._summed else each.makespan for each in (self._state.best, *latest)
+        )
+        curve.append(CurvePoint(number, units(best), units(float(np.mean(values))), seconds))

@@ -12,7 +12,7 @@ import numpy as np
 
 from bidspan.results.result import Result
 from bidspan.results.storage import Claim, load_claim
-from bidspan.scenarios.arrays import Flags, Floats, Indices, offsets, rows
+from bidspan.scenarios.arrays import Flags, Floats, Indices, Integers, offsets, rows
 from bidspan.scenarios.checker import before, violations
 from bidspan.scenarios.data import Times
 from bidspan.scenarios.errors import InputError
@@ -26,11 +26,13 @@ Start = Result | Sequence[Placement] | str | Path
 
 
 class Past(NamedTuple):
-    """A valid schedule by job number, in the scenario's units."""
+    """A valid schedule by job number, in the scenario's units. `turn` is a job's place in its list."""
 
     node: Indices
     start: Floats
     finish: Floats
+    setup_start: Floats
+    turn: Integers
 
 
 def past_of(scenario: Scenario, schedule: Sequence[Placement]) -> Past:
@@ -38,13 +40,17 @@ def past_of(scenario: Scenario, schedule: Sequence[Placement]) -> Past:
     if found := violations(scenario, schedule):
         more = f" (and {len(found) - 1} more; `bidspan check` lists them)" if len(found) > 1 else ""
         raise InputError(f"the start is not a valid schedule of {scenario.name}: {found[0]}{more}")
-    by_job = {placement.job: placement for placement in schedule}
+    by_job = {placement.job: turn for turn, placement in enumerate(schedule)}
     number = {name: node for node, name in enumerate(scenario.nodes)}
-    placements = [by_job[job] for job in scenario.jobs]
+    placements = [schedule[by_job[job]] for job in scenario.jobs]
     return Past(
         np.array([number[placement.node] for placement in placements], np.int32),
         np.array([placement.start for placement in placements], np.float64),
         np.array([placement.finish for placement in placements], np.float64),
+        np.array(
+            [np.inf if each.setup_start is None else each.setup_start for each in placements], np.float64
+        ),
+        np.array([by_job[job] for job in scenario.jobs], np.int64),
     )
 
 
@@ -81,7 +87,21 @@ def pose(
             past_slowdown[job] = factor
     rest = _remainder(slowed(scenario, slowdown, past_slowdown), past, at, frozen, gone)
     fields = {"lost": lost, "slowdown": slowdown, "past_slowdown": past_slowdown, "replanned_at": at}
-    return Ticks(rest, origin=scenario.origin), frozen, past, fields | {"origin": scenario.origin}
+    ticks = Ticks(rest, origin=scenario.origin)
+    if ticks.problem.constraints is not None:
+        _fix_past(ticks, past, at, frozen)
+    return ticks, frozen, past, fields | {"origin": scenario.origin}
+
+
+def _fix_past(ticks: Ticks, past: Past, at: float, frozen: Flags) -> None:
+    """Frozen jobs keep their times. A set-up that has not begun by `at` cannot have been done before it."""
+    if ticks.scenario.objective == "flow":
+        raise InputError("the flow objective counts from the releases, which a replan moves; choose another")
+    jobs, scale = ticks.problem.constraints.jobs, float(ticks.per_unit)
+    jobs["setup_release"], jobs["turn"] = np.rint(np.minimum(past.setup_start, at) * scale), past.turn
+    for field, moments in (("fixed_start", past.start), ("fixed_finish", past.finish)):
+        jobs[field][frozen] = np.rint(moments[frozen] * scale)
+    jobs["setup_release"][frozen] = 0
 
 
 def _claim(start: Start) -> Claim:
@@ -144,7 +164,9 @@ def plan_of(ticks: Ticks, past: Past, fallback: Plan) -> Plan:
     for moment in (start, finish):  # The checker forgives residue that puts a job before its predecessor.
         while np.any(moment[target] < moment[source]):
             np.maximum.at(moment, target, moment[source])
-    return Plan(node, start, finish)
+    return Plan(
+        node, start, finish, np.argsort(past.turn).astype(np.int32) if ticks.scenario.setups else None
+    )
 
 
 def _some(names: Sequence[str]) -> str:

@@ -38,7 +38,7 @@ class Capacities(NamedTuple):
 class Profiles(NamedTuple):
     """In world w, pool p has `steps[w, first[p]]` up to `steps[w, last[w, p]]`, which begins at NEVER.
 
-    Or else, where `ticks` is not empty, `ticks[w, p]` has its word for every tick, and is unused from `last` on.
+    Or else, where `ticks` is not empty, `ticks[w, p]` has its word for each tick, unused from `last` on.
     """
 
     steps: Any
@@ -85,7 +85,9 @@ def new_profiles(capacities: Capacities, options: Options, worlds: int = 1, hori
     first = offsets(2 * np.bincount(users[users >= 0], minlength=len(pools)) + 2)
     ticks = np.empty((worlds, len(pools), horizon if horizon * len(pools) <= _MOST_TICKS else 0), np.int64)
     ticks[:] = pools["unused"][:, None]
-    return Profiles(np.empty((worlds, first[-1]), _STEP), first, np.zeros((worlds, len(first) + _APART), np.int64), ticks)
+    return Profiles(
+        np.empty((worlds, first[-1]), _STEP), first, np.zeros((worlds, len(first) + _APART), np.int64), ticks
+    )
 
 
 @inlined
@@ -105,14 +107,24 @@ def clear_profiles(capacities: Capacities, profiles: Profiles, world: int) -> No
 
 @inlined
 def room_from(
-    capacities: Capacities, profiles: Profiles, world: int, job: int, node: int, start: int, time: int, finish: int
+    capacities: Capacities,
+    profiles: Profiles,
+    world: int,
+    job: int,
+    node: int,
+    start: int,
+    time: int,
+    finish: int,
 ) -> int:
-    """The first moment from `start` on when the job finds all that it needs, for its `time` and until `finish`.
+    """The first moment from `start` on when the job finds all it needs, for its `time` and until `finish`.
 
     On a node with breaks it may need them for longer, so a moment after `start` is then only a lower bound.
     """
     job, node, world = unsigned(job), unsigned(node), unsigned(world)
-    first, end = capacities.start[job] - (capacities.core_pool[node] >= 0), capacities.start[job + unsigned(1)]
+    first, end = (
+        capacities.start[job] - (capacities.core_pool[node] >= 0),
+        capacities.start[job + unsigned(1)],
+    )
     index, unchecked = first, end - first
     while unchecked:
         pool, amount = _need(capacities, job, node, index)
@@ -120,7 +132,10 @@ def room_from(
         if profiles.ticks.shape[2]:
             ticks, tick, found = profiles.ticks[world, pool], start, 0
             while found < time:
-                found, tick = (found + 1) & -signed((ticks[unsigned(tick)] - amount) & guards == guards), tick + 1
+                found, tick = (
+                    (found + 1) & -signed((ticks[unsigned(tick)] - amount) & guards == guards),
+                    tick + 1,
+                )
             begin = tick - time
         else:
             steps = profiles.steps[world]
@@ -142,7 +157,9 @@ def hold(
     if start == finish:
         return
     job, node, world = unsigned(job), unsigned(node), unsigned(world)
-    for index in range(capacities.start[job] - (capacities.core_pool[node] >= 0), capacities.start[job + unsigned(1)]):
+    for index in range(
+        capacities.start[job] - (capacities.core_pool[node] >= 0), capacities.start[job + unsigned(1)]
+    ):
         pool, amount = _need(capacities, job, node, index)
         last = profiles.last[world, pool]
         if profiles.ticks.shape[2]:
@@ -150,7 +167,9 @@ def hold(
                 profiles.ticks[world, pool, tick] -= amount
             profiles.last[world, pool] = max(last, finish)
         else:
-            profiles.last[world, pool] = _subtract(profiles.steps[world], profiles.first[pool], last, start, finish, amount)
+            profiles.last[world, pool] = _subtract(
+                profiles.steps[world], profiles.first[pool], last, start, finish, amount
+            )
 
 
 @inlined

@@ -16,7 +16,14 @@ from bidspan.scenarios.arrays import Floats, Integers, signed, unsigned
 from bidspan.scenarios.compiled import inlined, kernel
 from bidspan.scenarios.lookup import option_on
 from bidspan.scenarios.problem import Graph, Options, Problem
-from bidspan.scenarios.timing.capacities import Capacities, Profiles, clear_profiles, hold, new_profiles, room_from
+from bidspan.scenarios.timing.capacities import (
+    Capacities,
+    Profiles,
+    clear_profiles,
+    hold,
+    new_profiles,
+    room_from,
+)
 from bidspan.scenarios.timing.delays import delay, delays_at, has_delays
 from bidspan.scenarios.timing.fit import FREE, Constraints, fit_from, set_up_by
 from bidspan.scenarios.timing.setups import Setups, setup_time
@@ -41,8 +48,20 @@ RUN = np.dtype(
         ("wait", "i4"),
     ]
 )
-_LANE = np.dtype([("free", "i8"), ("family", "i8"), ("gap", "i8"), ("gap_end", "i8"), ("last", "i4"), ("before_gap", "i4"), ("single", "i8")])
-_LINK = np.dtype([("release", "i8"), ("tail", "i8"), ("first", "u4"), ("end", "u4"), ("one", "u4"), ("more", "u4")])
+_LANE = np.dtype(
+    [
+        ("free", "i8"),
+        ("family", "i8"),
+        ("gap", "i8"),
+        ("gap_end", "i8"),
+        ("last", "i4"),
+        ("before_gap", "i4"),
+        ("single", "i8"),
+    ]
+)
+_LINK = np.dtype(
+    [("release", "i8"), ("tail", "i8"), ("first", "u4"), ("end", "u4"), ("one", "u4"), ("more", "u4")]
+)
 
 
 class Links(NamedTuple):
@@ -216,9 +235,13 @@ def decode(
             start, crowded = max(ready, free), False
             finish = start + time
             if staffed:
-                start, finish, crowded = fit_from(constraints, table.profiles, world, signed(job), node, start, time)
+                start, finish, crowded = fit_from(
+                    constraints, table.profiles, world, signed(job), node, start, time
+                )
             elif pooled and time:
-                later = room_from(constraints.capacities, table.profiles, world, signed(job), node, start, time, finish)
+                later = room_from(
+                    constraints.capacities, table.profiles, world, signed(job), node, start, time, finish
+                )
                 start, finish, crowded = later, later + time, later > start
             if not (pooled and filling and finish > lane.gap_end):
                 break
@@ -249,7 +272,10 @@ def sort_by_start(order: Any, runs: Any, first: int, end: int) -> None:
     for place in range(first + 1, end):
         job, hole = order[unsigned(place)], place
         rank = 2 * runs[job].start + (runs[job].time > 0)
-        while hole > first and 2 * runs[order[unsigned(hole - 1)]].start + (runs[order[unsigned(hole - 1)]].time > 0) > rank:
+        while (
+            hole > first
+            and 2 * runs[order[unsigned(hole - 1)]].start + (runs[order[unsigned(hole - 1)]].time > 0) > rank
+        ):
             order[unsigned(hole)], hole = order[unsigned(hole - 1)], hole - 1
         order[unsigned(hole)] = job
     span, busy = (runs[order[first - 1]].span, runs[order[first - 1]].busy) if first else (0, 0)

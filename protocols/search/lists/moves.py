@@ -124,7 +124,13 @@ def propose(editor: Editor, options: Options, setups: Setups, shares: Shares, ro
         job, target = (job, signed(runs[other].place)) if step < 0 else (other, target)
         target = min(max(target + step * (hops - 1), first), end - 1)
     else:
-        if critical and step > 0 and runs[job].wait == NODE and runs[job].cause >= 0 and runs[runs[job].cause].place >= first:
+        if (
+            critical
+            and step > 0
+            and runs[job].wait == NODE
+            and runs[job].cause >= 0
+            and runs[runs[job].cause].place >= first
+        ):
             job = signed(runs[job].cause)
         target = _along(editor, signed(runs[job].place), signed(runs[job].node), step, hops)
     _pass(editor, job, signed(editor.order[target]), step, length, exchange)

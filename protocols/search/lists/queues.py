@@ -29,7 +29,7 @@ class Queues(NamedTuple):
     """Node n runs `entries[n, 1 : size[n] + 1]`; the costs there are sums from its first job on.
 
     Entry 0 is its state at time 0. Two spare rows hold a trial.
-    `time[job, node]` is NEVER where it cannot run, and `ranked[job, :choices[job]]` has its quickest node first.
+    `time[job, node]` is NEVER where it cannot run, and `ranked[job, :choices[job]]` has its nodes by time.
     """
 
     entries: Any
@@ -50,13 +50,18 @@ def new_queues(problem: Problem, constraints: Constraints) -> Queues | None:
     if (
         len(graph.successors.job) + len(constraints.calendars.windows) + len(constraints.capacities.pools)
         or np.any(constraints.capacities.cores != 1)
-        or np.any(graph.release | constraints.jobs["setup_release"] | (constraints.jobs["fixed_start"] != FREE))
+        or np.any(
+            graph.release | constraints.jobs["setup_release"] | (constraints.jobs["fixed_start"] != FREE)
+        )
         or (summed and (np.any(np.diff(orders.start) > 1) or len(set(orders.job.tolist())) < len(orders.job)))
         or not 0 < jobs * problem.nodes <= MOST_PAIRS
     ):
         return None
     time, terms = np.full((jobs, problem.nodes), NEVER), np.zeros(jobs, orders.terms.dtype)
-    time[rows(options.start), options.node], terms[orders.job] = options.time, orders.terms[rows(orders.start)]
+    time[rows(options.start), options.node], terms[orders.job] = (
+        options.time,
+        orders.terms[rows(orders.start)],
+    )
     entries = np.zeros((problem.nodes + 2, np.bincount(options.node).max() + 2), _ENTRY)
     entries["family"][:-2, 0] = constraints.setups.initial
     size, (node, place) = np.zeros(problem.nodes, np.int64), np.zeros((2, jobs), np.int64)
@@ -134,7 +139,14 @@ def anneal_queues(
 
 @inlined
 def _lengthening(
-    queues: Queues, setups: Setups, cooling: Cooling, haste: float, shortest: int, node: int, first: int, parts: Any
+    queues: Queues,
+    setups: Setups,
+    cooling: Cooling,
+    haste: float,
+    shortest: int,
+    node: int,
+    first: int,
+    parts: Any,
 ) -> float:
     """The energy that a node's new length adds, or NEVER if it cannot run one of the jobs."""
     entries = queues.entries
@@ -145,7 +157,10 @@ def _lengthening(
             time = queues.time[unsigned(entry.job), unsigned(node)]
             if time == NEVER:
                 return float(NEVER)
-            finish, family = finish + setup_time(setups, node, family, signed(entry.family)) + time, signed(entry.family)
+            finish, family = (
+                finish + setup_time(setups, node, family, signed(entry.family)) + time,
+                signed(entry.family),
+            )
         if source == node and begin < end:
             finish += entries[node, end - 1].finish - entries[node, begin].finish
             family = signed(entries[node, end - 1].family)
