@@ -62,4 +62,4 @@ def require_honoured(scenario: ScenarioData, method: str) -> None:
     if lacking := [feature for feature in used if feature not in HONOURED[method]]:
         able = [other for other, honoured in HONOURED.items() if honoured.issuperset(used)]
         advice = f"use {' or '.join(able[:3])}" if able else "no method can honour all its features"
-        raise InputError(f"{method} cannot honour this scenario's {' and '.join(lacking)}; {advice}")
+        raise InputError(f"{method} cannot honour this scenario's {', '.join(lacking)}; {advice}")

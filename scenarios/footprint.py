@@ -28,11 +28,11 @@ class Footprint(NamedTuple):
 
     def baseline(self, method: str = "heft") -> int:
         """The problem in ticks, its lower bound, a list schedule and the result: what every method needs."""
-        return (48 if method == "minmin" else 36) * self.options + 290 * self.jobs + 100 * self.dependencies
+        return (48 if method == "minmin" else 36) * self.options + 290 * self.jobs + 120 * self.dependencies
 
     def solve(self, brokers: int) -> int:
         """With this many brokers on this machine."""
-        return self.baseline("minmin") + brokers * (170 * self.jobs + 32 * self.dependencies)
+        return self.baseline("minmin") + brokers * (170 * self.jobs + 48 * self.dependencies)
 
     def bidding(self, worlds: int, hosts: int, backups: bool = False) -> int:
         """With this many hosts on this machine. Between them they hold each node's timeline once."""

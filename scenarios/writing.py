@@ -24,7 +24,7 @@ def write(
     losses = writer.losses(scenario)
     if losses and not lossy:
         raise InputError(
-            f"a table cannot hold {' or '.join(losses)}, which would be lost: "
+            f"a table cannot hold {', '.join(losses)}, which would be lost: "
             "write .json, .xlsx or .dot, or add --lossy to leave them out"
         )
     size = Footprint.of(scenario)

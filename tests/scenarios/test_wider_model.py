@@ -9,6 +9,7 @@ import pytest
 from tiny import Rules, as_rows, best_schedule, objectives_of, optimum_of, tiny_form
 
 import bidspan
+from bidspan.cpsat import cpsat
 from bidspan.protocols.records import Seconds
 from bidspan.results.assembly import assemble
 from bidspan.scenarios.bounds import lower_bound, objective_bound
@@ -126,6 +127,7 @@ def test_every_method_honours_lags():
         form = tiny_form(seed, ["lags", "releases", "transfers"][: 1 + seed % 3])
         scenario, best = bidspan.Scenario.from_dict(form), optimum_of(form)
         assert bidspan.solve(scenario, iterations=2000, workers=1).makespan == best, seed
+        assert cpsat(scenario, workers=1).lower_bound == best, seed
         others = [bidspan.baseline(scenario, method) for method in ("heft", "cpop", "peft", "minmin")]
         others += [
             bidspan.learn(scenario, scheme, runtime="local", episodes=4, worlds=2)
