@@ -6,11 +6,10 @@ from typing import Any
 import numpy as np
 
 from bidspan.agents.payer import Payer
-from bidspan.protocols.market.bidder import answer, set_conditions
+from bidspan.protocols.market.bidder import set_conditions
 from bidspan.protocols.market.learner import Learner
 from bidspan.protocols.market.messages import (
     AWARD,
-    BID,
     OFFER,
     BidRequest,
     Bids,
@@ -18,10 +17,8 @@ from bidspan.protocols.market.messages import (
     Payments,
     Report,
     Restore,
-    Rows,
     Settle,
 )
-from bidspan.scenarios.compiled import specialised
 
 
 class NodeAgent:
@@ -61,21 +58,12 @@ class NodeAgent:
 
     def _configure(self, setup: Configure) -> None:
         self._settling, self._tracing = False, setup.tracing
-        self.learner: Learner = setup.scheme.learner(setup)
+        self.learner: Learner = setup.scheme._learner_(setup)
         self._payer = Payer(setup, self.learner)
-        self._bids = Rows(setup.most_offers, BID)
-        self._answer = specialised(
-            answer,
-            self.learner.bidder,
-            setup.views,
-            self._bids.array,
-            later=(np.frombuffer(b"", AWARD), np.frombuffer(b"", OFFER)),
-        )
 
     def _bid(self, awards: bytes, offers: bytes) -> Bids:
-        return Bids(
-            self._bids.first(self._answer(np.frombuffer(awards, AWARD), np.frombuffer(offers, OFFER)))
-        )
+        count = self.learner.answer(np.frombuffer(awards, AWARD), np.frombuffer(offers, OFFER))
+        return Bids(self.learner.bids.first(count))
 
     def _settle(self, message: Settle) -> Report | None:
         self._bid(message.awards, b"")

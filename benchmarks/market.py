@@ -4,6 +4,7 @@ Usage: python benchmarks/market.py DATA [SUITE ...]
 
 throughput  A2 on mk01 and mk10: placements per second on one core
 kills       100 SIGKILLs from outside in one run; the cost of a recovery; the cost of checkpoints
+own_bids    a bidder in NumPy beside the built-in one, by CPU time in-process at 256 worlds
 """
 
 import random
@@ -13,12 +14,15 @@ import time
 from argparse import Namespace
 from collections.abc import Iterator
 from contextlib import suppress
+from dataclasses import dataclass
 from pathlib import Path
 
+import numpy as np
 import psutil
 from suites import new_parser, run_suites
 
 import bidspan
+from bidspan.protocols.market.weiss import A2
 
 
 def brandimarte(data: Path, name: str) -> bidspan.Scenario:
@@ -86,5 +90,30 @@ def hunt(scenario: bidspan.Scenario, count: int, options: dict) -> bidspan.Resul
     return bidspan.learn(scenario, time_limit=3600, **options)
 
 
+@dataclass(frozen=True)
+class OwnBids(A2):
+    def bid(self, offers: bidspan.Offers) -> np.ndarray:
+        return offers.finish + offers.value + offers.random
+
+    def learn(self, bids: bidspan.Bids) -> np.ndarray:
+        return bids.value + 0.1 * bids.won * (bids.makespan - bids.previous)
+
+
+def own_bids(settings: Namespace) -> Iterator[list[str]]:
+    def seconds(scenario: bidspan.Scenario, scheme: bidspan.Scheme) -> float:
+        began = time.process_time()
+        bidspan.learn(scenario, scheme, episodes=40, worlds=256, runtime="local")
+        return time.process_time() - began
+
+    yield ["40 episodes of A2 on", "choice", "built-in, CPU s", "own bids", "ratio"]
+    scenarios = {name: brandimarte(settings.data, name) for name in ("mk01", "mk10")}
+    scenarios["100 jobs, each on any of 16 nodes"] = bidspan.generate("layered", 100, 16, seed=1)
+    for name, scenario in scenarios.items():
+        for choice in ("faster", "earliest"):
+            turns = [[seconds(scenario, kind(choice)) for kind in (A2, OwnBids)] for _ in range(3)]
+            built_in, own = np.min(turns, axis=0)
+            yield [name, choice, f"{built_in:.3f}", f"{own:.3f}", f"{own / built_in:.1f}x"]
+
+
 if __name__ == "__main__":
-    run_suites(new_parser(__doc__), [throughput, kills])
+    run_suites(new_parser(__doc__), [throughput, kills, own_bids])

@@ -42,6 +42,10 @@ class Footprint(NamedTuple):
         memories = backups * min(worlds, 16) * self.jobs * (350 + 80 * hosts)
         return self._beside(worlds * (queue + timelines + hosts * host) + memories)
 
+    def quotes(self, worlds: int, hosts: int) -> int:
+        """What a scheme's own prices add to `bidding`: an episode's bids, the values and their backups."""
+        return worlds * (self.options * (200 if hosts else 30) + 40 * self.jobs)
+
     def xcs(self, agents: int) -> int:
         """With this many agents on this machine, each with a population of the default size."""
         return self._beside(agents * (16 * self.options + 5_000_000))

@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 def learn(
     source: options.Source,
     scheme: Annotated[
-        str, Option(metavar="critical|a1|a2|none|random|xcs", help="How the nodes learn.")
+        str, Option(metavar="critical|a1|a2|none|random|xcs|FILE.py:Class", help="How the nodes learn.")
     ] = "critical",
     episodes: Annotated[int | None, Option(min=1, help="Episodes to run.")] = None,
     time_limit: options.TimeLimit = None,

@@ -25,7 +25,7 @@ from bidspan.scenarios.ticks import Ticks
 
 def learn(
     scenario: Scenario,
-    scheme: str | Scheme = "critical",
+    scheme: str | Scheme | type[Scheme] = "critical",
     *,
     episodes: int | None = None,
     time_limit: float | None = None,
@@ -100,8 +100,8 @@ def learn(
         choices.trace_output(trace).check(force, [scenario.file, fault_file])
     with Driver(options, checkpoint, progress, watchers) as driver:
         saved = driver.checkpoints.identify(scenario, scheme=chosen.name)
-        if saved and isinstance(scheme, str):  # A scheme that is given as an object brings all its settings.
-            chosen = choices.choose_scheme(scheme, {**saved["setting"], **settings})
+        if saved and not isinstance(scheme, Scheme):  # An object brings all its settings.
+            chosen = choices.choose_scheme(chosen, {**saved["setting"], **settings})
         worlds = choices.choose_worlds(worlds or saved.get("number of worlds"), chosen, scenario, hosts)
         ticks = driver.checkpoints.ticks(Ticks(scenario, membership.slowdowns()))
         setup = Setup(ticks, chosen, worlds, seed, membership, announced, failure_rate)

@@ -12,6 +12,7 @@ import msgspec
 
 from bidspan.coordinator.runtime.resources import cores
 from bidspan.coordinator.stopping import StopRule
+from bidspan.learning.own_schemes import load_scheme, make_scheme, require_sound, scheme_file
 from bidspan.protocols.faults import Fault, parse_fault
 from bidspan.protocols.market.critical.scheme import Critical
 from bidspan.protocols.market.scheme import ChoiceName, Scheme
@@ -32,28 +33,40 @@ PAPER_EPISODES = 20
 MOST_FAILURES = 100
 
 
-def choose_scheme(scheme: str | Scheme, settings: Mapping[str, Any]) -> Scheme:
-    if not isinstance(scheme, Scheme):
+def choose_scheme(scheme: str | Scheme | type[Scheme], settings: Mapping[str, Any]) -> Scheme:
+    """A built-in scheme's name, FILE.py:Class, a class or an object; with these settings changed."""
+    if place := scheme_file(scheme):
+        scheme = load_scheme(*place)
+    elif isinstance(scheme, type) and issubclass(scheme, Scheme):
+        scheme = make_scheme(scheme)
+    elif not isinstance(scheme, Scheme):
         if scheme not in SCHEMES:
-            raise InputError(f"unknown scheme {scheme!r}; choose from {', '.join(SCHEMES)}, xcs")
+            raise InputError(
+                f"unknown scheme {scheme!r}; choose from {', '.join(SCHEMES)}, xcs, or FILE.py:Class"
+            )
         scheme = SCHEMES[scheme]()
-    known = [field.name for field in dataclasses.fields(scheme)]
+    require_sound(scheme)
+    known = {field.name: field.type for field in dataclasses.fields(scheme)}
     if unknown := settings.keys() - set(known):
         raise InputError(f"scheme {scheme.name} has no setting {min(unknown)!r}; it has {', '.join(known)}")
     if (choice := settings.get("choice", scheme.choice)) not in get_args(ChoiceName):
-        raise InputError(f"unknown choice {choice!r}; choose from {', '.join(get_args(ChoiceName))}")
-    if scheme.fixed_choice and choice != scheme.choice:
+        raise InputError(
+            f"unknown choice {choice!r} for {scheme.name}; choose from {', '.join(get_args(ChoiceName))}"
+        )
+    if scheme._fixed_choice_ and choice != scheme.choice:
         raise InputError(
             f"the {scheme.name} scheme always bids with look-ahead; choice is for the other schemes"
         )
     return dataclasses.replace(
-        scheme, **{name: _like(getattr(scheme, name), name, settings[name]) for name in settings}
+        scheme, **{name: _like(getattr(scheme, name), known[name], name, settings[name]) for name in settings}
     )
 
 
-def _like(default: Any, name: str, value: Any) -> Any:
+def _like(default: Any, declared: Any, name: str, value: Any) -> Any:
+    """The value as the default's type. A whole number stands for any, unless it is declared as int."""
+    kind: Any = int | float if type(default) is int and declared in (float, "float") else type(default)
     try:
-        value = msgspec.convert(value, type(default), strict=False)
+        value = msgspec.convert(value, kind, strict=False)
     except msgspec.ValidationError:
         raise InputError(f"setting {name} needs a value like {default}, not {value!r}") from None
     if isinstance(value, float) and not math.isfinite(value):
@@ -101,20 +114,24 @@ def require_range(name: str, value: float | None, least: float, most: float = 1e
 def choose_worlds(worlds: int | None, scheme: Scheme, scenario: Scenario, hosts: int) -> int:
     """The default is the same on both runtimes, so that they give the same result, unless memory is short."""
     size = Footprint.of(scenario)
+
+    def need(count: int) -> int:
+        return size.bidding(count, hosts, scheme._private_) + scheme._sets_prices_ * size.quotes(count, hosts)
+
     if worlds is None:
         usual = max(
             2,
             min(
-                scheme.default_worlds(size.jobs),
+                scheme._default_worlds_(size.jobs),
                 500_000 // max(size.jobs, 1),
-                20_000_000 // max(size.options, 1),
+                (2_000_000 if scheme._sets_prices_ else 20_000_000) // max(size.options, 1),
             ),
         )
-        worlds = affordable_worlds(usual, lambda count: size.bidding(count, hosts, scheme.private))
+        worlds = affordable_worlds(usual, need)
     check_worlds(size.options, size.jobs, worlds)
     fewer = "worlds, " * (worlds > 1) + "actors, " * (hosts > 1) + "jobs or nodes"
     size.require(
-        size.bidding(worlds, hosts, scheme.private),
+        need(worlds),
         f"learning in {worlds:,} world{'s' * (worlds > 1)}",
         fewer,
     )
@@ -142,9 +159,9 @@ def choose_actors(actors: int | None, nodes: int, runtime: str, tracing: bool) -
 def choose_stop_rule(limits: StopRule, scheme: Scheme, jobs: int, faults: list[Fault]) -> StopRule:
     """With no limit given, a run is short; but it goes on until a little after the last announced fault."""
     last_fault = max((fault.last or fault.episode for fault in faults), default=0)
-    rule = limits._replace(at_bound=scheme.stops_at_bound(), last_fault=last_fault)
+    rule = limits._replace(at_bound=scheme._stops_at_bound_(), last_fault=last_fault)
     if limits != StopRule():
         return rule
-    if not faults and (stall := scheme.stall_episodes(jobs)):
+    if not faults and (stall := scheme._stall_episodes_(jobs)):
         return rule._replace(seconds=DEFAULT_SECONDS, stall=stall)
     return rule._replace(work=last_fault + PAPER_EPISODES, seconds=None if faults else DEFAULT_SECONDS)

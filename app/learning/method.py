@@ -36,6 +36,10 @@ class MarketMethod:
             # None equals a key that an older checkpoint lacks.
             "plan of drops, partitions and lies": [f for f in setup.faults if f.alters_messages] or None,
         }
+        if options.runtime == "ray":
+            from bidspan.coordinator.runtime.shipping import by_value  # It imports Ray.
+
+            driver.resources.enter_context(by_value(setup.scheme, f"scheme {setup.scheme.name}"))
         self._run = Run(setup, driver.checkpoints.resume(settings, MarketState))
         self._trace = Trace(driver.open_log("the trace", trace), setup.ticks, setup.scheme) if trace else None
         self._fused = options.runtime == "local" and (options.actors or 1) == 1 and not trace

@@ -91,7 +91,7 @@ def _disruption(run: Run, episode: int, plan: Plan, lost: list[list[int]]) -> Di
 
 def _learning(run: Run) -> Learning:
     history, scenario = run.history, run.ticks.scenario
-    unit = run.terms.tick if run.scheme.pays_in_ticks else 1.0
+    unit = run.terms.tick if run.scheme._pays_in_ticks_ else 1.0
     pairs: Counter[tuple[int, int]] = Counter()
     if run.scheme.payments and len(history.keepers):
         source, target, _ = scenario.dependencies

@@ -2,6 +2,7 @@
 
 When an actor is lost, every host is given its backup and the episode's awards again, and the episode goes on
 from where it stood. All draws are keyed by what they decide, so the result is that of an undisturbed run.
+A scheme that sets its own prices learns from the bids that lost too, so its hosts hear the past offers again.
 """
 
 import itertools
@@ -84,7 +85,7 @@ class Market:
         self.hosts: list[int] = np.unique(host_of[host_of >= 0]).tolist()
         self.views, self._options = views_of(problem.graph), unsigned(problem.options)
         self.queue = new_queue(self._options, problem.nodes, terms.worlds, scheme.choice != "earliest")
-        window = 1 if self.queue.idle_only or hooks.tracing else WINDOW
+        window = 1 if self.queue.idle_only or hooks.tracing or scheme._sets_prices_ else WINDOW
         width = min(WIDEST_ROUND, int((host_of >= 0).sum()))
         self._round, self._height = new_round(self.queue, host_of, window, width), heights(problem)
         self._log = np.empty(terms.worlds * problem.jobs, AWARD)
@@ -93,7 +94,8 @@ class Market:
             Rows(len(self._log) + 1, AWARD),
             Rows(len(self._round.offers) + 1, OFFER),
         )
-        self.offered = learned.job_state[: 2 if scheme.private else 1]
+        self.offered = learned.job_state[: 2 if scheme._private_ else 1]
+        self._past_rounds: list[tuple[int, Any]] = []
         self._unfinished = False
         self._begun: tuple[int, bool, bytes] | None = None
         self._count = specialised(
@@ -121,13 +123,14 @@ class Market:
         if self._unfinished:
             self._begun = None
         self._episode, self._logged, self._unfinished = (episode, disrupted, network), 0, True
+        self._past_rounds.clear()
         self._persevere(lambda: None)
         self._heard = dict.fromkeys(self.hosts, 0)
         self.mirrored = np.frombuffer(self.learned.mirrored, np.bool_)
 
     def auction(self, standing: Any = None, opens: int = 0) -> Any:
         """Award every job, and return the awards. Those `standing` hold; the rest start from `opens`."""
-        estimates, mirrored, shuffled = self.offered[0], self.mirrored, not self.scheme.private
+        estimates, mirrored, shuffled = self.offered[0], self.mirrored, not self.scheme._private_
         self._awarded = self._log[: len(mirrored) * estimates.shape[1]]
         post_all(
             self.queue,
@@ -186,7 +189,11 @@ class Market:
             list(self._exchange({host: Restore(*about, backups[host]) for host in backups}).values())
         )
         self._log["booked"][: self._logged] = False
-        self._begun, self._heard = self._episode, dict.fromkeys(self.hosts, 0)
+        self._begun, self._heard = None, dict.fromkeys(self.hosts, 0)
+        for logged, offers in self._past_rounds:
+            self._round.offers[: len(offers)] = offers
+            self._exchange({host: BidRequest(*self._news(host, logged, len(offers))) for host in self.hosts})
+        self._begun = self._episode
 
     def _exchange(self, messages: Mapping[int, Any], meanwhile: Any = None) -> dict[int, Any]:
         replies = self.supervisor.exchange(messages, meanwhile)
@@ -210,24 +217,28 @@ class Market:
         kernels, asked = self._kernels, self._round.asked
         while (logged := self._logged) < len(self._awarded):
             count = kernels.make_offers()
-            requests = {host: BidRequest(*self._news(host, count)) for host in asked.nonzero()[0].tolist()}
+            requests = {
+                host: BidRequest(*self._news(host, logged, count)) for host in asked.nonzero()[0].tolist()
+            }
             bids = np.frombuffer(b"".join([reply.rows for reply in self._exchange(requests).values()]), BID)
             self._logged = kernels.make_awards(logged, count, bids)
+            if self.scheme._sets_prices_:
+                self._past_rounds.append((logged, self._round.offers[:count].copy()))
             self.hooks.awarded(self._round.offers, bids, self._awarded, logged, self._logged)
             self.supervisor.progressed()
 
-    def _news(self, host: int, offers: int) -> tuple[bytes, bytes]:
-        told, offered = self._kernels.address(host, self._heard[host], self._logged, offers)
-        self._heard[host] = self._logged
+    def _news(self, host: int, logged: int, offers: int) -> tuple[bytes, bytes]:
+        told, offered = self._kernels.address(host, self._heard[host], logged, offers)
+        self._heard[host] = logged
         return self._told.first(told), self._offers.first(offered)
 
     def _payments(self, makespans: Integers) -> list[Any]:
-        if self.scheme.private:
+        if self.scheme._private_:
             states = dict.fromkeys(self.hosts, JobState())
         else:
             states = self.learned.job_states(self.queue.runs["node"], self.host_of, self.hosts)
         epoch, announced = next(_EPOCHS), makespans.tobytes()
-        news = {host: self._news(host, 0)[0] if self._logged else b"" for host in self.hosts}
+        news = {host: self._news(host, self._logged, 0)[0] if self._logged else b"" for host in self.hosts}
         replies = self._exchange_with_faults(
             {h: Settle(epoch, news[h], announced, states[h]) for h in self.hosts}
         )

@@ -5,7 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 from bidspan.coordinator.market.auction import Market
 from bidspan.coordinator.runtime.local import LocalTransport
-from bidspan.protocols.market.fused import EpisodeBatch, auction_worlds
+from bidspan.protocols.market.fused import EpisodeBatch
 
 _WORTH_A_THREAD = 4000  # Placements; with fewer, waking a thread costs more than it saves.
 
@@ -26,9 +26,7 @@ class FusedRunner:
 
     def auction(self, market: Market) -> None:
         """One episode's rounds. The market settles it as usual."""
-        bidder = self._transport.agents[0].learner.bidder
-        state = market.queue, bidder, market.views, market.offered, not market.scheme.private
-        self._share_out(lambda first, end: auction_worlds(first, end, *state), market.terms.worlds, 1)
+        self._transport.agents[0].learner.auction(market.queue, market.offered, self._share_out)
 
     def _share_out(self, work: Callable[[int, int], None], count: int, episodes: int) -> None:
         placements = self._transport.agents[0].learner.bidder.runs.size * episodes

@@ -27,7 +27,7 @@ class LearnerState(msgspec.Struct):
     @classmethod
     def initial(cls, scheme: Scheme, problem: Problem, worlds: int) -> "LearnerState":
         job_state = np.zeros((1 + scheme.notes, worlds, problem.jobs))
-        return cls(job_state, bytes(8 * worlds), [scheme.first_backup(problem, worlds)])
+        return cls(job_state, bytes(8 * worlds), [scheme._first_backup_(problem, worlds)])
 
     def file(self, reports: Sequence[Report]) -> None:
         table = self.job_state.reshape(len(self.job_state), -1)

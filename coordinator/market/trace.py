@@ -5,6 +5,7 @@ from typing import Any
 
 import msgspec
 
+from bidspan.protocols.market.network import DECLINED
 from bidspan.protocols.market.scheme import Scheme
 from bidspan.scenarios.files import Log
 from bidspan.scenarios.ticks import Ticks
@@ -18,7 +19,7 @@ class Trace:
 
     def __init__(self, file: Log, ticks: Ticks, scheme: Scheme) -> None:
         self._file, self._graph, self._scheme = file, ticks.problem.graph, scheme
-        self._unit = ticks.tick if scheme.pays_in_ticks else 1.0
+        self._unit = ticks.tick if scheme._pays_in_ticks_ else 1.0
         self._jobs, self._nodes, self._ticks = ticks.scenario.jobs, ticks.scenario.nodes, ticks
         self.episode, self.mirrored = 0, False
 
@@ -26,11 +27,16 @@ class Trace:
         """A traced round offers one job per world, so the first world's offer and award come first."""
         if offers[0]["world"] != 0:
             return
-        job, price = self._jobs[offers[0]["job"]], self._units if self._scheme.choice == "earliest" else float
+        job, in_ticks = (
+            self._jobs[offers[0]["job"]],
+            self._scheme.choice == "earliest" and not self._scheme._sets_prices_,
+        )
         self._write("offer", job=job, time=self._units(offers[0]["opens"]))
         for bid in sorted(bids[bids["offer"] == 0], key=lambda bid: bid["node"]):
-            lost = {"lost": int(bid["attempt"])} if bid["attempt"] else {}
-            self._write("bid", job=job, price=price(bid["price"]), **self._run(bid), **lost)
+            declined = bid["attempt"] == DECLINED
+            price = None if declined else self._units(bid["price"]) if in_ticks else float(bid["price"])
+            lost = {"lost": int(bid["attempt"])} if bid["attempt"] and not declined else {}
+            self._write("bid", job=job, price=price, **self._run(bid), **lost)
         self._write("award", job=job, **self._run(awards[0]))
 
     def payments(self, runs: Any, amounts: list[tuple[int, float]]) -> None:

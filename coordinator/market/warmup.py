@@ -8,7 +8,10 @@ from bidspan.coordinator.market.membership import Membership
 from bidspan.coordinator.market.placement import NodePlacement
 from bidspan.coordinator.runtime.local import LocalTransport
 from bidspan.coordinator.stopping import StopRule
+from bidspan.protocols.market.own_bids import Offers
 from bidspan.protocols.market.scheme import Scheme
+from bidspan.protocols.market.weiss import A2
+from bidspan.scenarios.arrays import Floats
 from bidspan.scenarios.model import Scenario
 from bidspan.scenarios.ticks import Ticks
 
@@ -17,6 +20,11 @@ _TOY = {
     "jobs": [{"id": "A", "time": {"N1": 1}}, {"id": "B", "time": {"N2": 1}}],
     "dependencies": [{"from": "A", "to": "B"}],
 }
+
+
+class _OwnPrices(A2):
+    def bid(self, offers: Offers) -> Floats:
+        return offers.finish
 
 
 class _Recorder(LocalTransport):
@@ -31,6 +39,8 @@ class _Recorder(LocalTransport):
 
 def warm_up(scheme: Scheme, *, fused: bool, messages: bool) -> list[Any]:
     """Play an episode in the compiled loop, by messages, or both. Returns the messages to one host."""
+    if not scheme._private_:  # A user's code sees only the user's scenario.
+        scheme = (_OwnPrices if scheme._sets_prices_ else A2)(scheme.choice)
     ticks, recorder = Ticks(Scenario.from_dict(_TOY)), _Recorder()
     setup = Setup(ticks, scheme, 1, 0, Membership(ticks.scenario.nodes, ()))
     with ThreadPoolExecutor(1) as pool:

@@ -1,17 +1,33 @@
-"""How a host learns from an episode: the interface, and the learner that applies a scheme's NumPy rules."""
+"""How a host bids and learns: the interface, and the learner that applies a scheme's NumPy rules."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from bidspan.protocols.market.bidder import BidderState, begin_all, new_bidder
-from bidspan.protocols.market.fused import EpisodeBatch, ShareOut
+from bidspan.protocols.market.bidder import BidderState, answer, begin_all, new_bidder
+from bidspan.protocols.market.fused import EpisodeBatch, ShareOut, auction_worlds
 from bidspan.protocols.market.memory import new_memory
-from bidspan.protocols.market.messages import SAMPLE, Backup, Configure, JobState, Report, Restore, Settle
+from bidspan.protocols.market.messages import (
+    AWARD,
+    BID,
+    OFFER,
+    SAMPLE,
+    Backup,
+    Configure,
+    JobState,
+    Report,
+    Restore,
+    Rows,
+    Settle,
+)
 from bidspan.protocols.market.payments import LARGEST, new_ledger
 from bidspan.protocols.market.queue import ReadyQueue
+from bidspan.protocols.market.user_code import apply_rule
 from bidspan.scenarios.arrays import Flags, Floats
+from bidspan.scenarios.compiled import specialised
 from bidspan.scenarios.errors import RunError
 
 
@@ -33,16 +49,31 @@ class Runs(NamedTuple):
 
 
 class Learner(ABC):
-    """An episode is `judge`, the payments, and `learn`. A tick of delay is worth `tick` in a payment."""
+    """An episode is bids, `judge`, payments and `learn`. A tick of delay is worth `tick` in a payment."""
 
     def __init__(self, setup: Configure, bidder: BidderState) -> None:
         self.scheme, self.terms, self.views = setup.scheme, setup.terms, setup.views
         self.bidder, self.tick, self.episode = (
             bidder,
-            1.0 if self.scheme.pays_in_ticks else self.terms.tick,
+            1.0 if self.scheme._pays_in_ticks_ else self.terms.tick,
             0,
         )
         self.ledger = new_ledger(setup.terms.worlds, len(setup.contested), len(setup.host_of))
+        self.bids = Rows(setup.most_offers, BID)
+
+    def answer(self, awards: Any, offers: Any) -> int:
+        """Hear the awards, fill in the `bids` for the offers, and count them."""
+        return self._answer(awards, offers)
+
+    @cached_property
+    def _answer(self) -> Callable[[Any, Any], int]:
+        later = np.frombuffer(b"", AWARD), np.frombuffer(b"", OFFER)
+        return specialised(answer, self.bidder, self.views, self.bids.array, later=later)
+
+    def auction(self, queue: ReadyQueue, job_state: Floats, share_out: ShareOut) -> None:
+        """An episode's rounds without messages, on a host with all the nodes."""
+        state = queue, self.bidder, self.views, job_state, not self.scheme._private_
+        share_out(lambda first, end: auction_worlds(first, end, *state), self.terms.worlds, 1)
 
     @abstractmethod
     def restore(self, message: Restore) -> None:
@@ -110,7 +141,8 @@ class RuleLearner(Learner):
 
     def _finite(self, rule: str, *arguments: Any) -> Floats:
         with np.errstate(over="ignore"):
-            values: Floats = np.minimum(np.maximum(getattr(self.scheme, rule)(*arguments), -LARGEST), LARGEST)
+            returned = apply_rule(self.scheme, rule, *arguments, shape=self._runs.start.shape, scalar=True)
+            values: Floats = np.minimum(np.maximum(returned, -LARGEST), LARGEST)
         if np.isnan(values).any():
             raise RunError(f"{type(self.scheme).__name__}.{rule} returned NaN")
         return values

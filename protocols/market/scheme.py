@@ -1,13 +1,16 @@
 """What a learning scheme is. Weiss's schemes and users' own are written against this class."""
 
+import inspect
 from dataclasses import dataclass
-from typing import ClassVar, Literal
+from typing import Any, ClassVar, Literal, Self
 
 import numpy as np
 
 from bidspan.protocols.market.learner import Learner, RuleLearner, Runs
 from bidspan.protocols.market.messages import Backup, Configure
+from bidspan.protocols.market.own_bids import BiddingLearner, Bids, Offers
 from bidspan.scenarios.arrays import Floats
+from bidspan.scenarios.errors import InputError
 from bidspan.scenarios.problem import Problem
 
 ChoiceName = Literal["faster", "printed", "greedy", "uniform", "earliest"]
@@ -17,8 +20,11 @@ ChoiceName = Literal["faster", "printed", "greedy", "uniform", "earliest"]
 class Scheme:
     """Jobs are offered by descending estimate. After each episode, their executors revise the estimates.
 
-    Subclass this as a frozen dataclass, whose fields become the scheme's settings. Both methods run on the
-    nodes. They must treat each entry on its own and keep no state, or the result depends on the runtime.
+    Subclass this, plainly or as a frozen dataclass. Its fields, or a plain class's numbers and strings, are
+    the scheme's settings. `bid`, `learn`, `share` and `update` run on the nodes. They must treat each entry
+    on its own and keep no state, or the result depends on the runtime.
+
+    Names between underscores are for the built-in schemes, and leave every ordinary name to subclasses.
     """
 
     choice: ChoiceName = "faster"
@@ -30,14 +36,32 @@ class Scheme:
     payments: ClassVar[Literal["sum", "longest"] | None] = None
     """What a job receives: the sum of its successors' payments, or the longest path after it."""
 
-    private: ClassVar[bool] = False
+    _private_: ClassVar[bool] = False
     """Whether nodes keep what they learn. If not, it goes with the job, and ties rank at random."""
 
-    fixed_choice: ClassVar[bool] = False
-    pays_in_ticks: ClassVar[bool] = False
+    _fixed_choice_: ClassVar[bool] = False
+    _pays_in_ticks_: ClassVar[bool] = False
 
     def __init_subclass__(cls) -> None:
+        """A dataclass would ignore a new default that has no annotation."""
         cls.name = vars(cls).get("name", cls.__name__)
+        if "choice" in vars(cls):
+            cls.__annotations__ = {"choice": str} | inspect.get_annotations(cls)
+
+    def __new__(cls, *_settings: Any, **_named: Any) -> Self:
+        """A plain subclass becomes a dataclass now; when it was defined, a decorator might have followed."""
+        for kind in reversed(cls.__mro__):
+            if issubclass(kind, Scheme) and "__dataclass_fields__" not in vars(kind):
+                _make_dataclass(kind)
+        return super().__new__(cls)
+
+    def bid(self, offers: Offers) -> Floats:
+        """The prices: the lowest wins, and infinity declines. Unless overridden, `choice` sets them."""
+        return offers.finish
+
+    def learn(self, bids: Bids) -> Floats:
+        """After an episode, the new value for each of its bids."""
+        return bids.value
 
     def share(self, runs: Runs) -> Floats:
         """What each job adds to the amount that it received, before it pays its predecessors."""
@@ -47,20 +71,38 @@ class Scheme:
         """The jobs' estimates for the next episode."""
         return runs.estimate
 
-    def default_worlds(self, _jobs: int) -> int:
+    @property
+    def _sets_prices_(self) -> bool:
+        return callable(self.bid) and type(self).bid is not Scheme.bid
+
+    def _default_worlds_(self, _jobs: int) -> int:
         return 256
 
-    def stops_at_bound(self) -> bool:
+    def _stops_at_bound_(self) -> bool:
         return False
 
-    def stall_episodes(self, _jobs: int) -> int | None:
+    def _stall_episodes_(self, _jobs: int) -> int | None:
         """With no limit given, a run ends after this many episodes without a better schedule."""
         return None
 
-    def learner(self, setup: Configure) -> Learner:
+    def _learner_(self, setup: Configure) -> Learner:
         """What learns on one host."""
-        return RuleLearner(setup)
+        return BiddingLearner(setup) if self._sets_prices_ else RuleLearner(setup)
 
-    def first_backup(self, problem: Problem, worlds: int) -> Backup:  # noqa: ARG002
+    def _first_backup_(self, problem: Problem, worlds: int) -> Backup:  # noqa: ARG002
         """The nodes' private memory before the first episode."""
         return Backup()
+
+
+def _make_dataclass(kind: type[Scheme]) -> None:
+    if "__init__" in vars(kind):
+        raise InputError(
+            f"scheme {kind.name} has an __init__; give its settings as attributes, as in rate = 0.1"
+        )
+    settings = {
+        name: float if type(value) is int else type(value)
+        for name, value in vars(kind).items()
+        if isinstance(value, int | float | str) and not name.startswith("_") and not hasattr(Scheme, name)
+    }
+    kind.__annotations__ = settings | inspect.get_annotations(kind)
+    dataclass(frozen=True)(kind)

@@ -165,7 +165,7 @@ def test_the_summary_says_what_was_played_in_process():
 def test_what_was_not_given_comes_from_the_checkpoint(tmp_path, monkeypatch):
     stored = ROOT / "tests" / "stored" / "format-1"
     shutil.copy(stored / "critical-with-defaults.msgpack", tmp_path / "checkpoint.msgpack")
-    monkeypatch.setattr(Critical, "default_worlds", 64)
+    monkeypatch.setattr(Critical, "_default_worlds_", 64)
     result = bidspan.learn(
         bidspan.read(stored / "scenario.json"), episodes=30, runtime="local", checkpoint=tmp_path
     )

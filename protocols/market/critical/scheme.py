@@ -30,24 +30,24 @@ class Critical(Scheme):
     name: ClassVar = "critical"
     notes: ClassVar = 1  # The onward path, which goes out with the offer.
     payments: ClassVar = "longest"
-    private: ClassVar = True
-    fixed_choice: ClassVar = True
-    pays_in_ticks: ClassVar = True
+    _private_: ClassVar = True
+    _fixed_choice_: ClassVar = True
+    _pays_in_ticks_: ClassVar = True
 
-    def default_worlds(self, jobs: int) -> int:
+    def _default_worlds_(self, jobs: int) -> int:
         """Worlds cost little beside a small scenario's rounds. A large one needs the time for episodes."""
         return max(8, min(128, 40_000 // max(jobs, 1)))
 
-    def stops_at_bound(self) -> bool:
+    def _stops_at_bound_(self) -> bool:
         return self.stop_at_bound
 
-    def stall_episodes(self, jobs: int) -> int:
+    def _stall_episodes_(self, jobs: int) -> int:
         return max(100, jobs * jobs)
 
-    def learner(self, setup: Configure) -> Learner:
+    def _learner_(self, setup: Configure) -> Learner:
         return CriticalLearner(setup)
 
-    def first_backup(self, problem: Problem, worlds: int) -> Backup:
+    def _first_backup_(self, problem: Problem, worlds: int) -> Backup:
         """HEFT's ranks, in both directions."""
         notes = np.zeros((problem.jobs, FIELDS))
         notes[:, OWNER], notes[:, TAIL], notes[:, TAIL + 1] = (

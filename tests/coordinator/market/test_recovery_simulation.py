@@ -6,6 +6,7 @@ BIDSPAN_FAULT_SCHEDULES sets how many; the default is the quick share.
 import os
 import random
 
+import numpy as np
 import pytest
 from support import random_scenario
 
@@ -15,6 +16,30 @@ from bidspan.coordinator.runtime.local import LocalTransport, Mail
 from bidspan.coordinator.runtime.transport import Lost
 
 SCHEDULES = int(os.environ.get("BIDSPAN_FAULT_SCHEDULES", 120))
+
+
+class Fickle(bidspan.Scheme):
+    """Uses every field, declines often, and asks less the later it would start, unlike any built-in bid."""
+
+    choice = "earliest"
+    payments = "longest"
+
+    def bid(self, offers):
+        price = offers.time * offers.random - offers.start / 3 + offers.value + (offers.job + offers.node) % 2
+        return np.where((offers.random * 100 + offers.world) % 1 < 0.3, np.inf, price + offers.estimate / 9)
+
+    def learn(self, bids):
+        outcome = bids.won * (bids.makespan - bids.previous) + bids.received + np.minimum(bids.price, 5)
+        return (bids.value + outcome + bids.finish - bids.estimate) % 7
+
+    def share(self, runs):
+        return runs.finish - runs.start
+
+    def update(self, runs, received):
+        return received
+
+
+OWN = [Fickle(), Fickle(choice="faster")]
 
 
 class Unreliable(LocalTransport):
@@ -67,7 +92,7 @@ def disturbed(monkeypatch, rng, failures, problem, **options):
         return bidspan.learn(problem, runtime="local", **options), transport.calls
 
 
-@pytest.mark.parametrize("scheme", ["a2", "critical"])
+@pytest.mark.parametrize("scheme", ["a2", "critical", *OWN], ids=str)
 def test_a_crash_at_any_message_boundary_changes_nothing(monkeypatch, scheme):
     problem = random_scenario(5, jobs=5, nodes=2)
     options = {"scheme": scheme, "episodes": 2, "worlds": 2, "actors": 2}
@@ -105,7 +130,7 @@ def bad_network(rng, nodes, episodes):
 def test_a_random_fault_schedule(monkeypatch, seed):
     rng = random.Random(seed)
     problem = random_scenario(seed, jobs=rng.randint(1, 12), nodes=rng.randint(2, 5))
-    scheme, episodes = rng.choice(["a1", "a2", "a2", "critical", "critical"]), rng.choice([3, 4, 5, 23])
+    scheme, episodes = rng.choice(["a1", "a2", "a2", "critical", "critical", *OWN]), rng.choice([3, 4, 5, 23])
     changes = platform_changes(rng, problem.nodes, episodes) if rng.random() < 0.5 else []
     changes += bad_network(rng, problem.nodes, episodes) if rng.random() < 0.5 else []
     options = {"scheme": scheme, "episodes": episodes, "worlds": rng.choice([1, 3, 8, 40]), "seed": seed}

@@ -1,0 +1,37 @@
+"""Calls into a user's scheme. Whatever goes wrong there becomes one line that names the scheme."""
+
+import traceback
+from typing import Any
+
+import numpy as np
+
+from bidspan.scenarios.errors import RunError
+
+
+def apply_rule(scheme: Any, rule: str, *arguments: Any, shape: tuple[int, ...], scalar: bool = False) -> Any:
+    """What the scheme's method returns: an array of numbers of this shape, or if `scalar` a single one."""
+    method = getattr(scheme, rule)
+    try:
+        returned = method(*arguments)
+        values = np.asarray(returned)
+    except (Exception, SystemExit) as error:
+        file = getattr(getattr(method, "__code__", None), "co_filename", "")
+        raise RunError(f"{type(scheme).__name__}.{rule} raised {describe(error, file)}") from error
+    if values.dtype.kind not in "fiub":
+        found = "None" if returned is None else f"values of type {values.dtype}"
+    elif values.shape != shape and not (scalar and values.size == 1):
+        found = f"an array of shape {values.shape}" if values.ndim else "a single number"
+    else:
+        return values
+    raise RunError(
+        f"{type(scheme).__name__}.{rule} returned {found}; it must return a number for each entry, "
+        f"here an array of shape {shape}"
+    )
+
+
+def describe(error: BaseException, file: str) -> str:
+    """The exception, and the last line of that file which it passed through."""
+    lines = [
+        line for frame, line in traceback.walk_tb(error.__traceback__) if frame.f_code.co_filename == file
+    ]
+    return f"{type(error).__name__}: {error}" + (f" ({file}, line {lines[-1]})" if lines else "")
