@@ -87,7 +87,7 @@ def run_live(title: str, method: Callable[..., Result], watchers: Sequence[Watch
 def _line(progress: Progress) -> str:
     parts = [progress.note] if progress.note else []
     if progress.best is not None:
-        parts.append(f"makespan {in_full(progress.best)}")
+        parts.append(f"{progress.objective} {in_full(progress.best)}")
     if progress.best is not None and progress.bound:
         parts.append(
             f"bound {in_full(progress.bound)}, gap {gap(progress.best, progress.bound, progress.origin):.2%}"

@@ -12,7 +12,7 @@ from bidspan.protocols.result_data import Learning, ResultData
 from bidspan.reports import style
 from bidspan.reports.layout import Layout
 from bidspan.reports.views import all_nodes, best_view
-from bidspan.reports.words import best_title
+from bidspan.reports.words import OBJECTIVES, best_title
 from bidspan.scenarios.arrays import Flags, Floats, Integers
 from bidspan.scenarios.errors import InputError
 
@@ -31,7 +31,7 @@ def plot_curve(result: ResultData, ax: Axes | None = None) -> Axes:
     points = result.curve
     title, step = ("Learning curve", "episode") if "episodes" in result.counts else ("Search", "time slice")
     timed = step == "time slice" and all(point.seconds is not None for point in points)
-    style.titles(ax, title, "seconds" if timed else step, "makespan")
+    style.titles(ax, title, "seconds" if timed else step, OBJECTIVES[result.objective.name])
     episode = np.array([point.episode for point in points], np.int64)
     x = np.array([point.seconds for point in points]) if timed else episode
     best, mean = np.array([point.best for point in points]), np.array([point.mean for point in points])
@@ -45,11 +45,12 @@ def plot_curve(result: ResultData, ax: Axes | None = None) -> Axes:
     if np.any(record != best):
         ax.plot(*_averaged(stride, x, best), color=style.PALE_BLUE, lw=1, marker=dot, label=f"best{per}")
     ax.step(x, record, where="post", color=style.BLUE, lw=1.8, marker=dot, label="best so far")
+    bound = result.objective.lower_bound
     looks: dict[str, Any] = {"color": style.INK, "ls": (0, (4, 3)), "lw": 0.9, "label": "lower bound"}
     if len(result.periods) > 1:  # The bound is that of the last platform.
-        ax.hlines(result.lower_bound, result.periods[-1].first_episode - 0.5, x[-1] + 0.5, **looks)
+        ax.hlines(bound, result.periods[-1].first_episode - 0.5, x[-1] + 0.5, **looks)
     else:
-        ax.axhline(result.lower_bound, **looks)
+        ax.axhline(bound, **looks)
     ax.ticklabel_format(useOffset=False, scilimits=(-5, 9))
     _mark_faults(ax, result, dict(zip(episode.tolist(), x.tolist(), strict=True)) if timed else None)
     if not timed:

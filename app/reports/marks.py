@@ -9,6 +9,7 @@ from matplotlib.patches import Patch
 from numpy.typing import ArrayLike
 
 from bidspan.reports import style
+from bidspan.reports.hours import MOST_BREAKS
 from bidspan.reports.layout import Layout
 from bidspan.reports.views import bars
 from bidspan.reports.words import date_ticks, number
@@ -75,7 +76,7 @@ def breaks(ax: Axes, layout: Layout) -> list[Any]:
     firsts = np.flatnonzero(np.diff(calendar, prepend=-1))
     edges = layout.lanes.first[np.append(firsts, len(calendar))] - 0.5
     veils = [layout.breaks[number] for number in calendar[firsts]]
-    if not any(counts := list(map(len, veils))):
+    if not 0 < sum(counts := list(map(len, veils))) <= MOST_BREAKS:
         return []
     sides = np.repeat(edges[:-1], counts), np.repeat(edges[1:], counts)
     ax.add_collection(boxes(*np.concatenate(veils).T, *sides, fc="#dde1e6d0", lw=0, zorder=3.5))

@@ -110,5 +110,8 @@ def _check_references(result: ResultData) -> None:
     places += [job for part in result.resources for job in part.jobs]
     count = len(result.schedule)
     uneven = any(len(column) not in (0, count) for column in (result.job_cores, result.families))
+    jobs = {row.job for row in result.schedule}
+    uneven |= any({row.job for row in part.schedule} != jobs for part in result.periods)
+    uneven |= any({row.job for row in part.schedule} != jobs for part in result.disruptions)
     if uneven or (places and not 0 <= min(places) <= max(places) < count):
         raise InputError("the result is damaged: it refers to jobs that its schedule lacks")

@@ -83,7 +83,7 @@ def _charts(result: ResultData) -> Iterator[tuple[str, str]]:
     """Each chart that the result has data for, as a description and an image address."""
     learning = result.learning
     plots: list[tuple[object, str, Callable[[ResultData, Axes], Axes]]] = [
-        (result.curve, "The makespan over the run", charts.plot_curve),
+        (result.curve, "The objective over the run", charts.plot_curve),
         (
             result.schedule and words.has_nodes(result),
             "The utilisation of each node",

@@ -127,6 +127,8 @@ def verdict(result: ResultData) -> str:
 def meaning(result: ResultData) -> str:
     """What the bound and the gap say, in a sentence."""
     name, bound = OBJECTIVES[result.objective.name], objective_amount(result, result.objective.lower_bound)
+    if result.objective.value == 0:
+        return f"The {name} is 0, and no schedule can have less."
     if result.optimal:
         return f"It is proven that no schedule has a {name} below {bound}, so this one is the best possible."
     return (

@@ -15,6 +15,7 @@ from support import ROOT, scenario, sketch
 
 import bidspan
 from bidspan.cli.display import _summary
+from bidspan.protocols.result_data import CurvePoint
 from bidspan.reports import text_gantt, words, write_outputs, write_report, xlsx
 from bidspan.reports.hours import Hours
 from bidspan.reports.layout import Layout
@@ -68,6 +69,24 @@ def test_the_picture_shows_everything():
     assert [label.get_text() for label in ax.get_yticklabels()] == ["saw", "oven", "operator (of 2)"]
     assert list(ax.get_yticks()[:2]) == [0, 1] and ax.get_yticks()[2] > 2.5
     assert {label.get_text(): label.get_position()[0] for label in ax.get_xticklabels()}["10:00"] == 240
+
+
+def test_a_solved_workshop_is_drawn_from_its_file_alone(tmp_path):
+    form = {
+        "start": "2027-01-04T06:00",
+        "unit": "hours",
+        "nodes": [
+            {"id": "saw", "shifts": ["Mon-Fri 06:00-14:00"], "family": "oak", "setups": {"*": {"*": 1}}}
+        ],
+        "jobs": [{"id": "cut", "family": "pine", "time": 10, "due": 20}],
+    }
+    result = bidspan.solve(scenario(form), iterations=1, workers=1, out=tmp_path)
+    again = bidspan.load_result(tmp_path)
+    assert summary(again)[3].strip() == "cut by 7 hours: due Tue 5 Jan 2027 02:00, ends Tue 5 Jan 2027 09:00"
+    assert schedule_xlsx(again) == (tmp_path / "schedule.xlsx").read_bytes()
+    assert sheets(again)["saw"][2][-1] == 10
+    ax = replace(again, curve=[CurvePoint(1, 7, 7)]).plot_curve(Figure().subplots())
+    assert (ax.get_ylabel(), ax.lines[-1].get_ydata()[0]) == ("tardiness", result.objective.lower_bound)
 
 
 def test_load_counts_working_time_and_cores():
