@@ -76,6 +76,7 @@ class BiddingLearner(RuleLearner):
         self._offered = [row.view() for row in (*table.numbers[:OPTION], *table.amounts[:PRICE])]
         for row in self._offered:
             row.flags.writeable = False
+        self._backup = np.empty((len(self._jobs), 1 + self.terms.worlds))
         self._prices = table.amounts[PRICE]
         self._round: Callable[[int, int], int] | None = None
 
@@ -103,7 +104,7 @@ class BiddingLearner(RuleLearner):
         own, nodes = self.bidder.hosted[owners], len(self.bidder.hosted)
         wanted = table[own, 0].astype(np.int64) * nodes + owners[own]
         self._quotes.values[:] = 0
-        self._quotes.values[np.searchsorted(self._jobs * nodes + self._nodes, wanted)] = table[own, 1:]
+        self._quotes.values.T[np.searchsorted(self._jobs * nodes + self._nodes, wanted)] = table[own, 1:]
         self._absent = Backup(owners[~own].tobytes(), table[~own].tobytes())
 
     def judge(self, message: Settle) -> Flags:
@@ -124,7 +125,8 @@ class BiddingLearner(RuleLearner):
         super().learn()
 
     def report(self) -> Report:
-        report, table = super().report(), np.column_stack([self._jobs, self._quotes.values])
+        report, table = super().report(), self._backup
+        table[:, 0], table[:, 1:] = self._jobs, self._quotes.values.T
         report.backup = Backup(
             self._nodes.tobytes() + self._absent.owners, table.tobytes() + self._absent.rows
         )

@@ -26,7 +26,7 @@ TIME, START, FINISH, ESTIMATE, RANDOM, VALUE, PRICE, RECEIVED, MAKESPAN, PREVIOU
 class Quotes(NamedTuple):
     """`numbers` and `amounts` have the rows named above. A tick is `tick` long in the amounts.
 
-    `starts` holds the present round's in ticks. `values` is by option and world.
+    `starts` holds the present round's in ticks. `values` is by world and option.
     """
 
     numbers: Integers
@@ -41,7 +41,7 @@ def new_quotes(options: int, worlds: int, tick: float) -> Quotes:
     room = options * worlds | 8  # Rows whose length is a power of two would evict each other from the cache.
     tables = np.empty((OPTION + 1, room), np.int64), np.empty((PREVIOUS + 1, room))
     return Quotes(
-        *tables, np.empty(room, np.bool_), np.empty(room, np.int64), np.zeros((options, worlds)), tick
+        *tables, np.empty(room, np.bool_), np.empty(room, np.int64), np.zeros((worlds, options)), tick
     )
 
 
@@ -74,7 +74,7 @@ def _quote(
         )
         amounts[TIME, at], amounts[START, at] = time * quotes.tick, start * quotes.tick
         amounts[FINISH, at], amounts[ESTIMATE, at] = (start + time) * quotes.tick, estimate
-        amounts[RANDOM, at], amounts[VALUE, at] = uniform(key, node), quotes.values[option, world]
+        amounts[RANDOM, at], amounts[VALUE, at] = uniform(key, node), quotes.values[world, option]
         column += 1
     return column
 
@@ -182,6 +182,6 @@ def add_outcomes(
 @kernel
 def keep_values(quotes: Quotes, end: int) -> None:
     for column in range(end):
-        quotes.values[quotes.numbers[OPTION, column], quotes.numbers[WORLD, column]] = quotes.amounts[
+        quotes.values[quotes.numbers[WORLD, column], quotes.numbers[OPTION, column]] = quotes.amounts[
             VALUE, column
         ]
