@@ -199,7 +199,7 @@ def _recognise(text: str, suffix: str) -> str | None:
     ):
         return "dot"
     numbers = re.search(r"^[ \t]*\d[\d \t.]*(#.*)?\r?$", text[:20_000].replace("\r", "\n"), re.MULTILINE)
-    if numbers and TAILLARD_CAPTION.search(text, numbers.end(), 20_000):
+    if numbers and TAILLARD_CAPTION.search(text[numbers.end() : 20_000].replace("\r", "\n")):
         return "taillard"
     # The title of a shop may speak of times too.
     if separator(re.sub(r"(?m)^\s*#.*", "", text[:20_000]), WEAKEST_RANK - bool(numbers)):

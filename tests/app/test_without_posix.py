@@ -31,6 +31,7 @@ COMMANDS = [
     "--help",
     "template plant.xlsx",
     "convert plant.xlsx plant.json",
+    "solve plant.xlsx --iterations 20 --workers 1 --out printed",
     "generate shop --jobs 20 --out shop.json",
     "convert shop.json jobs.csv",
     "convert shop.json jobs.csv",

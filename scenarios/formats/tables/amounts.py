@@ -47,6 +47,12 @@ def without_mark(cell: str) -> str:
     return f"{''.join(map(str, digits))}e{exponent}"
 
 
+def whole_numbers(cells: list[str]) -> list[str]:
+    """Some programs write 10 as 10.0."""
+    plain = {cell: cell[:-2] for cell in set(cells) if cell.endswith(".0") and cell[:-2].isdecimal()}
+    return [plain.get(cell, cell) for cell in cells] if plain else cells
+
+
 def plain_amount(cell: str) -> float | None:
     """The number in a single cell, with either decimal mark, or None."""
     number = _amount(cell.replace(",", "."))

@@ -71,7 +71,7 @@ def read_body(sheet: Sheet, header: Header, times: list[int], timing: Timing) ->
         text[column] = ["" if cell == "NA" else cell for cell in text[column]]  # As MS Project has it.
     blank = np.full((len(numbers), len(times) or 1), np.nan)
     body = Body(sheet.name, header, numbers, text, Marks(sheet.usual_mark), timing.notes, blank, {*times})
-    if BETWEEN in "".join(cells) or any(row.count(BETWEEN) >= (len(times) or 1) for row in joined):
+    if BETWEEN in "".join(cells) or "".join(joined).count(BETWEEN) > len(numbers) * len(times[1:]):
         raise InputError("the table holds a NUL character, so it is damaged or needs --encoding")
     if numbers and times:
         _read_times(body, _with_units(body, joined), times, timing)
@@ -93,7 +93,7 @@ def _with_units(body: Body, joined: list[str]) -> str:
 
 def _read_times(body: Body, text: str, columns: list[int], timing: Timing) -> None:
     header, cells = body.header, cache(lambda: text.split(BETWEEN))
-    others = {cell for column in body.filled(*_NUMERIC) for cell in body.joined(column).split(BETWEEN)}
+    others = {without_mark(cell) for column in body.filled(*_NUMERIC) for cell in set(body.text[column])}
     marks = body.marks.seeing(BETWEEN.join(cell for cell in others if not is_date(cell)))
     body.marks = marks.seeing(text)
 
@@ -114,6 +114,9 @@ def _read_times(body: Body, text: str, columns: list[int], timing: Timing) -> No
 def _without_totals(body: Body) -> Body:
     """A job may be called "total" too, but then it has dependencies, or its times are not the sums."""
     jobs, links = body.jobs, [body.text[column] for column in body.header.columns(Role.AFTER, Role.BEFORE)]
+    for column in body.filled(Role.ORDER)[:1]:  # In a routing the word stands under the orders.
+        totals = {order for order in set(body.text[column]) if TOTAL.search(order)}
+        jobs = [order if order in totals else job for order, job in zip(body.text[column], jobs, strict=True)]
     if all(jobs) and not TOTAL.search(BETWEEN.join(jobs)):
         return body
     named = {name.strip() for cells in links for cell in cells for name in re.split("[,;|\n]", cell)} - {""}

@@ -155,6 +155,8 @@ def _resolve(
         table.notes.add(
             f"if sheet {table.sheet!r} holds no dependencies, add {flag('skip', [str(table.sheet)])}"
         )
+    if (found < 0).any() and words(table.header.titles[column]) == ["needs"]:
+        table.notes.add("if `needs` holds resources and not predecessors, title it `resources needed`")
     lag, texts = np.zeros(len(found)), {}
     for entry, (kind, sign, amount) in typed.items():
         if kind in _KINDS or sign == "-" or "-" in amount:
@@ -191,7 +193,9 @@ def _listed(
     def row_of(name: str, entry: int) -> int:
         """A step of the same order goes by its number alone. An accent has two spellings."""
         own = steps.get((route[owner[entry]], name), -1) if steps else -1
-        return own if own >= 0 else known.get(name, composed.get(normalize("NFC", name), -1))
+        return (
+            own if own >= 0 else known.get(name, composed.get(normalize("NFC", name).removesuffix(".0"), -1))
+        )
 
     typed = {}
     for entry in doubtful:

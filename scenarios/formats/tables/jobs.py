@@ -19,7 +19,7 @@ from bidspan.scenarios.formats.tables.dependencies import (
     through_summaries,
 )
 from bidspan.scenarios.formats.tables.header import Header, require_job_column
-from bidspan.scenarios.formats.tables.layouts import Layout, choose_layout, unfold
+from bidspan.scenarios.formats.tables.layouts import Layout, choose_layout, for_each_order, unfold
 from bidspan.scenarios.formats.tables.machines import fill_times, natural_order, staff_tasks
 from bidspan.scenarios.formats.tables.notes import Notes
 from bidspan.scenarios.formats.tables.plant import Entry, Plant
@@ -97,6 +97,7 @@ def _read_rows(
                 None if len(layout.times) != 1 else layout.times[0],
                 f"no node can run {job}: it has no time",
             )
+    body = for_each_order(body, plant.orders or {})
     if layout.stages or layout.machines:
         body = unfold(body, layout)
     rows = name_rows(body, linked)
@@ -139,7 +140,7 @@ def _read_jobs(
     plant.read_rest(nodes, timing)
     questions.ask_about_columns(body)
     if parsed.nodes is None and not (supplied or "resources" in plant.form or "command" in keys):
-        raise InputError(_no_nodes(header))
+        raise InputError(_no_nodes(header) if body.row else "there is no job below the header")
     if plant.has_shifts:
         timing.clock("there are shifts")
     notes.stop_at_mistakes()

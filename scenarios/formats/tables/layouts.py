@@ -1,17 +1,19 @@
 """The layouts of a table: which columns give the times, and how a row of steps becomes several."""
 
 import re
-from typing import NamedTuple
+from collections.abc import Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from bidspan.scenarios.errors import InputError
+from bidspan.scenarios.formats.parsed import suggestion
 from bidspan.scenarios.formats.tables.amounts import BLANKS
 from bidspan.scenarios.formats.tables.body import Body
 from bidspan.scenarios.formats.tables.header import Header
 from bidspan.scenarios.formats.tables.notes import Notes
 from bidspan.scenarios.formats.tables.questions import require_one
-from bidspan.scenarios.formats.tables.titles import Meaning, Role, meaning_of, words
+from bidspan.scenarios.formats.tables.titles import ORDER, Meaning, Role, meaning_of, words
 from bidspan.scenarios.formats.tables.wording import counted, flag, listed
 
 _STEP = re.compile(r"\b(?:stage|step|op|operation)[\s_.-]*(?=\d)", re.I)
@@ -47,15 +49,28 @@ def choose_layout(header: Header, notes: Notes) -> Layout:
             f"row {header.row + 1}: there is no column of times; "
             "add one for each node, or name them with --nodes"
         )
-    names = [header.node_name(column) for column in guessed]
-    return Layout(guessed, names, [], "stages" in notes.assumed or (not columns and _are_steps(names, notes)))
+    stages = "stages" in notes.assumed
+    if not columns and "alternatives" not in notes.assumed and are_steps([header.titles[c] for c in guessed]):
+        if header.columns(Role.AFTER) and not stages:
+            raise _stages_or_not([header.titles[column] for column in guessed])
+        stages, guessed = True, sorted(guessed, key=lambda column: _numbers(header.titles[column]))
+    return Layout(guessed, [header.node_name(column) for column in guessed], [], stages)
 
 
-def _are_steps(titles: list[str], notes: Notes) -> bool:
-    plain = all(
-        _STEP.search(title) and "op" not in words(title) for title in titles
-    )  # Op1 may be an operator.
-    return plain and len(titles) > 1 and "alternatives" not in notes.assumed
+def are_steps(titles: Sequence[str]) -> bool:
+    """As Stage 1 and Stage 2 are. Op1 may be an operator."""
+    return len(titles) > 1 and all(_STEP.search(title) and "op" not in words(title) for title in titles)
+
+
+def _numbers(title: str) -> list[int]:
+    return [int(digits) for digits in re.findall(r"\d{1,9}", title)]
+
+
+def _stages_or_not(titles: list[str]) -> InputError:
+    return InputError(
+        f"are {listed(titles)} alternatives, of which each job needs one, or stages that it visits in turn? "
+        "Add --assume alternatives or --assume stages"
+    )
 
 
 def _pairs(header: Header, notes: Notes) -> Layout | None:
@@ -64,8 +79,8 @@ def _pairs(header: Header, notes: Notes) -> Layout | None:
     for column in header.columns(Role.UNKNOWN, *found)[:2000]:
         bare = re.sub(r"\d+", " ", _STEP.sub("", header.titles[column].replace("_", " ")))
         found.get(meaning_of(bare).role, []).append(column)
-    machines, times = found.values()
-    numbers = [[re.findall(r"\d+", header.titles[column]) for column in each] for each in found.values()]
+    machines, times = (sorted(each, key=lambda c: _numbers(header.titles[c])) for each in found.values())
+    numbers = [[_numbers(header.titles[column]) for column in each] for each in (machines, times)]
     if len(times) < 2 or numbers[0] != numbers[1]:
         return None
     titles = [header.titles[column] for column in machines]
@@ -73,14 +88,40 @@ def _pairs(header: Header, notes: Notes) -> Layout | None:
     steps = any(
         {"step", "operation", "op", "seq"} & set(words(header.titles[column])) for column in named[1:]
     )
-    stages = "stages" in notes.assumed or _are_steps(titles, notes)
+    stages = "stages" in notes.assumed or (are_steps(titles) and "alternatives" not in notes.assumed)
     if not (stages or steps or "alternatives" in notes.assumed):
-        raise InputError(
-            f"are {listed(titles)} alternatives, of which each job needs one, "
-            "or stages that it visits in turn? Add --assume alternatives or --assume stages"
-        )
+        raise _stages_or_not(titles)
     header.meanings |= dict.fromkeys(times, Meaning(Role.TIME)) | dict.fromkeys(machines, Meaning(Role.LABEL))
     return Layout(times, [], machines, stages)
+
+
+def for_each_order(body: Body, orders: dict[str, dict[str, Any]]) -> Body:
+    """Where the rows are products' routings, each order gets those of its product, under its own name."""
+    header, products = body.header, {name: entry.pop("product", None) for name, entry in orders.items()}
+    named = [
+        c for c in header.columns(Role.ORDER, Role.NAME) if meaning_of(header.titles[c]).role is Role.ORDER
+    ]
+    if not any(products.values()):
+        return body
+    if len(named) != 1 or meaning_of(header.titles[named[0]]) is ORDER:
+        body.notes.skipped.append("the orders' products")
+        return body
+    routings: dict[str | None, list[int]] = {}
+    for row, product in enumerate(body.text[named[0]]):
+        routings.setdefault(product, []).append(row)
+    for row in routings.get("", ()):
+        body.wrong(row, named[0], "the product is missing")
+    for name, product in products.items():
+        if product not in routings:
+            hint = suggestion(product or "", body.text[named[0]])
+            body.notes.add(
+                f"order {name!r}: sheet {body.sheet!r} has no rows for its product {product or ''!r}{hint}"
+            )
+    body.notes.stop_at_mistakes()
+    copied = body.select(np.array([row for product in products.values() for row in routings[product]]))
+    copied.text[named[0]] = [name for name, product in products.items() for _ in routings[product]]
+    body.notes.say(f"each order has the rows of its {header.titles[named[0]]!r}")
+    return copied
 
 
 def unfold(body: Body, layout: Layout) -> Body:

@@ -69,7 +69,7 @@ def fill_times(
             body.wrong(row, machines[0], f"job {name!r} needs one machine, not {cell[:40]!r}{hint}")
     if listed is None:
         distinct = list(dict.fromkeys(name for names in choices.values() for name in names))
-        require_one_spelling(body, cells, distinct)
+        require_one_spelling(body, cells, distinct, "machine")
         listed = [distinct[node] for node in natural_order(distinct)] if distinct else []
     rows = np.repeat(np.arange(len(cells)), [len(choices[cell]) for cell in cells])
     names = [name for cell in cells for name in choices[cell]]

@@ -16,6 +16,7 @@ _CHOICES = (
     ("wait-before", "wait-after"),
     ("one-at-a-time",),
     ("no-summaries",),
+    ("plain-numbers",),
     ("listed-order",),
 )
 SETTINGS = ("start", "unit", "day", "week")

@@ -43,6 +43,7 @@ class Plant:
         self.order_keys = set[str]()
         """What the sheet of orders has columns for."""
         self._tables: list[tuple[str, Table, dict[str, int]]] = []
+        unused: dict[str, list[str]] = {}
         for kind, sheet, header, fields in sides:
             if kind == "settings":
                 self._settings(sheet)
@@ -54,9 +55,10 @@ class Plant:
             elif kind == "setups":
                 fields |= zip(["time"], header.columns(Role.TIME, Role.SETUP), strict=False)
             table = read_table(sheet, header, notes)
-            if kind != "matrix":
-                _mention_unused(table, fields)
+            for title in _unused(table, fields, kind) if kind != "matrix" else ():
+                unused.setdefault(title, []).append(str(sheet.name))
             self._tables.append((kind, table, fields))
+        notes.skipped += [f"column {title!r} of {counted('sheet', names)}" for title, names in unused.items()]
 
     def has(self, kind: str) -> bool:
         return any(own == kind and table.row for own, table, _ in self._tables)
@@ -92,7 +94,7 @@ class Plant:
                 if key in fields and kind != "network"
             }
             values |= {key: table.counts(fields[key]) for key in ("cores", "capacity") if key in fields}
-            values |= {key: table.names(fields[key]) for key in ("family",) if key in fields}
+            values |= {key: table.names(fields[key]) for key in ("family", "product") if key in fields}
             for key in ("due", "release"):
                 values |= (
                     {key: given(timing.moments(table, fields[key], key == "due"))} if key in fields else {}
@@ -151,14 +153,18 @@ class Plant:
                 self.notes.add(f"{place}: unknown setting {name[:40]!r}{hint}")
 
 
-def _mention_unused(table: Table, fields: dict[str, int]) -> None:
-    header = table.header
-    for column in sorted(header.meanings.keys() - {*fields.values()}):
+def _unused(table: Table, fields: dict[str, int], kind: str) -> list[str]:
+    """The titles of the columns that are skipped. One that may change the plan is a mistake."""
+    header, columns = table.header, sorted(table.header.meanings.keys() - {*fields.values()})
+    for column in columns:
         title, role = header.titles[column], header.meanings[column].role
-        if role not in _HARMLESS and column in table.filled(role):
+        figures = (
+            role is Role.UNKNOWN and kind != "orders" and any(c[:1].isdigit() for c in table.text[column])
+        )
+        if figures or (role not in _HARMLESS and column in table.filled(role)):
             cause = f"this sheet cannot give that; to plan without it, add {flag('skip', [title])}"
             table.notes.add(f"sheet {table.sheet!r}, column {title!r}: {cause}")
-        table.notes.skipped.append(f"{counted('column', [title])} of sheet {table.sheet!r}")
+    return [header.titles[column] for column in columns]
 
 
 def _needed(table: Table, fields: dict[str, int], key: str) -> int:
@@ -185,7 +191,9 @@ def _entries(
 
 def _checked_shifts(text: str, place: str, notes: Notes) -> list[str]:
     shifts = [
-        shift.strip() for shift in re.split("[;\n]", re.sub(r"(?<=\d:\d\d):00", "", text)) if shift.strip()
+        shift.strip()
+        for shift in re.split("[;\n]", re.sub(r"(?<=\d:\d\d):00", "", text.replace("1 day, 0:", "24:")))
+        if shift.strip()
     ]
     try:
         if shifts:

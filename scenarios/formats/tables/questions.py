@@ -23,15 +23,20 @@ def require_one(header: Header, columns: list[int], what: str) -> None:
         )
 
 
-def require_one_spelling(body: Body, machines: list[str], distinct: list[str]) -> None:
-    """Taken for two machines, "Saw" and "saw" would run their jobs side by side."""
+def require_one_spelling(body: Body, cells: list[str], distinct: list[str], kind: str) -> None:
+    """Taken for two machines or orders, "Saw" and "saw" would have their jobs run side by side."""
     first: dict[str, str] = {}
     for name in distinct:
-        folded = "".join(normalize("NFKC", name).casefold().split()).removesuffix(".0")
+        folded = "".join(normalize("NFKC", name).casefold().split()).removesuffix(".0").rstrip(".")
         if first.setdefault(folded, name) != name:
+            row = (
+                cells.index(name)
+                if name in cells
+                else next(r for r, cell in enumerate(cells) if name in cell)
+            )
             raise InputError(
-                f"{body.place(next(row for row, cell in enumerate(machines) if name in cell))}: "
-                f"are {name!r} and {first[folded]!r} one machine? Spell them alike, or more differently"
+                f"{body.place(row)}: are {name!r} and {first[folded]!r} one {kind}? "
+                "Spell them alike, or more differently"
             )
 
 
@@ -41,7 +46,7 @@ def ask_about_columns(body: Body) -> None:
     for column in sorted(body.text.keys() - body.used):
         meaning, title = header.meanings[column], header.titles[column]
         cells = set(body.text[column]).difference(BLANKS) if meaning.question else ()
-        if any(plain_amount(cell) not in meaning.neutral for cell in cells):
+        if any({plain_amount(cell), cell.casefold()}.isdisjoint(meaning.neutral) for cell in cells):
             questions[title] = meaning.question.format(
                 capacity=flag("assume", [f"{title}=4"]).partition(" ")[2]
             )

@@ -8,7 +8,9 @@ import numpy as np
 
 from bidspan.scenarios.arrays import Integers
 from bidspan.scenarios.errors import InputError
+from bidspan.scenarios.formats.tables.amounts import whole_numbers
 from bidspan.scenarios.formats.tables.body import Body
+from bidspan.scenarios.formats.tables.questions import require_one_spelling
 from bidspan.scenarios.formats.tables.titles import ORDER, Role, words
 
 _STEP_WORDS = ("seq", "sequence", "step", "operation", "op", "stage", "task", "activity")
@@ -36,6 +38,8 @@ def name_rows(body: Body, linked: bool) -> Rows:
     orders = [column for column in body.filled(Role.ORDER) if header.meanings[column] is ORDER]
     step, groups = body.unfolded or _routing_columns(body, orders)
     name = header.names()[0]
+    for column in [step, *groups] if step is not None and groups else ():
+        body.text[column] = whole_numbers(body.text[column])
     numbers = None if step is None else _step_numbers(body.text[step])
     # T1, T2 and so on under `task` are names; under `step` they would be an order's steps.
     counts = numbers and not (
@@ -112,6 +116,11 @@ def _routing(
         groups[:1],
     )
     routes = orders
+    require_one_spelling(body, orders, list(dict.fromkeys(orders)), "order")
+    if not numbers and 2 * sum(map(str.isdecimal, steps)) > len(steps):
+        for row in [row for row, step in enumerate(steps) if step and not step.isdecimal()]:
+            body.reporter(column)(row, "is not a number, as the other steps are")
+        body.notes.stop_at_mistakes()
     for other in groups[1:]:  # An order may have several parts, each with steps of its own.
         finer = [f"{route}.{part}" for route, part in zip(routes, body.text[other], strict=True)]
         if len(set(routes)) < len(set(finer)) < len(set(zip(finer, steps, strict=True))):

@@ -87,7 +87,8 @@ def workbook_sheets(content: bytes) -> list[Sheet]:
 
 
 def _rows(sheet: CalamineSheet, count: int | None = None) -> list[list[str]]:
-    return [list(map(_text, row)) for row in sheet.to_python(skip_empty_area=False, nrows=count)]
+    rows = sheet.to_python(skip_empty_area=False, nrows=count)
+    return [[cell if type(cell) is str else _text(cell) for cell in row] for row in rows]
 
 
 def _below(sheet: CalamineSheet, part: bytes, header: int) -> Iterator[list[str]]:
@@ -143,10 +144,8 @@ def _column_number(letters: bytes) -> int:
 
 def _text(cell: object) -> str:
     """A cell as CSV would hold it. Workbooks store 7 as 7.0."""
-    if type(cell) is str:
-        return cell
+    if isinstance(cell, float):
+        return str(int(cell)) if cell.is_integer() else TypedNumber(cell)
     if isinstance(cell, date) and cell.year == 1900:  # A time of day that has run past 24:00.
         cell = datetime.fromisoformat(str(cell)) - datetime(1899, 12, 31)
-    if not isinstance(cell, float):
-        return str(cell)
-    return str(int(cell)) if cell.is_integer() else TypedNumber(cell)
+    return str(cell)

@@ -91,7 +91,8 @@ def given(values: Floats) -> list[Any]:
 
 
 def cleaned(cells: list[str]) -> list[str]:
-    return [cell if type(cell) is TypedNumber else unguard(cell.strip()) for cell in cells]
+    plain = [cell if type(cell) is TypedNumber else cell.strip() for cell in cells]
+    return list(map(unguard, plain)) if "'" in "".join(plain) else plain
 
 
 def read_table(sheet: Sheet, header: Header, notes: Notes) -> Table:

@@ -5,6 +5,7 @@ from collections import Counter
 import numpy as np
 
 from bidspan.scenarios.errors import InputError
+from bidspan.scenarios.formats.tables.amounts import whole_numbers
 from bidspan.scenarios.formats.tables.body import Body
 from bidspan.scenarios.formats.tables.header import Header
 from bidspan.scenarios.formats.tables.titles import Role, words
@@ -22,6 +23,9 @@ def is_task_list(header: Header) -> bool:
 def name_tasks(body: Body) -> None:
     """Tasks go by their names and not their IDs. Those that share a name get the ID added."""
     header, columns = body.header, body.header.names()
+    for column in columns:
+        if "id" in words(header.titles[column]):
+            body.text[column] = whole_numbers(body.text[column])
     ids = [
         c
         for c in columns

@@ -53,7 +53,7 @@ class Timing:
             self.unit = min(used, key=SECONDS.__getitem__)
             if self.shifts and SECONDS[self.unit] > 3600:  # A day's work is less than the clock's day.
                 self.unit = "hours"
-        if units and not self.notes.assumed.get("unit"):
+        if units and used and not self.notes.assumed.get("unit"):
             for cell in np.flatnonzero(np.array([not unit for unit in units]) & (values > 0))[:1].tolist():
                 report(cell, f"has no unit, but other times have: give it one, or {_ASK_UNIT}")
         return self._converted(values, units, elapsed=False)
@@ -117,10 +117,9 @@ class Timing:
         for row in dated:
             plain[row] = ""
         values = self.lengths(BETWEEN.join(plain), title, table.marks, report, elapsed=True)[: len(cells)]
-        for row in np.flatnonzero(values > 0).tolist() if self.start or "date" in words(title) else ():
-            serial = 36526 < values[row] < 73050 or 20000101 < values[row] < 21000101
-            if (serial and (dated or "date" in words(title))) or (self.start and ":" in cells[row]):
-                report(row, "is no whole date: format the cell as a date, or write it as 2027-01-04 06:00")
+        for row in self._lost_dates(cells, values, "date" in words(title) or end_of_day):
+            advice = "if it is meant as a time from the start, add --assume plain-numbers"
+            report(row, f"is no whole date: format the cell as one, or write 2027-01-04 06:00; {advice}")
         values[early] *= -1
         counted: dict[str, float] = {}
         for row in dated:
@@ -134,6 +133,19 @@ class Timing:
                 counted[cell] = self._since_start(date, f"{table.place(row, column)}: {cell!r} is a date")
             values[row] = counted[cell]
         return values
+
+    def _lost_dates(self, cells: list[str], values: Floats, expected: bool) -> list[int]:
+        """The rows with a bare time of day, with 20270104, or with Excel's number for a date."""
+        if "plain-numbers" in self.notes.assumed or not (self.start or expected):
+            return []
+        first = (self.start - datetime(1899, 12, 30)).days - 400 if self.start else 40_000
+        last = first + (2000 if self.start else 15_000)
+        rows = np.flatnonzero(values > 0).tolist()
+        numbers = [plain_amount(cells[row]) or 0 for row in rows]
+        lost = [first < number < last or 20000101 < number < 21000101 for number in numbers]
+        if self.start:
+            return [row for row, odd in zip(rows, lost, strict=True) if odd or ":" in cells[row]][:1]
+        return rows[:1] if all(lost) else []
 
     def _date(self, cell: str, place: str) -> datetime | None:
         day_first, month_first, _ = self.dates[cell]

@@ -56,7 +56,7 @@ class Meaning(NamedTuple):
     phrases: str = ""
     keywords: str = ""
     question: str = ""
-    neutral: tuple[float, ...] = ()
+    neutral: tuple[float | str, ...] = ()
     """Values with which a column that raises a question changes nothing."""
 
 
@@ -125,6 +125,18 @@ _MEANINGS = (
         "gpus memory mem ram capacity workers operators people crewsize",
         question="holds what each job needs: how much is there? Add, for example, --assume {capacity}",
         neutral=(0,),
+    ),
+    Meaning(
+        Role.UNSUPPORTED,
+        "active",
+        question="marks inactive tasks: delete their rows",
+        neutral=("yes", "true", 1),
+    ),
+    Meaning(
+        Role.UNSUPPORTED,
+        keywords="constraint",
+        question="holds constraints: give the dates under `release` and `due`",
+        neutral=("as soon as possible", "na"),
     ),
     Meaning(
         Role.OWNER,

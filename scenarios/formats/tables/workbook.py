@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from bidspan.scenarios.errors import InputError
 from bidspan.scenarios.formats.parsed import suggestion
+from bidspan.scenarios.formats.tables.body import TOTAL
 from bidspan.scenarios.formats.tables.dependencies import pairs_header
 from bidspan.scenarios.formats.tables.header import NO_HEADER, Header, header_at, header_row
 from bidspan.scenarios.formats.tables.sheets import Sheet
@@ -12,12 +13,20 @@ from bidspan.scenarios.formats.tables.titles import SKIPPED, UNKNOWN, Role, mean
 from bidspan.scenarios.formats.tables.wording import flag
 
 _MACHINE = "machine machines node resource workcenter workcentre workstation station equipment"
-_FROM, _TO = "from start begin", "to end until finish"
-_HOURS = {"shifts": "shifts workinghours hours", "days": "days day weekdays", "from": _FROM, "to": _TO}
+_FROM, _TO = "from start begin starttime shiftstart", "to end until finish endtime shiftend"
+_HOURS = {
+    "shifts": "shifts workinghours hours calendar",
+    "days": "days day weekdays",
+    "from": _FROM,
+    "to": _TO,
+}
 # By kind: the names that such a sheet may have, and the titles of its fields. It must have the first field.
 _KINDS: dict[str, tuple[str, dict[str, str]]] = {
     "settings": ("settings parameters", {}),
-    "orders": ("orders workorders", {"order": "order orders workorder wo productionorder job id name"}),
+    "orders": (
+        "orders workorders",
+        {"order": "order orders workorder wo productionorder job id name", "product": "product part item"},
+    ),
     "machines": (
         "machines nodes workcenters workcentres",
         {"machine": f"{_MACHINE} id name", "speed": "speed", "cores": "cores", "family": "family", **_HOURS}
@@ -162,13 +171,20 @@ def _grids(sheets: list[Sheet]) -> tuple[Sheet, Header, list[str | None]] | None
     if not (times and machines and (one := _grid_header(times)) and (other := _grid_header(machines))):
         return None
     (name, *steps), (other_name, *other_steps) = one.meanings, other.meanings
-    if [one.titles[c] for c in steps] != [other.titles[c] for c in other_steps]:
-        return None
+    if [words(one.titles[c]) for c in steps] != [words(other.titles[c]) for c in other_steps]:
+        if header_row(times.top):  # A table of jobs, and a list of machines.
+            return None
+        raise InputError(
+            f"sheets {times.name!r} and {machines.name!r} need the same columns: the job, then its steps"
+        )
     titles = ["job", *(f"step {n} {what}" for n in range(1, len(steps) + 1) for what in ("machine", "time"))]
 
     def below(_: int) -> Iterator[list[str]]:
         routes = {row[other_name].strip(): row for row in machines.below(other.row) if "".join(row).strip()}
         for row in times.below(one.row):
+            if TOTAL.fullmatch(row[name].strip()) and row[name].strip() not in routes:
+                yield [row[name], *(cell for t in steps for cell in ("", row[t]))]
+                continue
             if (route := routes.pop(row[name].strip(), None)) is None and "".join(row).strip():
                 raise InputError(f"sheet {machines.name!r} has no row of its own for job {row[name]!r}")
             pairs = zip(other_steps, steps, strict=True)

@@ -131,10 +131,24 @@ def _sheets(form: Entry) -> Sheets:
             ("Setting", "Value"),
             *[("start", _moment(form.get("start")))] * ("start" in form),
             *settings,
-            ("assume", "alternatives, independent, listed-order"),
+            (
+                "assume",
+                "alternatives, independent, listed-order" + ", plain-numbers" * _has_numbered_moments(form),
+            ),
         ],
     }
     return {name: rows for name, rows in sheets.items() if len(rows) > 1 or name == "Jobs"}
+
+
+def _has_numbered_moments(form: Entry) -> bool:
+    """Whether any moment is a number that might be taken for a date."""
+    moments = [
+        entry.get(key) for entry in (*form["jobs"], *form.get("orders", ())) for key in ("release", "due")
+    ]
+    moments += [
+        end for owner in (form, *form.get("nodes", ())) for ends in owner.get("down", ()) for end in ends
+    ]
+    return any(isinstance(moment, int | float) and moment > 0 for moment in moments)
 
 
 def _named(key: str, entries: list[Entry]) -> list[Entry]:

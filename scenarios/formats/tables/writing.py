@@ -11,6 +11,7 @@ from bidspan.scenarios.errors import InputError
 from bidspan.scenarios.formats.cells import csv_bytes
 from bidspan.scenarios.formats.tables.body import TOTAL
 from bidspan.scenarios.formats.tables.doubts import odd_columns
+from bidspan.scenarios.formats.tables.layouts import are_steps
 from bidspan.scenarios.formats.tables.titles import NODE_MARK, UNKNOWN, meaning_of
 from bidspan.scenarios.formats.to_form import plain_numbers
 from bidspan.scenarios.limits import MAX_SHEET_CELLS, require_at_most
@@ -55,7 +56,7 @@ def write_table(scenario: ScenarioData) -> bytes:
     if scenario.release.any():
         columns["release"] = plain_numbers(scenario.release)
     body = ([*first, *times] for *first, times in zip(*columns.values(), cells.tolist(), strict=True))
-    known_title = any(meaning_of(node) != UNKNOWN for node in nodes)
+    known_title = are_steps(nodes) or any(meaning_of(node) != UNKNOWN for node in nodes)
     mark = NODE_MARK if known_title or odd_columns(nodes, cells.astype(float)) else ""
     return csv_bytes(chain([[*columns, *(node + mark for node in nodes)]], body))
 

@@ -68,7 +68,15 @@ def test_a_job_that_looks_like_a_row_of_totals_survives(tmp_path):
 
 
 @pytest.mark.parametrize(
-    "speeds", [{"Release": 1}, {"time": 1}, {"cost": 1, "job": 2}, {"cpu": 1, "gpu": 50}, {"a [node]": 1}]
+    "speeds",
+    [
+        {"Release": 1},
+        {"time": 1},
+        {"cost": 1, "job": 2},
+        {"cpu": 1, "gpu": 50},
+        {"a [node]": 1},
+        {"step 1": 1, "step 2": 1},
+    ],
 )
 def test_nodes_that_would_be_mistaken_or_doubted_survive(speeds, tmp_path):
     nodes = [{"id": name, "speed": speed} for name, speed in speeds.items()]

@@ -74,6 +74,7 @@ def test_steps_sort_as_numbers_and_repeated_ones_are_alternatives(read):
     [
         [ROUTING[0], *ROUTING[:0:-1]],
         ["Week 12", "", *(line.replace(",", ";") for line in ROUTING), ";;;", "Total;;;115"],
+        [ROUTING[0], "A,5.0,saw,30.0", *ROUTING[2:], "Total,30,,115"],
         ["WORK_ORDER,Op No.,Work Center,Run time (min)", *ROUTING[1:]],
         [ROUTING[0], "A,5,saw,0:30:00", ",10,mill,20 min", "A,10,lathe,25", "B,5,mill,40"],
         [
@@ -137,7 +138,7 @@ def test_a_question_names_the_answers_that_settle_it(read, lines, results):
 
 
 def test_numbered_stages_and_times_per_piece_need_no_question(read):
-    assert edges(read("Job,Stage 1,Stage 2,Stage 3", "A,1,,3")) == "A.1>A.3"
+    assert edges(read("Job,Stage 2,Stage 1,Stage 3", "A,,1,3")) == "A.1>A.3"
     scenario = read("Order,Step,Machine,Run (min/pc),Setup (h),Qty", "A,1,saw,2,0.5,10", "A,2,mill,3,,")
     assert times(scenario) == {"A.1": {"saw": 50}, "A.2": {"mill": 30}}
 
@@ -261,9 +262,17 @@ DUE = "job,machine,hours,due date"
         (["job,saw", "a,1"], "strat=2027-01-04", "did you mean 'start'"),
         ([*ROUTING, "A,5,saw,9"], "", "row 6: job 'A.5' on 'saw' is in row 2 too"),
         ([*ROUTING, "A,05,mill,9"], "", "row 6: is this the step of row 2"),
+        ([*ROUTING, "a,20,mill,9"], "", "row 6: are 'a' and 'A' one order"),
+        ([*ROUTING, "A,#REF!,mill,9"], "", "row 6: '#REF!' is not a number"),
+        (["job,saw,due", "a,1,46392.5"], "", "no whole date.*--assume plain-numbers"),
+        (["job,saw", "a,1", "b,soon"], "", r"csv: row 3: [^\n]*not a number"),
+        (["job,after,Stage 1,Stage 2", "a,,1,2"], "", "or stages"),
+        (["job,Stage 1,Stage 2"], "", "no job below the header"),
         ([*ROUTING, "A,,mill,9"], "", "row 6: the step is missing"),
         ([TASKS, "1,a,1 day,,Ann,1", "2,b,1 day,1SS+1 day,Bo,1"], "", "row 3: .* a start-to-start link"),
         ([TASKS, "1,a,1 day,,Ann,1", "2,b,1 day,1FS-1 day,Bo,1"], "", "row 3: .* a negative lag"),
+        ([TASKS + ",Active", "1,a,1 day,,Ann,1,No"], "", "inactive tasks"),
+        ([TASKS + ",Constraint Type", "1,a,1 day,,Ann,1,Must Start On"], "", "holds constraints"),
         ([TASKS, "1,a,1 day,,Ann[50%],1"], "", "no whole number of a resource"),
         ([TASKS, "1,All,2 days,,,", "2,b,2 days,,Bo,"], "", "is it a summary.*--assume no-summaries"),
     ],

@@ -44,6 +44,12 @@ def test_the_template_means_what_it_says(edited):
     )
 
 
+def test_the_template_solves_as_it_is(edited):
+    plant = edited()
+    result = bidspan.solve(plant, iterations=2000, workers=1)
+    assert bidspan.check(plant, result) == [] and [order.tardiness for order in result.orders] == [0, 0, 0]
+
+
 def test_the_template_never_replaces_a_filled_one(tmp_path):
     path = tmp_path / "plant.xlsx"
     assert run_cli("template", path).returncode == 0
@@ -106,6 +112,22 @@ def test_shifts_in_columns_and_setups_as_a_matrix(edited):
     ).to_dict()
     assert form["nodes"][-1]["shifts"] == ["Mon-Thu 07:00-15:30", "Fri 7:00-12:00"]
     assert form["setups"] == {"oak": {"pine": 5}, "pine": {"oak": 7}}
+
+
+def test_orders_take_the_routings_of_their_products(edited):
+    jobs = [
+        ("Product", "Step", "Machine", "Minutes per piece"),
+        ("leg", 1, "saw", 2),
+        ("leg", 2, "paint", 3),
+        ("top", 1, "saw", 9),
+    ]
+    sheets = {"Jobs": jobs, "Setups": [("From", "To", "Time")]}
+    form = edited(**sheets, Orders=[("Order", "Product", "Qty"), ("A", "leg", 4), ("B", "leg", 10)]).to_dict()
+    found = {job["id"]: (job["order"], *job["time"].values()) for job in form["jobs"]}
+    assert found == {"A.1": ("A", 8), "A.2": ("A", 12), "B.1": ("B", 20), "B.2": ("B", 30)}
+    assert len(form["dependencies"]) == 2
+    with pytest.raises(InputError, match="no rows for its product 'lag'; did you mean 'leg'"):
+        edited(**sheets, Orders=[("Order", "Product"), ("A", "lag")])
 
 
 def test_a_column_that_a_sheet_cannot_give_is_not_dropped_unasked(edited):
