@@ -20,6 +20,9 @@ def _checkpoint_2(form: Any) -> Any:
     identity, state = form
     history, ticks = state.get("history", {}), state.get("ticks", 1)
     if history:
+        history["best"] = np.frombuffer(history["best"], np.int64).astype(np.float64).tobytes()
+        for stretch in history["stretches"]:
+            stretch["cost"] = float(stretch["makespan"])
         state = {"history": history, "learned": _learner_state_2(identity["scheme"], *state["standings"][:3])}
     elif identity.get("command") == "solve":
         state = {"best": [state["best"][column] for column in ("order", "node", "start", "finish")]}

@@ -29,7 +29,7 @@ EVERYTHING = BASIC | CONSTRAINING
 
 HONOURED = {
     "solve": EVERYTHING,
-    "learn": BASIC,
+    "learn": EVERYTHING,
     "xcs": BASIC,
     "heft": EVERYTHING,
     "cpop": EVERYTHING,

@@ -96,11 +96,12 @@ class Ticks:
             self.scenario, self.problem.graph, self.origin, float(self.per_unit)
         )
 
-    def objective_in_units(self, value: float) -> float:
-        """An `objective_value` in the user's units."""
+    def objective_in_units(self, value: Any) -> Any:
+        """An `objective_value`, or an array of them, in the user's units."""
         if self.scenario.objective == "makespan":
             return self.to_units(value)
-        return value if self.scenario.objective == "late" else float(Fraction(value) / self.per_unit)
+        per_unit = Fraction(1) if self.scenario.objective == "late" else self.per_unit
+        return value * float(per_unit.denominator) / float(per_unit.numerator)
 
     def to_units(self, ticks: Any) -> Any:
         """A moment in ticks, or an array of them, on the user's clock. For a duration, multiply by `tick`."""

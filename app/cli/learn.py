@@ -22,6 +22,7 @@ def learn(
     scheme: Annotated[
         str, Option(metavar="critical|a1|a2|none|random|xcs|FILE.py:Class", help="How the nodes learn.")
     ] = "critical",
+    objective: options.Objective = None,
     episodes: Annotated[int | None, Option(min=1, help="Episodes to run.")] = None,
     time_limit: options.TimeLimit = None,
     worlds: Annotated[

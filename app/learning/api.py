@@ -27,6 +27,7 @@ def learn(
     scenario: Scenario,
     scheme: str | Scheme | type[Scheme] = "critical",
     *,
+    objective: str | None = None,
     episodes: int | None = None,
     time_limit: float | None = None,
     worlds: int | None = None,
@@ -67,6 +68,7 @@ def learn(
             [scenario.file, fault_file, rules if isinstance(rules, str | Path) else None],
             [trace, save_rules],
         )
+    scenario = scenario.with_objective(objective)
     options = RuntimeOptions(
         runtime_for(runtime, address, "ray"), address, actors, patience, choices.read_ports(ports)
     )

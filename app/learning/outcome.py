@@ -32,6 +32,7 @@ def result_of(run: Run, **fields: Any) -> Result | None:
         ticks,
         ticks.left_shifted(final.plan),
         run.bound if final is history.present else lower_bound(ticks.problem),
+        run.least if final is history.present else None,
         method=setup.scheme.name,
         seed=setup.seed,
         nodes=nodes,
@@ -47,7 +48,9 @@ def result_of(run: Run, **fields: Any) -> Result | None:
 
 
 def curve_of(run: Run, after: int = 0) -> list[CurvePoint]:
-    best, mean = (run.ticks.to_units(series).tolist() for series in run.history.curve(after))
+    best, mean = (
+        np.asarray(run.ticks.objective_in_units(series)).tolist() for series in run.history.curve(after)
+    )
     return list(map(CurvePoint, count(after + 1), best, mean))
 
 

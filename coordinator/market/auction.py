@@ -17,6 +17,7 @@ from bidspan.coordinator.market.membership import own_options
 from bidspan.coordinator.market.state import LearnerState
 from bidspan.coordinator.runtime.supervisor import Supervisor
 from bidspan.protocols.baselines.ranks import heights
+from bidspan.protocols.market.constrained import own_constraints
 from bidspan.protocols.market.counts import count_worlds
 from bidspan.protocols.market.messages import (
     AWARD,
@@ -42,9 +43,11 @@ from bidspan.protocols.market.rounds import (
 )
 from bidspan.protocols.market.scheme import Scheme
 from bidspan.protocols.market.views import unsigned, views_of
-from bidspan.scenarios.arrays import Indices, Integers
+from bidspan.scenarios.arrays import Floats, Indices, Integers
 from bidspan.scenarios.compiled import specialised
-from bidspan.scenarios.problem import Problem
+from bidspan.scenarios.problem import Plan, Problem
+from bidspan.scenarios.timing.objectives import objective_values
+from bidspan.scenarios.timing.timeline import as_plan
 
 WINDOW, WIDEST_ROUND = 48, 8
 """How many jobs of a world a round looks at, and how many of them it may put to auction."""
@@ -81,11 +84,17 @@ class Market:
         counts: Integers,
     ) -> None:
         self.supervisor, self.hooks, self.host_of, self.learned = supervisor, hooks, host_of, learned
-        self.scheme, self.terms, self._first = scheme, terms, first
+        self.scheme, self.terms, self._first, self._constraints = scheme, terms, first, problem.constraints
         self.hosts: list[int] = np.unique(host_of[host_of >= 0]).tolist()
         self.views, self._options = views_of(problem.graph), unsigned(problem.options)
-        self.queue = new_queue(self._options, problem.nodes, terms.worlds, scheme.choice != "earliest")
-        window = 1 if self.queue.idle_only or hooks.tracing or scheme._sets_prices_ else WINDOW
+        self.queue = new_queue(
+            self._options, problem.nodes, terms.worlds, scheme.choice != "earliest", problem.constraints
+        )
+        window = (
+            1
+            if self.queue.idle_only or hooks.tracing or scheme._sets_prices_ or problem.constraints
+            else WINDOW
+        )
         width = min(WIDEST_ROUND, int((host_of >= 0).sum()))
         self._round, self._height = new_round(self.queue, host_of, window, width), heights(problem)
         self._log = np.empty(terms.worlds * problem.jobs, AWARD)
@@ -108,12 +117,12 @@ class Market:
         while blank := self.supervisor.blank:
             host, self._begun = min(blank), None
             blank.remove(host)
-            own, contested = (
-                own_options(self._options, self.host_of == host),
-                np.diff(self._options.start) > 1,
-            )
+            hosted, contested = self.host_of == host, np.diff(self._options.start) > 1
+            own, constraints = own_options(self._options, hosted), own_constraints(self._constraints, hosted)
             public = contested, self._height, self.views, self.scheme, self.terms, len(self._round.offers)
-            self.supervisor.exchange({host: Configure(host, self.host_of, own, *public, self.hooks.tracing)})
+            self.supervisor.exchange(
+                {host: Configure(host, self.host_of, own, constraints, *public, self.hooks.tracing)}
+            )
 
     def begin(self, episode: int, network: bytes, *, disrupted: bool = False) -> None:
         """Have all hosts ready for the episode, as they are once they have settled the one before.
@@ -151,16 +160,27 @@ class Market:
         self._persevere(self._rounds)
         return self._awarded
 
-    def settle(self) -> Integers:
-        """Announce the makespans, and file what the hosts report once they have paid and learned."""
+    def outcome(self) -> tuple[Integers, Floats]:
+        """Each world's makespan, and its cost under the objective, which follow from the awards."""
         makespans = self.queue.progress["makespan"][: len(self.mirrored)].copy()
-        reports = self._persevere(lambda: self._payments(makespans))
+        if self._constraints is None:
+            return makespans, makespans.astype(np.float64)
+        costs = np.empty(len(makespans))
+        objective_values(self._constraints.orders, self.queue.runs["finish"].copy(), costs)
+        return makespans, costs
+
+    def plan(self, world: int) -> Plan:
+        sequence = self.queue.sequence[world].copy() if self._constraints else None
+        return as_plan(self.queue.runs[world])._replace(sequence=sequence)
+
+    def settle(self, makespans: Integers, costs: Floats) -> None:
+        """Announce the outcome, and file what the hosts report once they have paid and learned."""
+        reports = self._persevere(lambda: self._payments(makespans.tobytes(), costs.tobytes()))
         self._count(np.frombuffer(reports[0].paid, np.bool_, len(makespans)))
         self.file(reports, self._episode[0] + 1)
         self.supervisor.traffic.payment_messages += sum(report.letters for report in reports)
         self.supervisor.traffic.payment_bytes += sum(report.size for report in reports)
         self.hooks.settled(self.queue.runs[0], reports)
-        return makespans
 
     def file(self, reports: list[Any], next_episode: int) -> None:
         self.learned.file(reports)
@@ -206,7 +226,12 @@ class Market:
     def _kernels(self) -> _Kernels:
         """Made on first use, since the fused loop needs none of them."""
         queue, round_, log = self.queue, self._round, self._log
-        find_interest(queue, self.views, round_)
+        needs = (
+            np.diff(self._constraints.capacities.start)
+            if self._constraints
+            else np.zeros(queue.ranked.shape[1])
+        )
+        find_interest(queue, self.views, round_, needs > 0)
         return _Kernels(
             specialised(make_offers, queue, round_, self.offered),
             specialised(address, round_, log, self._told.array, self._offers.array, later=(0, 0, 0, 0)),
@@ -232,15 +257,15 @@ class Market:
         self._heard[host] = logged
         return self._told.first(told), self._offers.first(offered)
 
-    def _payments(self, makespans: Integers) -> list[Any]:
+    def _payments(self, makespans: bytes, costs: bytes) -> list[Any]:
         if self.scheme._private_:
             states = dict.fromkeys(self.hosts, JobState())
         else:
             states = self.learned.job_states(self.queue.runs["node"], self.host_of, self.hosts)
-        epoch, announced = next(_EPOCHS), makespans.tobytes()
+        epoch = next(_EPOCHS)
         news = {host: self._news(host, self._logged, 0)[0] if self._logged else b"" for host in self.hosts}
         replies = self._exchange_with_faults(
-            {h: Settle(epoch, news[h], announced, states[h]) for h in self.hosts}
+            {h: Settle(epoch, news[h], makespans, costs, states[h]) for h in self.hosts}
         )
         return [replies[host] for host in self.hosts]
 

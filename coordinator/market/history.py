@@ -1,5 +1,7 @@
 """What a learning run has found so far, in ticks."""
 
+import math
+
 import msgspec
 import numpy as np
 from msgspec import field
@@ -15,7 +17,10 @@ _SAMPLE_STEP = 20
 
 
 class Stretch(msgspec.Struct):
-    """The episodes on one platform, by its number in the membership, and the first best plan among them."""
+    """The episodes on one platform, by its number in the membership, and the first best plan among them.
+
+    A plan is better if its `cost` under the objective is lower, or else its makespan.
+    """
 
     platform: int
     first: int
@@ -23,6 +28,7 @@ class Stretch(msgspec.Struct):
     found: int = 0
     makespan: int = NEVER
     plan: Plan | None = None
+    cost: float = math.inf
 
 
 class History(msgspec.Struct):
@@ -52,15 +58,15 @@ class History(msgspec.Struct):
     def present(self) -> Stretch:
         return self.stretches[-1]
 
-    def extend(self, makespans: Integers) -> None:
-        """Add episodes, given their makespans by episode and world."""
-        self.best += makespans.min(axis=1).tobytes()
-        self.mean += (makespans.sum(axis=1, dtype=np.float64) / makespans.shape[1]).tobytes()
+    def extend(self, costs: Floats | Integers) -> None:
+        """Add episodes, given their costs by episode and world."""
+        self.best += costs.min(axis=1).astype(np.float64).tobytes()
+        self.mean += (costs.sum(axis=1, dtype=np.float64) / costs.shape[1]).tobytes()
         self.present.last = self.episodes
 
-    def improve(self, episode: int, makespan: int, plan: Plan, mirrored: bool) -> None:
+    def improve(self, episode: int, cost: float, makespan: int, plan: Plan, mirrored: bool) -> None:
         stretch = self.present
-        stretch.found, stretch.makespan = episode, makespan
+        stretch.found, stretch.cost, stretch.makespan = episode, cost, makespan
         stretch.plan = unmirrored(plan, makespan) if mirrored else plan
 
     def next_sample(self) -> int:
@@ -78,7 +84,7 @@ class History(msgspec.Struct):
 
     def curve(self, after: int = 0) -> tuple[Floats, Floats]:
         best, mean = self.best[8 * after :], self.mean[8 * after :]
-        return np.frombuffer(best, np.int64).astype(np.float64), np.frombuffer(mean)
+        return np.frombuffer(best), np.frombuffer(mean)
 
 
 def watched(jobs: int) -> Integers:

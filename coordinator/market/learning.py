@@ -23,7 +23,7 @@ from bidspan.protocols.market.messages import Terms
 from bidspan.protocols.market.network import conditions
 from bidspan.protocols.market.scheme import Scheme
 from bidspan.protocols.records import FaultRecord
-from bidspan.scenarios.bounds import lower_bound
+from bidspan.scenarios.bounds import lower_bound, objective_bound
 from bidspan.scenarios.errors import InputError, RunError
 from bidspan.scenarios.platform import altered
 from bidspan.scenarios.ticks import Ticks
@@ -69,8 +69,18 @@ class Run:
     def status(self) -> Status:
         stretch, done = self.history.present, self.history.episodes
         best = None if stretch.plan is None else stretch.makespan
+        objective = None if self.least is None else (stretch.cost, self.least)
+        goal = self.bound if self.least is None or stretch.cost <= self.least else -1
         return Status(
-            self.ticks, done, best, self.bound, self.bound, f"episode {done:,}", stretch.first, stretch.found
+            self.ticks,
+            done,
+            best,
+            self.bound,
+            goal,
+            f"episode {done:,}",
+            stretch.first,
+            stretch.found,
+            objective,
         )
 
     def ticks_on(self, platform: int) -> Ticks:
@@ -109,11 +119,12 @@ class Run:
         self.history.sample(self.learned)
 
     def _settle(self, episode: int) -> None:
-        market, makespans = self.market, self.market.settle()
-        self.history.extend(makespans[None])
-        if makespans[world := int(makespans.argmin())] < self.history.present.makespan:
-            plan = as_plan(market.queue.runs[world])
-            self.history.improve(episode, int(makespans[world]), plan, market.mirrored[world])
+        market, stretch, (makespans, costs) = self.market, self.history.present, self.market.outcome()
+        market.settle(makespans, costs)
+        self.history.extend(costs[None])
+        world = int(np.lexsort((makespans, costs))[0])
+        if (best := (float(costs[world]), int(makespans[world]))) < (stretch.cost, stretch.makespan):
+            self.history.improve(episode, *best, market.plan(world), market.mirrored[world])
 
     def _run_fused(self, runner: FusedRunner, episode: int, rule: StopRule) -> bool:
         """Up to the next episode at which anything else may happen, so that its length changes no result."""
@@ -130,7 +141,8 @@ class Run:
             return False
         offset, world = divmod(int(batch.makespans.argmin()), batch.makespans.shape[1])
         if (makespan := int(batch.makespans[offset, world])) < history.present.makespan:
-            history.improve(episode + offset, makespan, as_plan(batch.runs[world]), bool(batch.side[world]))
+            plan, mirrored = as_plan(batch.runs[world]), bool(batch.side[world])
+            history.improve(episode + offset, float(makespan), makespan, plan, mirrored)
         finished = rule.at_bound and episode >= rule.last_fault and makespan <= self.bound
         played = offset + 1 if finished else len(batch.makespans)
         history.extend(batch.makespans[:played])
@@ -199,8 +211,8 @@ class Run:
             self._change_platform(change, episode + 1, cut_here[0][0] if cut_here else None)
             self.market.begin(episode, self._network, disrupted=True)
             awards = self.market.auction(standing, moment)
-        self.history.disruptions.append((episode, as_plan(self.market.queue.runs[0]), lost))
-        self.history.extend(self.market.queue.progress["makespan"][None])
+        self.history.disruptions.append((episode, self.market.plan(0), lost))
+        self.history.extend(self.market.outcome()[1][None])
         self.market.finish_faults()
 
     def _change_platform(self, change: Fault, first_episode: int, lost: int | None = None) -> None:
@@ -227,3 +239,7 @@ class Run:
             )
             raise RunError(f"{error} {moment}") from None
         self.bound = lower_bound(self.ticks.problem)
+        self.least = (
+            None if self.ticks.scenario.objective == "makespan" else objective_bound(self.ticks.problem)
+        )
+        """The lower bound of a sum objective."""

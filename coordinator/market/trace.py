@@ -19,7 +19,7 @@ class Trace:
 
     def __init__(self, file: Log, ticks: Ticks, scheme: Scheme) -> None:
         self._file, self._graph, self._scheme = file, ticks.problem.graph, scheme
-        self._unit = ticks.tick if scheme._pays_in_ticks_ else 1.0
+        self._unit = ticks.tick if scheme._pays_in_ticks_ and not ticks.problem.constraints else 1.0
         self._jobs, self._nodes, self._ticks = ticks.scenario.jobs, ticks.scenario.nodes, ticks
         self.episode, self.mirrored = 0, False
 

@@ -37,11 +37,14 @@ class _Recorder(LocalTransport):
         return super().call(index, message)
 
 
-def warm_up(scheme: Scheme, *, fused: bool, messages: bool) -> list[Any]:
+def warm_up(scheme: Scheme, *, fused: bool, messages: bool, constrained: bool) -> list[Any]:
     """Play an episode in the compiled loop, by messages, or both. Returns the messages to one host."""
     if not scheme._private_:  # A user's code sees only the user's scenario.
         scheme = (_OwnPrices if scheme._sets_prices_ else A2)(scheme.choice)
-    ticks, recorder = Ticks(Scenario.from_dict(_TOY)), _Recorder()
+    ticks, recorder = (
+        Ticks(Scenario.from_dict(_TOY).with_objective("flow" if constrained else None)),
+        _Recorder(),
+    )
     setup = Setup(ticks, scheme, 1, 0, Membership(ticks.scenario.nodes, ()))
     with ThreadPoolExecutor(1) as pool:
         stages = [NodePlacement(LocalTransport(), ticks, 1, pool=pool)] * fused + [

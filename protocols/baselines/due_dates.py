@@ -43,6 +43,12 @@ def atc(problem: Problem) -> Plan:
     return dispatch(problem, rule)
 
 
+def latest_starts(problem: Problem) -> Floats:
+    """When each job must start for its orders to be on time, if jobs take their mean times and never wait."""
+    times = mean_times(problem)
+    return _due_and_weight(problem, problem.constraints, times)[0] - times
+
+
 def _due_and_weight(problem: Problem, constraints: Constraints, lead: Floats) -> tuple[Floats, Floats]:
     """Each job's earliest due date, less the `lead` of the jobs on the way to it, and its greatest weight.
 

@@ -10,6 +10,14 @@ import numpy as np
 
 from bidspan.protocols.draws import derive, episode_key, uniform
 from bidspan.protocols.market.bids import EARLIEST, Choice, idle_price
+from bidspan.protocols.market.constrained import (
+    clear_nodes,
+    constrained_nodes,
+    enter_award,
+    fit,
+    fit_if_idle,
+    is_idle,
+)
 from bidspan.protocols.market.markups import overrun_price, owner_markup
 from bidspan.protocols.market.memory import OWNER, CriticalMemory
 from bidspan.protocols.market.messages import Configure
@@ -17,16 +25,13 @@ from bidspan.protocols.market.network import CONDITION, NO_BID, Network, bid_ter
 from bidspan.protocols.market.views import GraphView, GraphViews
 from bidspan.scenarios.arrays import Flags, signed
 from bidspan.scenarios.compiled import inlined, kernel, spliced
-from bidspan.scenarios.problem import Options
+from bidspan.scenarios.problem import NEVER, Options
 from bidspan.scenarios.timing.timeline import (
     APART,
     RUN,
     Timelines,
-    clear,
-    earliest_start,
     inputs_ready,
     new_timelines,
-    occupy,
     usual_ready,
 )
 
@@ -49,7 +54,8 @@ network is `faulty`. If it `remembers`, the rest are the terms of `markups`."""
 class BidderState(NamedTuple):
     """`runs` holds the awards heard so far, and `won` this host's jobs among them, in that order.
 
-    A job is `contested` if several nodes, here or elsewhere, can run it.
+    A job is `contested` if several nodes, here or elsewhere, can run it. With constraints, the nodes are
+    `constrained`, and have no use for `lines`.
     """
 
     options: Options
@@ -62,6 +68,7 @@ class BidderState(NamedTuple):
     memory: CriticalMemory
     choice: int
     conditions: Any
+    constrained: Any
 
 
 def new_bidder(setup: Configure, memory: CriticalMemory) -> BidderState:
@@ -70,13 +77,14 @@ def new_bidder(setup: Configure, memory: CriticalMemory) -> BidderState:
         setup.options,
         setup.contested,
         setup.host_of == setup.host,
-        new_timelines(setup.options, nodes, worlds),
+        new_timelines(setup.options, nodes, 0 if setup.constraints else worlds),
         np.zeros(worlds, BID_PARAMETERS),
         np.zeros((worlds, jobs), RUN),
         np.empty((worlds, jobs), np.uint32),
         memory,
         Choice[setup.scheme.choice.upper()].value,
         np.zeros(nodes, CONDITION),
+        constrained_nodes(setup.constraints, setup.options, worlds),
     )
 
 
@@ -98,7 +106,7 @@ def won_jobs(bidder: BidderState, world: int) -> Any:
 
 @inlined
 def begin(bidder: BidderState, world: int, key: int, mirrored: int) -> None:
-    clear(bidder.lines, world)
+    clear_nodes(bidder.constrained, bidder.lines, world)
     parameters = bidder.parameters[world]
     parameters.key, parameters.mirrored, parameters.wins = key, mirrored, 0
 
@@ -108,8 +116,8 @@ def hear(bidder: BidderState, world: int, job: int, node: int, start: int, finis
     """Note an award, and run the job if it went to a node of this host."""
     run = bidder.runs[world, job]
     run.node, run.start, run.finish = node, start, finish
+    enter_award(bidder.constrained, bidder.lines, bidder.hosted[node], world, job, node, start, finish)
     if bidder.hosted[node]:
-        occupy(bidder.lines, world, node, start, finish)
         bidder.won[world, bidder.parameters[world].wins] = job
         bidder.parameters[world].wins += 1
 
@@ -130,13 +138,16 @@ def _bid_if_idle(bidder: BidderState, view: GraphView, world: int, job: int, now
     network, fewest, lowest, winner, length = network_of(bidder, world), NO_BID, np.inf, 0, 0
     for option in range(options.start[job], options.start[job + 1]):
         node, time = signed(options.node[option]), options.time[option]
-        if lines.gaps[world, lines.last[world, node]].begin <= now:
+        if is_idle(bidder.constrained, lines, world, node, now):
             attempt, factor = bid_terms(network, job, node)
             price = idle_price(bidder.choice, time, uniform(key, node)) * factor
             if attempt < fewest or (attempt == fewest and price < lowest):
                 fewest, lowest, winner, length = attempt, price, node, time
-    start = inputs_ready(view.inputs, view.pace, bidder.runs[world], job, winner, now)
-    return fewest, lowest, winner, start, start + length
+    if fewest == NO_BID:
+        return fewest, lowest, winner, now, now
+    ready = inputs_ready(view.inputs, view.pace, bidder.runs[world], job, winner, now)
+    start, finish = fit_if_idle(bidder.constrained, world, job, winner, ready, length)
+    return fewest, lowest, winner, start, finish
 
 
 @inlined
@@ -169,13 +180,15 @@ def _look_ahead(bidder: BidderState, view: GraphView, world: int, job: int, rele
             owner_markup(parameters, memory, world, job) if node == owner else 0.0
         )
         if (ready + time + markup) * factor <= lowest:
-            start = earliest_start(bidder.lines, world, node, ready, time)
-            price = start + time + markup
-            if remembers and price * factor <= lowest:
-                price += overrun_price(parameters, memory, world, job, node, start + time, tag)
+            start, finish, setup = fit(bidder.constrained, bidder.lines, world, job, node, ready, time)
+            price = finish + markup
+            if setup > 0:
+                price += parameters.thrift * setup
+            if remembers and parameters.deadline < NEVER and price * factor <= lowest:
+                price += overrun_price(parameters, memory, world, job, node, finish, tag)
             price *= factor
             if price < lowest or (price == lowest and node < winner):
-                lowest, winner, begins, ends = price, node, start, start + time
+                lowest, winner, begins, ends = price, node, start, finish
     return fewest, lowest, winner, begins, ends
 
 

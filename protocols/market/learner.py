@@ -59,6 +59,7 @@ class Learner(ABC):
             0,
         )
         self.ledger = new_ledger(setup.terms.worlds, len(setup.contested), len(setup.host_of))
+        self._worlds = self.terms.worlds  # Those that do not rest.
         self.bids = Rows(setup.most_offers, BID)
 
     def answer(self, awards: Any, offers: Any) -> int:
@@ -73,7 +74,7 @@ class Learner(ABC):
     def auction(self, queue: ReadyQueue, job_state: Floats, share_out: ShareOut) -> None:
         """An episode's rounds without messages, on a host with all the nodes."""
         state = queue, self.bidder, self.views, job_state, not self.scheme._private_
-        share_out(lambda first, end: auction_worlds(first, end, *state), self.terms.worlds, 1)
+        share_out(lambda first, end: auction_worlds(first, end, *state), self._worlds, 1)
 
     @abstractmethod
     def restore(self, message: Restore) -> None:

@@ -62,6 +62,24 @@ def held_jobs(memory: CriticalMemory, group: int) -> Any:
 
 
 @inlined
+def replace_held(
+    memory: CriticalMemory, group: int, ledger: Ledger, world: int, side: int, runs: Any, jobs: Any
+) -> None:
+    """Let the group hold these jobs of a world's episode, with their owners, times and order on each node."""
+    notes, other = memory.notes[group], 1 - side
+    for job in held_jobs(memory, group):
+        notes[job, OWNER] = NOBODY
+    memory.sizes[group, 0] = len(jobs)
+    for place in range(len(jobs)):
+        memory.held[group, place], notes[jobs[place], NEXT + other] = jobs[place], -1
+    for job in jobs:
+        notes[job, OWNER], notes[job, TIME] = runs[job].node, runs[job].finish - runs[job].start
+        follower = notes[job, NEXT + side] = ledger.follower[world, job]
+        if follower >= 0:
+            notes[follower, NEXT + other] = job
+
+
+@inlined
 def remember(
     memory: CriticalMemory,
     group: int,
@@ -78,19 +96,11 @@ def remember(
 
     `usual_pace` is each node's mean pace to the others.
     """
+    replace_held(memory, group, ledger, world, side, runs, jobs)
     notes, paid, other = memory.notes[group], ledger.paid[world], 1 - side
-    for job in held_jobs(memory, group):
-        notes[job, OWNER] = NOBODY
-    memory.sizes[group, 0] = len(jobs)
-    for place in range(len(jobs)):
-        memory.held[group, place], notes[jobs[place], NEXT + other] = jobs[place], -1
     for job in jobs:
         run, own = runs[job], notes[job]
-        own[OWNER], own[TIME] = run.node, run.finish - run.start
         own[TAIL + side], own[TAIL + other] = paid[job], run.finish
-        follower = own[NEXT + side] = ledger.follower[world, job]
-        if follower >= 0:
-            notes[follower, NEXT + other] = job
         after = away = float(view.delivery[job])
         for edge in range(view.outputs.start[job], view.outputs.start[job + 1]):
             payer, load = view.outputs.job[edge], view.outputs.load[edge]

@@ -57,15 +57,16 @@ class Terms(NamedTuple):
 
 
 class Configure(NamedTuple):
-    """Tells a host its nodes' own times, who hosts each node (-1: nobody), and which jobs several can run.
+    """Tells a host its nodes' own times and constraints, each node's host (-1: none), and who has rivals.
 
-    `height` counts the jobs on the longest chain from each job to the end of the graph.
+    A job is `contested` if several nodes can run it. `height` counts the jobs on the longest chain from it.
     The message holds a scheme's code, so it travels as a Ray call, and never over a channel.
     """
 
     host: int
     host_of: Indices
     options: Options
+    constraints: Any
     contested: Flags
     height: Floats
     views: GraphViews
@@ -129,7 +130,7 @@ class Bids(_Message):
 
 
 class Settle(_Message):
-    """Announces each world's makespan, and starts the payments. Each Settle has a higher `epoch`.
+    """Announces each world's makespan and cost, and starts the payments. Each Settle has a higher `epoch`.
 
     `job_state` is that of the jobs that this host has won, under a scheme whose state goes with the job.
     """
@@ -137,6 +138,7 @@ class Settle(_Message):
     epoch: int
     awards: bytes
     makespans: bytes
+    costs: bytes
     job_state: JobState
 
 

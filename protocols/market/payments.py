@@ -26,6 +26,8 @@ LARGEST = 1e300
 class Ledger(NamedTuple):
     """Per world and job: its `own` share, what it `received`, what it `paid` (NaN until known), and the job
     that is its `follower` on the node (-1 for none). `latest` is room for a job per node.
+
+    Where blame is paid, each input gets the part that a job has `passed`; if none, the job ahead gets all.
     """
 
     own: Floats
@@ -34,6 +36,7 @@ class Ledger(NamedTuple):
     follower: Indices
     latest: Indices
     sorting: SortBuffers
+    passed: Floats
 
 
 def new_ledger(worlds: int, jobs: int, nodes: int) -> Ledger:
@@ -45,6 +48,7 @@ def new_ledger(worlds: int, jobs: int, nodes: int) -> Ledger:
         np.full((worlds, jobs), -1, np.int32),
         np.empty((worlds, nodes + APART), np.int32),
         sort_buffers(worlds, jobs),
+        np.zeros((0, 0)),
     )
 
 
@@ -81,12 +85,17 @@ def pay(
     paid, unsettled = ledger.paid[world], 0
     for job in jobs:
         if np.isnan(paid[job]):
-            if longest:
-                received = _largest(view, network, runs, paid, job, ledger.follower[world, job], tick)
+            passed, follower = 1.0, ledger.follower[world, job]
+            if len(ledger.passed):
+                passed, received = ledger.passed[world, job], _sum(view, network, runs, paid, job)
+                if follower >= 0 and not ledger.passed[world, follower]:
+                    received += ledger.own[world, follower] + ledger.received[world, follower]
+            elif longest:
+                received = _largest(view, network, runs, paid, job, follower, tick)
             else:
                 received = _sum(view, network, runs, paid, job)
             ledger.received[world, job] = received
-            paid[job] = _bounded(ledger.own[world, job] + received)
+            paid[job] = _bounded(ledger.own[world, job] + received) * passed
             unsettled += np.isnan(received)
     return unsettled
 

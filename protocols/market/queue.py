@@ -38,7 +38,8 @@ class ReadyQueue(NamedTuple):
 
     `ready` has a bit per rank for the jobs whose predecessors are all awarded. With `idle_only`, a job is
     offered at a moment when it is `due` and a capable node is `free`; else at once. `asked` counts, by
-    node, the episode's jobs that it bids for.
+    node, the episode's jobs that it bids for. A node with `several_cores` is free again once its last job
+    has started. With constraints, the `sequence` of the awards is kept, since it settles ties in time.
     """
 
     progress: Any
@@ -52,10 +53,14 @@ class ReadyQueue(NamedTuple):
     due: Integers
     free: Integers
     asked: Any
+    sequence: Any
+    several_cores: Flags
     idle_only: bool
 
 
-def new_queue(options: Options, nodes: int, worlds: int, idle_only: bool) -> ReadyQueue:
+def new_queue(
+    options: Options, nodes: int, worlds: int, idle_only: bool, constraints: Any = None
+) -> ReadyQueue:
     jobs = len(options.start) - 1
     ranked, rank, waiting = np.zeros((3, worlds, jobs), np.uint32)
     capable = np.bincount(options.node, minlength=nodes + APART)
@@ -71,6 +76,8 @@ def new_queue(options: Options, nodes: int, worlds: int, idle_only: bool) -> Rea
         np.zeros((worlds, jobs), np.int64),
         np.zeros((worlds, nodes + APART), np.int64),
         np.tile(capable.astype(np.uint32), (worlds, 1)),
+        np.zeros((worlds, jobs if constraints else 0), np.int32),
+        constraints.capacities.cores != 1 if constraints else np.zeros(nodes, np.bool_),
         idle_only,
     )
 
@@ -177,6 +184,8 @@ def award(
 ) -> None:
     progress, run = queue.progress[world], queue.runs[world, job]
     run.node, run.start, run.finish = node, start, finish
+    if queue.sequence.shape[1]:
+        queue.sequence[world, progress.awarded] = job
     progress.awarded += 1
     progress.makespan = max(progress.makespan, finish + view.delivery[job])
     if queue.idle_only:
@@ -184,7 +193,7 @@ def award(
         for option in range(queue.capable.start[job], queue.capable.start[job + 1]):
             other = queue.capable.node[option]
             queue.asked[world, other] += queue.free[world, other] <= clock
-    queue.free[world, node] = max(queue.free[world, node], finish)
+        queue.free[world, node] = max(queue.free[world, node], start if queue.several_cores[node] else finish)
     _release_successors(queue, view, world, job, finish)
 
 

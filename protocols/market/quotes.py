@@ -11,13 +11,14 @@ import numpy as np
 from bidspan.protocols.draws import derive, uniform
 from bidspan.protocols.market.bidder import Bid, BidderState, hear, network_of
 from bidspan.protocols.market.bids import EARLIEST
+from bidspan.protocols.market.constrained import fit, fit_if_idle, is_idle
 from bidspan.protocols.market.network import DECLINED, NO_BID, bid_terms
 from bidspan.protocols.market.payments import Ledger
 from bidspan.protocols.market.queue import ReadyQueue, award, next_job, post
 from bidspan.protocols.market.views import GraphView, GraphViews
 from bidspan.scenarios.arrays import Flags, Floats, Integers, signed
 from bidspan.scenarios.compiled import inlined, kernel
-from bidspan.scenarios.timing.timeline import earliest_start, inputs_ready, usual_ready
+from bidspan.scenarios.timing.timeline import inputs_ready, usual_ready
 
 WORLD, JOB, NODE, OPTION = range(4)
 TIME, START, FINISH, ESTIMATE, RANDOM, VALUE, PRICE, RECEIVED, MAKESPAN, PREVIOUS = range(10)
@@ -26,13 +27,14 @@ TIME, START, FINISH, ESTIMATE, RANDOM, VALUE, PRICE, RECEIVED, MAKESPAN, PREVIOU
 class Quotes(NamedTuple):
     """`numbers` and `amounts` have the rows named above. A tick is `tick` long in the amounts.
 
-    `starts` holds the present round's in ticks. `values` is by world and option.
+    `starts` and `finishes` hold the present round's in ticks. `values` is by world and option.
     """
 
     numbers: Integers
     amounts: Floats
     won: Flags
     starts: Integers
+    finishes: Integers
     values: Floats
     tick: float
 
@@ -41,7 +43,12 @@ def new_quotes(options: int, worlds: int, tick: float) -> Quotes:
     room = options * worlds | 8  # Rows whose length is a power of two would evict each other from the cache.
     tables = np.empty((OPTION + 1, room), np.int64), np.empty((PREVIOUS + 1, room))
     return Quotes(
-        *tables, np.empty(room, np.bool_), np.empty(room, np.int64), np.zeros((worlds, options)), tick
+        *tables,
+        np.empty(room, np.bool_),
+        np.empty(room, np.int64),
+        np.empty(room, np.int64),
+        np.zeros((worlds, options)),
+        tick,
     )
 
 
@@ -59,13 +66,15 @@ def _quote(
     usual, spared = usual_ready(view.inputs, view.pace, runs, job, release)
     for option in range(options.start[job], options.start[job + 1]):
         node, time, start = signed(options.node[option]), options.time[option], usual
-        if bidder.choice != EARLIEST and lines.gaps[world, lines.last[world, node]].begin > opens:
+        if bidder.choice != EARLIEST and not is_idle(bidder.constrained, lines, world, node, opens):
             continue
         if node == spared or len(view.pace) > 1:
             start = inputs_ready(view.inputs, view.pace, runs, job, node, release)
         if bidder.choice == EARLIEST:
-            start = earliest_start(lines, world, node, start, time)
-        at, quotes.starts[column - first] = np.uint64(column), start
+            start, finish, _ = fit(bidder.constrained, lines, world, job, node, start, time)
+        else:
+            start, finish = fit_if_idle(bidder.constrained, world, job, node, start, time)
+        at, quotes.starts[column - first], quotes.finishes[column - first] = np.uint64(column), start, finish
         numbers[WORLD, at], numbers[JOB, at], numbers[NODE, at], numbers[OPTION, at] = (
             world,
             job,
@@ -73,7 +82,7 @@ def _quote(
             option,
         )
         amounts[TIME, at], amounts[START, at] = time * quotes.tick, start * quotes.tick
-        amounts[FINISH, at], amounts[ESTIMATE, at] = (start + time) * quotes.tick, estimate
+        amounts[FINISH, at], amounts[ESTIMATE, at] = finish * quotes.tick, estimate
         amounts[RANDOM, at], amounts[VALUE, at] = uniform(key, node), quotes.values[world, option]
         column += 1
     return column
@@ -94,7 +103,7 @@ def _lowest(quotes: Quotes, bidder: BidderState, first: int, column: int, end: i
             quotes.amounts[PRICE, column],
             quotes.starts[column - first],
         )
-        finish = start + bidder.options.time[numbers[OPTION, column]]
+        finish = quotes.finishes[column - first]
         attempt, factor = bid_terms(network, job, node)
         attempt, price = (DECLINED, float(finish)) if price == np.inf else (attempt, price * factor)
         if attempt < fewest or (attempt == fewest and price < lowest):
@@ -162,6 +171,7 @@ def fused_round(
             )
     for place in range(column - end):
         quotes.starts[place] = quotes.starts[end - first + place]
+        quotes.finishes[place] = quotes.finishes[end - first + place]
     return column
 
 

@@ -6,7 +6,8 @@ only rise as timelines fill, so a lowest bid stands unless its time has been awa
 *blocked*: it can run an earlier job that is still open. A job that only one node can run needs no auction;
 if no earlier offer can go to that node either, the offer is final, and the node's later bids allow for it.
 
-A scheme's own prices may fall as well as rise, so its rounds have a window of one job, which is never final.
+A scheme's own prices may fall as well as rise, and so may bids under set-ups; awards may clash on a resource.
+Such rounds have a window of one job, which is never final.
 """
 
 from typing import Any, NamedTuple
@@ -53,12 +54,14 @@ def new_round(queue: ReadyQueue, host_of: Indices, window: int, width: int) -> R
 
 
 @kernel
-def find_interest(queue: ReadyQueue, views: GraphViews, round_: Round) -> None:
+def find_interest(queue: ReadyQueue, views: GraphViews, round_: Round, shares: Flags) -> None:
+    """A job that `shares` a resource is every host's neighbour."""
     for job in range(queue.ranked.shape[1]):
         for node in _capable(queue, job):
             round_.interest[round_.host_of[node], job] = _CAPABLE
     for interest in round_.interest:
         for job in range(len(interest)):
+            interest[job] = max(interest[job], _NEIGHBOUR * shares[job])
             for edges in (views[0].inputs, views[0].outputs):
                 for other in edges.job[edges.start[job] : edges.start[job + 1]]:
                     if interest[other] == _CAPABLE:

@@ -72,3 +72,10 @@ def objective_value(orders: Orders, finish: Integers) -> float:
         if last >= 0:
             value += order_cost(orders.objective, orders.terms[order], finish[last])
     return value
+
+
+@kernel
+def objective_values(orders: Orders, finishes: Integers, values: Floats) -> None:
+    """Fill in the objective for so many rows of `finishes`."""
+    for row in range(len(values)):
+        values[row] = objective_value(orders, finishes[row])

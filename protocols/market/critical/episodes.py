@@ -16,8 +16,8 @@ from bidspan.protocols.market.memory import AWAY, TAIL, find_first_jobs, held_jo
 from bidspan.protocols.market.payments import Ledger, open_ledger, pay
 from bidspan.protocols.market.queue import ReadyQueue
 from bidspan.protocols.market.views import GraphViews
-from bidspan.scenarios.arrays import Flags, Floats, Integers, signed
-from bidspan.scenarios.compiled import inlined, kernel
+from bidspan.scenarios.arrays import Flags, Floats, signed
+from bidspan.scenarios.compiled import inlined, kernel, spliced
 from bidspan.scenarios.problem import NEVER
 
 
@@ -29,7 +29,7 @@ class Groups(NamedTuple):
     The other fields are the scheme's settings, the run's terms, and each node's mean pace to the others.
     """
 
-    kept: Integers
+    kept: Any
     heat: Floats
     offered: Floats
     updates: bool
@@ -55,44 +55,58 @@ def prepare(
     deadline = (kept - 1 if kept < NEVER else 0) if groups.foresight else NEVER
     find_first_jobs(memory, group, side)
     for world in range(group, worlds, len(groups.kept)):
-        key, parameters = episode_key(groups.key, episode, world), bidder.parameters[world]
-        plain = kept == NEVER and world < 2
-        begin(bidder, world, key, side)
-        draw_parameters(parameters, groups.span, plain and episode == 1, deadline)
-        parameters.group, parameters.remembers = group, episode > 1
+        variation = open_world(groups, bidder, world, episode, side, deadline)
+        key = derive(bidder.parameters[world].key, EXPLORATION)
         for node in range(len(bidder.hosted)):
             memory.bookmark[world, node] = memory.first[group, node]
-        estimate, onward, shunned = groups.offered[0, world], groups.offered[1, world], memory.shunned[world]
-        for job in held_jobs(memory, group):
-            notes = memory.notes[group, job]
-            estimate[job], onward[job], shunned[job] = notes[TAIL + side], notes[AWAY + side], False
-        variation = Variation(estimate, shunned, group, side, kept, groups.span)
         if kept < NEVER:
-            explore(memory, variation, bidder.contested, groups.focus, derive(key, EXPLORATION))
-        elif not plain:
-            scatter(memory, variation, derive(key, EXPLORATION))
+            explore(memory, variation, bidder.contested, groups.focus, key)
+        elif world >= 2:
+            scatter(memory, variation, key)
+
+
+@spliced
+def open_world(
+    groups: Groups, bidder: BidderState, world: int, episode: int, side: int, deadline: int
+) -> Variation:
+    """Begin a world's episode with estimates that give its group's kept episode again, or a better one."""
+    memory, parameters, group = bidder.memory, bidder.parameters[world], world % len(groups.kept)
+    begin(bidder, world, episode_key(groups.key, episode, world), side)
+    draw_parameters(parameters, groups.span, episode == 1 and world < 2, deadline)
+    parameters.group, parameters.remembers = group, episode > 1
+    estimate, onward, shunned = groups.offered[0, world], groups.offered[1, world], memory.shunned[world]
+    for job in held_jobs(memory, group):
+        notes = memory.notes[group, job]
+        estimate[job], onward[job], shunned[job] = notes[TAIL + side], notes[AWAY + side], False
+    return Variation(estimate, shunned, group, side, groups.kept[group], groups.span)
 
 
 @inlined
-def judge(groups: Groups, bidder: BidderState, ledger: Ledger, group: int, makespans: Any) -> int:
-    """The world whose episode the group keeps, or -1. Its jobs' shares are their times.
+def choose(groups: Groups, bidder: BidderState, group: int, costs: Any) -> int:
+    """The world whose episode the group keeps, or -1.
 
-    Each world is forgiven a random number of ticks, and the best is kept if it is then no worse than before.
+    Each world is forgiven a random amount, and the best is kept if it is then no worse than before.
     """
     chosen, kept = -1, groups.kept[group]
     lowest = float(kept)
-    for world in range(group, len(makespans), len(groups.kept)):
-        score = makespans[world] + groups.heat[group] * math.log(
-            uniform(bidder.parameters[world].key, VERDICT)
-        )
+    for world in range(group, len(costs), len(groups.kept)):
+        score = costs[world] + groups.heat[group] * math.log(uniform(bidder.parameters[world].key, VERDICT))
         if score <= lowest:
             chosen, lowest = world, score
     if chosen < 0 or not (groups.updates or kept == NEVER):
         return -1
-    groups.kept[group] = makespans[chosen]
-    for job in won_jobs(bidder, chosen):
-        ledger.own[chosen, job] = bidder.runs[chosen, job].finish - bidder.runs[chosen, job].start
+    groups.kept[group] = costs[chosen]
     return chosen
+
+
+@inlined
+def judge(groups: Groups, bidder: BidderState, ledger: Ledger, group: int, makespans: Any) -> int:
+    """Choose a world, or -1. Its jobs' shares are their times."""
+    world = choose(groups, bidder, group, makespans)
+    if world >= 0:
+        for job in won_jobs(bidder, world):
+            ledger.own[world, job] = bidder.runs[world, job].finish - bidder.runs[world, job].start
+    return world
 
 
 @inlined

@@ -71,7 +71,10 @@ class CriticalLearner(Learner):
         memory.notes[:, :, OWNER], memory.notes[groups, jobs] = NOBODY, rows[:, 1:]
         memory.sizes[:, 0] = np.bincount(groups, minlength=len(memory.sizes))
         memory.held[groups, np.arange(len(groups)) - np.searchsorted(groups, groups)] = jobs
-        kept, self._first = np.frombuffer(message.makespans, np.int64)[: len(memory.sizes)], message.first
+        kept, self._first = (
+            np.frombuffer(message.makespans, self._groups.kept.dtype)[: len(memory.sizes)],
+            message.first,
+        )
         self._groups.kept[:] = NEVER if message.episode <= message.first or message.disrupted else kept
         self._begin(message.episode, message.disrupted)
 
@@ -124,7 +127,10 @@ class CriticalLearner(Learner):
         age = (episode - 1) // GENERATION * GENERATION + 1 - self._first
         halvings = 0 if forwards else (max(age, 0) // BROAD_EPISODES).bit_length()
         self.episode, self._worlds = episode, max(len(self._groups.kept), self.terms.worlds >> halvings)
-        _prepare_all(self._groups, self.bidder, self._worlds, episode, forwards)
+        self._prepare(forwards)
+
+    def _prepare(self, forwards: bool) -> None:
+        _prepare_all(self._groups, self.bidder, self._worlds, self.episode, forwards)
 
 
 @kernel

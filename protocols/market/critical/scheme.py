@@ -5,13 +5,16 @@ from typing import ClassVar
 
 import numpy as np
 
+from bidspan.protocols.baselines.due_dates import latest_starts
 from bidspan.protocols.baselines.ranks import downward_ranks, upward_ranks
+from bidspan.protocols.market.critical.lateness_learner import LatenessLearner
 from bidspan.protocols.market.critical.learner import CriticalLearner, backup_of, group_count
 from bidspan.protocols.market.learner import Learner
 from bidspan.protocols.market.memory import FIELDS, NOBODY, OWNER, TAIL
 from bidspan.protocols.market.messages import Backup, Configure
 from bidspan.protocols.market.scheme import ChoiceName, Scheme
 from bidspan.scenarios.problem import Problem
+from bidspan.scenarios.timing.objectives import MAKESPAN
 
 
 @dataclass(frozen=True)
@@ -45,15 +48,15 @@ class Critical(Scheme):
         return max(100, jobs * jobs)
 
     def _learner_(self, setup: Configure) -> Learner:
-        return CriticalLearner(setup)
+        return LatenessLearner(setup) if setup.constraints else CriticalLearner(setup)
 
     def _first_backup_(self, problem: Problem, worlds: int) -> Backup:
-        """HEFT's ranks, in both directions."""
+        """HEFT's ranks, in both directions; or under a sum objective, how soon each job has to start."""
         notes = np.zeros((problem.jobs, FIELDS))
-        notes[:, OWNER], notes[:, TAIL], notes[:, TAIL + 1] = (
-            NOBODY,
-            upward_ranks(problem),
-            downward_ranks(problem),
-        )
+        notes[:, OWNER], notes[:, TAIL] = NOBODY, upward_ranks(problem)
+        if problem.constraints is None:
+            notes[:, TAIL + 1] = downward_ranks(problem)
+        elif problem.constraints.orders.objective != MAKESPAN:
+            notes[:, TAIL] = (latest := latest_starts(problem)).max(initial=0) - latest
         notes = np.tile(notes, (group_count(worlds, self.selection), 1))
         return backup_of(notes, np.arange(len(notes)))
