@@ -52,7 +52,7 @@ class Deadlines(NamedTuple):
 def assign_blame(
     bidder: BidderState, ledger: Ledger, view: GraphView, deadlines: Deadlines, world: int, makespan: int
 ) -> None:
-    """Set each job's share, and the part of its blame that each input gets: none if it waited for its node."""
+    """Set each job's share, and the part of its blame that each input gets: none if it had to wait."""
     constraints, runs = bidder.constrained.constraints, bidder.runs[world]
     for job in won_jobs(bidder, world):
         run, inputs = runs[job], view.inputs.start[job + 1] - view.inputs.start[job]

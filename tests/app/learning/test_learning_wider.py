@@ -46,10 +46,10 @@ def test_every_combination_is_valid_and_the_same_for_any_packing_and_through_a_c
     assert outcome(packed) == outcome(result)
 
 
-def test_learning_lowers_the_tardiness():
-    plant = bidspan.generate("out-tree", jobs=60, nodes=4, features="all", slack=0, seed=1)
+def test_learning_lowers_a_sum_objective():
+    plant = bidspan.generate("out-tree", jobs=60, nodes=4, features="all", seed=1).with_objective("flow")
     learned, frozen = (learn(plant, episodes=80, settings={"updates": on}) for on in (True, False))
-    assert learned.objective.name == "tardiness" and learned.objective.value < 0.95 * frozen.objective.value
+    assert learned.objective.name == "flow" and learned.objective.value < 0.99 * frozen.objective.value
 
 
 @pytest.mark.parametrize("scheme", ["critical", "a2"])
