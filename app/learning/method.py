@@ -48,12 +48,7 @@ class MarketMethod:
 
     def warm_up(self) -> None:
         messages = not self._fused or bool(self._setup.faults or self._setup.failure_rate)
-        self._script = warm_up(
-            self._setup.scheme,
-            fused=self._fused,
-            messages=messages,
-            constrained=self._setup.ticks.problem.constraints is not None,
-        )
+        self._script = warm_up(self._setup, fused=self._fused, messages=messages)
 
     def start(self) -> None:
         driver, ticks, runtime = self._driver, self._setup.ticks, self._driver.options.runtime

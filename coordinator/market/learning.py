@@ -43,6 +43,10 @@ class Setup(NamedTuple):
     faults: Sequence[Fault] = ()
     failure_rate: float = 0.0
 
+    @property
+    def unreliable(self) -> bool:
+        return any(fault.alters_messages for fault in self.faults)
+
 
 class MarketState(msgspec.Struct):
     """What a checkpoint holds."""
@@ -62,7 +66,7 @@ class Run:
         self._network = b""
         shortest = np.minimum.reduceat(problem.options.time, problem.options.start[:-1])
         span = max(float(shortest.sum()) / max(problem.jobs, 1), 1.0)
-        self.terms = Terms(seed_key(setup.seed), setup.worlds, setup.ticks.tick, span)
+        self.terms = Terms(seed_key(setup.seed), setup.worlds, setup.ticks.tick, span, setup.unreliable)
         self._enter_platform(self.history.present.platform)
         self._episode_seconds = 0.0
 

@@ -8,8 +8,8 @@ from bidspan.coordinator.market.membership import Membership
 from bidspan.coordinator.market.placement import NodePlacement
 from bidspan.coordinator.runtime.local import LocalTransport
 from bidspan.coordinator.stopping import StopRule
+from bidspan.protocols.faults import parse_fault
 from bidspan.protocols.market.own_bids import Offers
-from bidspan.protocols.market.scheme import Scheme
 from bidspan.protocols.market.weiss import A2
 from bidspan.scenarios.arrays import Floats
 from bidspan.scenarios.model import Scenario
@@ -37,15 +37,17 @@ class _Recorder(LocalTransport):
         return super().call(index, message)
 
 
-def warm_up(scheme: Scheme, *, fused: bool, messages: bool, constrained: bool) -> list[Any]:
+def warm_up(real: Setup, *, fused: bool, messages: bool) -> list[Any]:
     """Play an episode in the compiled loop, by messages, or both. Returns the messages to one host."""
+    scheme, constrained = real.scheme, real.ticks.problem.constraints is not None
+    faults = [parse_fault("lie:N1@1..x1")] * real.unreliable
     if not scheme._private_:  # A user's code sees only the user's scenario.
         scheme = (_OwnPrices if scheme._sets_prices_ else A2)(scheme.choice)
     ticks, recorder = (
         Ticks(Scenario.from_dict(_TOY).with_objective("flow" if constrained else None)),
         _Recorder(),
     )
-    setup = Setup(ticks, scheme, 1, 0, Membership(ticks.scenario.nodes, ()))
+    setup = Setup(ticks, scheme, 1, 0, Membership(ticks.scenario.nodes, ()), faults)
     with ThreadPoolExecutor(1) as pool:
         stages = [NodePlacement(LocalTransport(), ticks, 1, pool=pool)] * fused + [
             NodePlacement(recorder, ticks, 2)

@@ -83,7 +83,7 @@ def new_bidder(setup: Configure, memory: CriticalMemory) -> BidderState:
         np.empty((worlds, jobs), np.uint32),
         memory,
         Choice[setup.scheme.choice.upper()].value,
-        np.zeros(nodes, CONDITION),
+        np.zeros(nodes, CONDITION) if setup.terms.unreliable else None,
         constrained_nodes(setup.constraints, setup.options, worlds),
     )
 

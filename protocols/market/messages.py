@@ -48,12 +48,16 @@ class Rows:
 
 
 class Terms(NamedTuple):
-    """What holds for a whole run. `tick` is the length of a tick, and `span` a typical job's in ticks."""
+    """What holds for a whole run. `tick` is the length of a tick, and `span` a typical job's in ticks.
+
+    In an `unreliable` run, messages are lost or nodes lie at some time.
+    """
 
     key: int
     worlds: int
     tick: float
     span: float
+    unreliable: bool
 
 
 class Configure(NamedTuple):

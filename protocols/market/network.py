@@ -14,7 +14,7 @@ import numpy as np
 from bidspan.protocols.draws import LOST_BID, LOST_PAYMENT, derive, uniform
 from bidspan.protocols.faults import Fault
 from bidspan.scenarios.arrays import signed
-from bidspan.scenarios.compiled import inlined
+from bidspan.scenarios.compiled import inlined, spliced
 
 CONDITION = np.dtype([("loss", np.float64), ("lie", np.float64), ("side", np.int64)])
 """A node's chance to lose a message, the factor on its prices, and its side of the partitions."""
@@ -26,7 +26,10 @@ DECLINED, NO_BID = LAST_ATTEMPT + 1, LAST_ATTEMPT + 2
 
 
 class Network(NamedTuple):
-    """The `nodes`' conditions, which hold only if it is `faulty`, and the key of one world's episode."""
+    """The `nodes`' conditions, which hold only if it is `faulty`, and the key of one world's episode.
+
+    In a run with no such faults `nodes` is None, and then Numba leaves all of this out of the kernels.
+    """
 
     faulty: bool
     nodes: Any
@@ -50,25 +53,39 @@ def conditions(faults: Iterable[Fault], number: Mapping[str, int]) -> bytes:
     return nodes.tobytes()
 
 
-@inlined
+@spliced
 def bid_terms(network: Network, job: int, node: int) -> tuple[int, float]:
     """The attempt at which a node's bid for a job gets through, and the factor on its price."""
+    return _bid_terms(network.nodes, network, job, node)
+
+
+@inlined
+def _bid_terms(nodes: Any, network: Network, job: int, node: int) -> tuple[int, float]:
+    if nodes is None:
+        return signed(0), 1.0
     if not network.faulty:
         return signed(0), 1.0
-    loss, attempt = network.nodes[node].loss, 0.0
+    loss, attempt = nodes[node].loss, 0.0
     if loss >= 1:
         attempt = LAST_ATTEMPT
     elif loss > 0:  # The number of losses in a row is geometric, so one draw decides them all.
         draw = uniform(derive(derive(network.key, LOST_BID), job), node)
         attempt = min(math.log(draw) / math.log(loss), LAST_ATTEMPT)
-    return int(attempt), network.nodes[node].lie
+    return int(attempt), nodes[node].lie
+
+
+@spliced
+def arrives(network: Network, runs: Any, payer: int, payee: int) -> bool:
+    """Whether one job's payment reaches another. Within a node it always does."""
+    return _arrives(network.nodes, network, runs, payer, payee)
 
 
 @inlined
-def arrives(network: Network, runs: Any, payer: int, payee: int) -> bool:
-    """Whether one job's payment reaches another. Within a node it always does."""
+def _arrives(nodes: Any, network: Network, runs: Any, payer: int, payee: int) -> bool:
+    if nodes is None:
+        return True
     if not network.faulty or runs[payer].node == runs[payee].node:
         return True
-    sender, receiver = network.nodes[runs[payer].node], network.nodes[runs[payee].node]
+    sender, receiver = nodes[runs[payer].node], nodes[runs[payee].node]
     draw = uniform(derive(derive(network.key, LOST_PAYMENT), signed(payer)), signed(payee))
     return bool(sender.side == receiver.side and draw > sender.loss)
