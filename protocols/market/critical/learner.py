@@ -18,7 +18,8 @@ from bidspan.scenarios.compiled import kernel
 from bidspan.scenarios.problem import NEVER
 
 GENERATION = 4
-"""The episodes between two selections among the groups."""
+"""The episodes between two selections among the groups. They double each time that worlds go to rest."""
+_LONGEST_GENERATION = 32
 BROAD_EPISODES = 192
 """Many variations of a memory pay in a short run, and many episodes in a long one. So half of the worlds rest
 after this many episodes on a platform, and half again each time that the count doubles, down to one a group.
@@ -90,7 +91,7 @@ class CriticalLearner(Learner):
 
     def play(self, queue: ReadyQueue, most: int, to_beat: int, share_out: ShareOut) -> EpisodeBatch:
         """Groups meet only when a generation ends, so up to there each runs on its own."""
-        count = min(most, GENERATION - (self.episode - 1) % GENERATION)
+        count = min(most, self._generation - (self.episode - 1) % self._generation)
         batch = EpisodeBatch.empty(queue, count, self._worlds, len(self._groups.kept), to_beat)
         state = self._groups, self.bidder, self.ledger, self.views, queue, self.episode, batch
         share_out(lambda first, end: play_groups(first, end, *state), len(self._groups.kept), count)
@@ -115,8 +116,8 @@ class CriticalLearner(Learner):
         )
 
     def _go_on(self, done: int) -> None:
-        if self.scheme.selection and done % GENERATION == 0:
-            memory, model = self.bidder.memory, models(self._groups.kept, done // GENERATION)
+        if self.scheme.selection and done % self._generation == 0:
+            memory, model = self.bidder.memory, models(self._groups.kept, done // self._generation)
             copies = np.flatnonzero(model != np.arange(len(model)))
             for table in (memory.notes, memory.held, memory.sizes, self._groups.kept):
                 table[copies] = table[model[copies]]
@@ -124,9 +125,10 @@ class CriticalLearner(Learner):
 
     def _begin(self, episode: int, forwards: bool) -> None:
         # It changes only between generations, which the fused loop plays whole.
-        age = (episode - 1) // GENERATION * GENERATION + 1 - self._first
+        age = (episode - 1) // _LONGEST_GENERATION * _LONGEST_GENERATION + 1 - self._first
         halvings = 0 if forwards else (max(age, 0) // BROAD_EPISODES).bit_length()
         self.episode, self._worlds = episode, max(len(self._groups.kept), self.terms.worlds >> halvings)
+        self._generation = min(GENERATION << halvings, _LONGEST_GENERATION)
         self._prepare(forwards)
 
     def _prepare(self, forwards: bool) -> None:
