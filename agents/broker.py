@@ -82,7 +82,7 @@ def ready_broker(shared: SearchProblem) -> Broker | ListBroker:
 
 def earliest(shared: SearchProblem, plan: Plan) -> Solution:
     """The plan's nodes and order of starts, with the frozen jobs first and all others as early as can be."""
-    if shared.problem.constraints is None:
+    if shared.problem.constraints is None or not shared.problem.jobs:
         return retimed(shared.problem, shared.frozen, plan)
     return ListBroker(shared).retimed(plan)
 

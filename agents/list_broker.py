@@ -2,13 +2,14 @@
 
 import numpy as np
 
-from bidspan.protocols.search.configs import Annealing, Justification
-from bidspan.protocols.search.lists.annealing import Cooling, Kept, anneal
+from bidspan.protocols.search.configs import Annealing, Dispatching, Justification
+from bidspan.protocols.search.lists.annealing import Cooling, anneal, new_kept
 from bidspan.protocols.search.lists.decoder import enter, new_links, new_timetable
 from bidspan.protocols.search.lists.justification import justify
 from bidspan.protocols.search.lists.moves import Shares, new_editor
-from bidspan.protocols.search.lists.queues import anneal_queues, fill, new_queues, write_queues
-from bidspan.protocols.search.solutions import Solution, blank_like, blend
+from bidspan.protocols.search.lists.queues import Queues, anneal_queues, fill, new_queues, write_queues
+from bidspan.protocols.search.lists.redispatching import redispatch
+from bidspan.protocols.search.solutions import Solution, blank_like, blend, splice
 from bidspan.protocols.search.tasks import (
     MOVES_PER_ITERATION,
     PASSES_PER_ITERATION,
@@ -29,74 +30,82 @@ QUEUE_MOVES = 8
 """A move in a list takes about as long as this many between queues."""
 HASTE = 0.02
 """What the makespan counts for beside a sum objective."""
+SPLICES = 208
+"""Of 256 children; the others are blends."""
 
 
 class ListBroker:
     """Its reply depends on the problem and the task alone, so any broker can stand in for another."""
 
     def __init__(self, shared: SearchProblem) -> None:
-        problem = shared.problem
-        self._shared, self._options, self._constraints = shared, problem.options, constraints_of(problem)
-        self._links, self._table = new_links(problem), new_timetable(problem, self._constraints)
-        self._editor = new_editor(problem, self._table, self._links)
-        orders, options = self._constraints.orders, problem.options
-        roots = np.zeros((2, len(orders.terms) + 1), np.int64)
-        self._kept = Kept(
-            self._table.order.copy(),
-            self._table.runs.copy(),
-            roots[0],
-            roots[1],
-            np.zeros(8 * problem.jobs + 1, np.int64),
+        problem, constraints = shared.problem, constraints_of(shared.problem)
+        options, orders, jobs = problem.options, constraints.orders, max(1, problem.jobs)
+        self._shared, self._constraints, self._queues = shared, constraints, new_queues(problem, constraints)
+        self._links, self._table = new_links(problem), new_timetable(problem, constraints)
+        self._editor, self._kept = (
+            new_editor(problem, self._table, self._links),
+            new_kept(self._table, orders),
         )
-        self._queues = new_queues(problem, self._constraints)
+
         shortest = np.minimum.reduceat(options.time, options.start[:-1])
-        self._typical_time = max(
-            1.0, shortest.sum() / max(1, problem.jobs) + typical_setup(self._constraints.setups) / 2
-        )
+        self._typical_time = max(1.0, shortest.sum() / jobs + typical_setup(constraints.setups) / 2)
         weights = orders.terms["weight"][orders.terms["weight"] > 0]
-        self._scale = (2 * self._typical_time if orders.objective == LATE else 1.0) / (
-            weights.mean() if len(weights) else 1.0
+        ticks_each = 2 * self._typical_time if orders.objective == LATE else 1.0
+        self._scale = ticks_each / (weights.mean() if len(weights) else 1.0)
+
+        reassign = int(128 * (np.count_nonzero(np.diff(options.start) > 1) / jobs) ** 0.5)
+        chain = (48 if orders.objective == MAKESPAN else 160) if len(problem.graph.successors.job) else 0
+        self._shares = Shares(
+            anywhere=64, reassign=reassign, exchange=30, chain=chain, reach=3 if chain else 6
         )
-        choices = np.count_nonzero(np.diff(options.start) > 1) / max(1, problem.jobs)
-        chains = len(problem.graph.successors.job) > 0
-        self._shares = Shares(40, int(128 * choices**0.5), 50, 8 * chains, 3 if chains else 6)
 
     def handle(self, task: Task) -> Outcome:
-        solution = task.solution if task.partner is None else blend(task.solution, task.partner, task.key)
-        best, config = blank_like(solution), task.config
-        table, constraints, queues = self._table, self._constraints, self._queues
-        assert isinstance(config, Annealing | Justification)
-        each = MOVES_PER_ITERATION * (1 if queues is None else QUEUE_MOVES)
-        each = each if isinstance(config, Annealing) else PASSES_PER_ITERATION
-        asked, going_on = each * task.iterations, task.stretch[1] < 1
-        cooling = self._cooling(config, task.stretch, asked)
-        if queues is not None and isinstance(config, Annealing):
-            fill(queues, constraints.setups, solution)
-            made, value = anneal_queues(queues, constraints.setups, cooling, asked, task.key, best)
-            write_queues(queues, last := blank_like(solution))
-            best = best._replace(order=best.order[np.argsort(best.start[best.order], kind="stable")])
+        if isinstance(task.config, Dispatching):
+            found = redispatch(self._shared.problem, task.config, task.iterations, task.key)
+            return Outcome(found, found, task.iterations, task.iterations)
+        assert isinstance(task.config, Annealing | Justification)
+        cross = splice if task.key % 256 < SPLICES else blend
+        solution = task.solution if task.partner is None else cross(task.solution, task.partner, task.key)
+        if self._queues is None:
+            outcome = self._improve_list(task, task.config, solution)
         else:
-            enter(table, self._options, constraints.jobs, solution)
-            state = table, self._links, constraints, self._kept
-            if isinstance(config, Justification):
-                made, value = justify(*state, cooling, config.shifts, asked, task.key, best), 0.0
-            else:
-                made, value = anneal(
-                    *state, self._options, self._editor, self._shares, cooling, asked, task.key, best
-                )
-            last = best._replace(
-                order=table.order.astype(np.int32), node=table.runs["node"][:-1].astype(np.int32)
-            )
-        best = best._replace(value=value)
-        return Outcome(best, last if going_on else best, made // each, made)
+            outcome = self._improve_queues(task, task.config, solution, self._queues)
+        return outcome if task.stretch[1] < 1 else outcome._replace(last=outcome.best)
+
+    def _improve_list(self, task: Task, config: Annealing | Justification, solution: Solution) -> Outcome:
+        each = MOVES_PER_ITERATION if isinstance(config, Annealing) else PASSES_PER_ITERATION
+        table, options, asked = self._table, self._shared.problem.options, each * task.iterations
+        best, cooling = blank_like(solution), self._cooling(config, task.stretch, asked)
+        enter(table, options, self._constraints.jobs, solution)
+        state = table, self._links, self._constraints, self._kept
+        if isinstance(config, Justification):
+            made, value = justify(*state, cooling, config.shifts, asked, task.key, best), 0.0
+        else:
+            made, value = anneal(*state, options, self._editor, self._shares, cooling, asked, task.key, best)
+        last = best._replace(
+            order=table.order.astype(np.int32), node=table.runs["node"][:-1].astype(np.int32)
+        )
+        return Outcome(best._replace(value=value), last, made // each, made)
+
+    def _improve_queues(
+        self, task: Task, config: Annealing | Justification, solution: Solution, queues: Queues
+    ) -> Outcome:
+        each, setups = MOVES_PER_ITERATION * QUEUE_MOVES, self._constraints.setups
+        best, last, asked = blank_like(solution), blank_like(solution), each * task.iterations
+        fill(queues, setups, solution)
+        made, value = anneal_queues(
+            queues, setups, self._cooling(config, task.stretch, asked), asked, task.key, best
+        )
+        write_queues(queues, last)
+        by_start = best.order[np.argsort(best.start[best.order], kind="stable")]
+        return Outcome(best._replace(order=by_start, value=value), last, made // each, made)
 
     def retimed(self, plan: Plan) -> Solution:
         """The plan's nodes and order of starts, with the fixed jobs first and the rest as early as can be."""
         graph = self._shared.problem.graph
         rank, source = np.argsort(in_order(graph, plan)), rows(graph.successors.start)
-        while np.any(
-            rank[graph.successors.job] < rank[source]
-        ):  # Jobs of length 0 may tie with their inputs.
+        # Jobs of length 0 may tie with their inputs.
+        while np.any(rank[graph.successors.job] < rank[source]):
             np.maximum.at(rank, graph.successors.job, rank[source])
         jobs = graph.order[self._constraints.jobs["fixed_start"][graph.order] == FREE]
         order = np.append(past_jobs(self._constraints, graph), jobs[np.argsort(rank[jobs], kind="stable")])

@@ -35,7 +35,7 @@ _NODE = np.dtype([(name, np.int64) for name in ("free", "family", "count", "soon
 
 
 class Rule(NamedTuple):
-    """A `surcharge`, if any, is added to each option's finish.
+    """A `surcharge`, if any, is added to each option's finish, and so is `thrift` times its time and set-up.
 
     For ATC, a job's `priority` is minus its latest finish, and its index falls by a factor of e for each
     `slack` ticks until it must start and each `idle` ticks that the node sets up or waits for it.
@@ -47,6 +47,7 @@ class Rule(NamedTuple):
     log_weight: Floats = np.zeros(0)
     slack: float = 1.0
     idle: float = 1.0
+    thrift: float = 0.0
 
 
 class _Queues(NamedTuple):
@@ -132,9 +133,10 @@ def _place_all(
             for option in range(options.start[job], options.start[job + 1]):
                 node, time = signed(options.node[option]), options.time[option]
                 ready = inputs_ready(graph.predecessors, graph.pace, runs, job, node, graph.release[job])
-                extra = rule.surcharge[option] if len(rule.surcharge) else 0.0
+                extra = rule.thrift * time + (rule.surcharge[option] if len(rule.surcharge) else 0.0)
                 if ready + time + extra < lowest:
-                    start, finish, _ = earliest_fit(constraints, bookings, only, job, node, ready, time)
+                    start, finish, setup = earliest_fit(constraints, bookings, only, job, node, ready, time)
+                    extra += rule.thrift * setup
                     if finish + extra < lowest:
                         lowest, run.node, run.start, run.finish = finish + extra, node, start, finish
         book(constraints, bookings, only, job, run.node, run.start, run.finish)

@@ -11,7 +11,6 @@ from bidspan.protocols.baselines.ranks import mean_times, upward_ranks
 from bidspan.scenarios.arrays import Floats, rows
 from bidspan.scenarios.compiled import kernel
 from bidspan.scenarios.problem import Graph, Plan, Problem
-from bidspan.scenarios.timing.fit import Constraints
 from bidspan.scenarios.timing.objectives import FLOW
 from bidspan.scenarios.timing.setups import typical_setup
 
@@ -23,7 +22,7 @@ def edd(problem: Problem) -> Plan:
     """Earliest due date first, and among equal ones as HEFT. Jobs that nothing due waits for come last."""
     if problem.constraints is None:
         return heft(problem)
-    due, _ = _due_and_weight(problem, problem.constraints, np.zeros(problem.jobs))
+    due, _ = due_and_weight(problem, np.zeros(problem.jobs))
     priority = np.empty(problem.jobs)
     priority[np.lexsort((-upward_ranks(problem), due))] = -np.arange(problem.jobs)
     return dispatch(problem, Rule(PRIORITY, priority))
@@ -34,7 +33,7 @@ def atc(problem: Problem) -> Plan:
     if problem.constraints is None:
         return heft(problem)
     constraints, times = problem.constraints, mean_times(problem)
-    due, weight = _due_and_weight(problem, constraints, WAITING * times)
+    due, weight = due_and_weight(problem, WAITING * times)
     typical = max(1.0, times.sum() / max(1, problem.jobs))
     idle = min(typical, typical_setup(constraints.setups) or typical) / 2
     rule = Rule(
@@ -46,18 +45,19 @@ def atc(problem: Problem) -> Plan:
 def latest_starts(problem: Problem) -> Floats:
     """When each job must start for its orders to be on time, if jobs take their mean times and never wait."""
     times = mean_times(problem)
-    return _due_and_weight(problem, problem.constraints, times)[0] - times
+    return due_and_weight(problem, times)[0] - times
 
 
-def _due_and_weight(problem: Problem, constraints: Constraints, lead: Floats) -> tuple[Floats, Floats]:
+def due_and_weight(problem: Problem, lead: Floats, advance: Floats | None = None) -> tuple[Floats, Floats]:
     """Each job's earliest due date, less the `lead` of the jobs on the way to it, and its greatest weight.
 
-    Under FLOW an order is due at its release.
+    Under FLOW an order is due at its release. Each order may count as due sooner, by its `advance`.
     """
-    orders, due, weight = constraints.orders, np.full(problem.jobs, np.inf), np.zeros(problem.jobs)
+    orders, due, weight = problem.constraints.orders, np.full(problem.jobs, np.inf), np.zeros(problem.jobs)
     terms = orders.terms[rows(orders.start)]
     dates = terms["release" if orders.objective == FLOW else "due"]
     dated = dates < 2**60
+    dates = dates if advance is None else dates - advance[rows(orders.start)]
     np.minimum.at(due, orders.job[dated], dates[dated])
     np.maximum.at(weight, orders.job[dated], terms["weight"][dated])
     _pass_back(problem.graph, lead, due, weight)

@@ -46,7 +46,25 @@ class Justification(NamedTuple):
     shifts: int
 
 
-SearchConfig: TypeAlias = Annealing | Tabu | Justification
+class Dispatching(NamedTuple):
+    """A rule by latest start or, if `by_index`, ATC. See `Rule` for `thrift`, `slack` and `idle`.
+
+    A job is allowed `lead` times its length. After a schedule, priorities change by about `push` job times.
+    """
+
+    by_index: bool
+    lead: float = 3.0
+    thrift: float = 2.0
+    slack: float = 4.0
+    idle: float = 0.7
+    push: float = 0.3
+
+    def varied(self, rng: np.random.Generator) -> "Dispatching":
+        factors = np.exp(rng.normal(0, 0.6, 5) * (rng.random(5) < 0.5))
+        return Dispatching(self.by_index, *np.clip(factors * self[1:], 0.01, 1000).tolist())
+
+
+SearchConfig: TypeAlias = Annealing | Tabu | Justification | Dispatching
 
 POLISH = Annealing(0.03, 0.002)
 """Cold enough to gain from its first sweep on."""
@@ -65,6 +83,11 @@ _FOR_TRANSFERS = (
     Annealing(0.5, 0.03, 0.5, priced=True, leeway=0.3),
     Tabu(10, rest=40),
 )
+_FOR_LISTS = (Annealing(0.12, 0.03), Annealing(0.3, 0.05))
+_FOR_SUMS = (Annealing(0.8, 0.25), Annealing(1.6, 0.3), Annealing(0.4, 0.08))
+_FOR_LIST_CHOICES = (Annealing(0.05, 0.012, 0.1), Annealing(0.1, 0.02, 0.2), Annealing(0.2, 0.03, 1.0))
+_FOR_PROJECTS = (Justification(0.1, 0.05, 3), Justification(0.2, 0.07, 3))
+_FOR_CAPACITIES = (Justification(0.1, 0.02, 2), Justification(0.03, 0.01, 2))
 
 
 def configs_for(problem: Problem) -> list[SearchConfig]:
@@ -86,15 +109,39 @@ def configs_for(problem: Problem) -> list[SearchConfig]:
 
 def _list_configs(problem: Problem, constraints: Constraints) -> list[SearchConfig]:
     setups, choices = len(constraints.setups.entries) > 0, len(problem.options.time) > problem.jobs
-    configs: list[SearchConfig] = [Annealing(0.3, 0.05), Annealing(1.0, 0.1), Annealing(0.1, 0.02), POLISH]
-    if setups or choices:
-        configs += [Annealing(0.3, 0.03, 1.0), Annealing(0.1, 0.01, 3.0)]
-    reversible = (
-        not (setups or len(constraints.calendars.windows)) and constraints.orders.objective == MAKESPAN
-    )
-    if reversible and len(constraints.capacities.pools):
-        configs[:0] = [Justification(0.1, 0.03, 3), Justification(0.03, 0.01, 6)]
-    return configs
+    summed, capacities = constraints.orders.objective != MAKESPAN, constraints.capacities
+    justified = len(capacities.pools) and not (summed or setups or len(constraints.calendars.windows))
+    if justified and not choices and np.all(capacities.cores != 1):
+        return list(_FOR_PROJECTS)
+    return [
+        *(_FOR_SUMS if summed else _FOR_LISTS),
+        *(_FOR_LIST_CHOICES if setups or choices else ()),
+        *(_FOR_CAPACITIES if justified else ()),
+        POLISH,
+    ]
+
+
+class Shape(NamedTuple):
+    """The iterations for a `child` and for the longest `epoch`, and the largest `pool`.
+
+    `dispatching` is the share of the limit that goes to tuning a rule. See `distances` for `by_start`.
+    """
+
+    child: int
+    epoch: int
+    pool: int = 32
+    dispatching: float = 0.0
+    by_start: bool = False
+
+
+def shape_for(problem: Problem, main: SearchConfig) -> Shape:
+    jobs = problem.jobs
+    if problem.constraints is None:
+        return Shape(min(15 * jobs, 1200 + 2 * jobs), 5 * jobs**3)
+    dispatching = min(0.8, jobs / 3000) if jobs > 200 else 0.0
+    if isinstance(main, Justification):
+        return Shape(max(1, jobs // 4), jobs**3, 64, 0.0, True)
+    return Shape((3 if len(problem.graph.successors.job) else 25) * jobs, jobs**3, 32, dispatching)
 
 
 class ConfigRatings:

@@ -11,14 +11,20 @@ from typing import TypeAlias
 import numpy as np
 
 from bidspan.protocols.search.clock import SearchClock
-from bidspan.protocols.search.configs import POLISH, Annealing, ConfigRatings, SearchConfig, configs_for
+from bidspan.protocols.search.configs import (
+    POLISH,
+    Annealing,
+    ConfigRatings,
+    Dispatching,
+    SearchConfig,
+    configs_for,
+    shape_for,
+)
 from bidspan.protocols.search.slices import Improving, OutOfTime, Parents, TimeSlices
 from bidspan.protocols.search.solutions import Solution, distances, score, survivors
 from bidspan.protocols.search.tasks import Reply, Search, Task
 from bidspan.scenarios.problem import Problem
 
-LONGEST_EPOCH = 5
-"""In iterations per job cubed, which only small problems reach."""
 SHORTEST_EPOCH = 0.03
 """In seconds."""
 FRUITLESS_EPOCHS = 3
@@ -28,7 +34,7 @@ TRIAL = 0.007
 FINALISTS = 3
 FEW_SWEEPS = 40
 """With fewer, a hot config does not win back what it gives up."""
-LARGEST_POOL = 32
+RULE_TURNS = 60
 GENERATIONS_PER_MEMBER = 3
 SPACING = 0.5
 """How far apart survivors must lie at first, as a share of the mean distance in the first pool."""
@@ -44,15 +50,18 @@ class MemeticSearch:
     ) -> None:
         self._slices, self._workers = TimeSlices(start, workers, clock, rng), workers
         self._clock, self._rng, self._jobs = clock, rng, len(start.order)
-        self._ratings = ConfigRatings(configs_for(problem))
+        configs = configs_for(problem)
+        self._ratings, self._polish = ConfigRatings(configs), POLISH if POLISH in configs else configs[0]
+        self._shape = shape_for(problem, self._polish)
 
     def run(self) -> Search:
         fruitless = 0
         try:
             yield from self._calibrate()
+            yield from self._tune_rule(self._shape.dispatching * self._clock.left())
             while fruitless < FRUITLESS_EPOCHS:
                 record, left = score(self._slices.best), self._clock.left()
-                longest = max(SHORTEST_EPOCH, self._seconds(LONGEST_EPOCH * self._jobs**3))
+                longest = max(SHORTEST_EPOCH, self._seconds(self._shape.epoch))
                 yield from self._epoch(left if left < 1.5 * longest else longest)
                 fruitless = fruitless + 1 if score(self._slices.best) == record else 0
         except OutOfTime:
@@ -62,7 +71,9 @@ class MemeticSearch:
 
     def _calibrate(self) -> _Stage:
         """A few very short slices measure the brokers' speed, and are all that an easy problem needs."""
-        one_per_method = {type(config): config for config in self._ratings.ranked()} | {Annealing: POLISH}
+        one_per_method = {type(config): config for config in self._ratings.ranked()} | {
+            type(self._polish): self._polish
+        }
         for share in (0.0002, 0.0004, 0.0008):
             seconds = min(self._clock.limit, 10) * share
             for config in one_per_method.values():
@@ -70,20 +81,34 @@ class MemeticSearch:
             if seconds < self._seconds(0.25):
                 return
 
+    def _tune_rule(self, seconds: float) -> _Stage:
+        """Two dispatching rules are varied at random, the better one more often, and gains are kept."""
+        end, turn, tried = self._clock.now() + seconds, seconds / RULE_TURNS, 0
+        rules = {Dispatching(by_index): (math.inf, 0) for by_index in (False, True)}
+        while self._clock.now() < end:
+            old = next(iter(rules)) if tried < 2 else sorted(rules, key=rules.__getitem__)[tried % 4 == 0]
+            new = old if tried < 2 else old.varied(self._rng)
+            longer = (0.5 + (self._clock.now() - end + seconds) / seconds) ** 2
+            found = yield from self._slices.improve(self._from_best(), new, min(turn * longer, 1.0))
+            if (best := min(map(score, found))) < rules[old]:
+                del rules[old]
+                rules[new] = best
+            tried += 1
+
     def _epoch(self, seconds: float) -> _Stage:
         end, workers = self._clock.now() + seconds, self._workers
         yield from self._try_configs(min(seconds * TRIAL, self._seconds(200 * self._jobs)))
-        child = self._seconds(min(15 * self._jobs, 1200 + 2 * self._jobs))
+        child = self._seconds(self._shape.child)
         children = max(1.0, workers * seconds / child)  # How many the epoch has time for.
         if children < 8 and seconds < self._seconds(1000):  # No time for a pool.
-            config = POLISH if seconds < self._seconds(FEW_SWEEPS) else self._ratings.ranked()[0]
+            config = self._polish if seconds < self._seconds(FEW_SWEEPS) else self._ratings.ranked()[0]
             yield from self._slices.improve(self._from_best(), config, end - self._clock.now())
             return
-        turns = max(1, round(min(LARGEST_POOL, math.sqrt(children / GENERATIONS_PER_MEMBER)) / workers))
+        turns = max(1, round(min(self._shape.pool, math.sqrt(children / GENERATIONS_PER_MEMBER)) / workers))
         initial = min(0.9, max(0.15, 25 / children))
         pool = yield from self._first_pool(turns, initial * (end - self._clock.now()))
         yield from self._recombine(
-            pool, turns, end, max(child, seconds / turns / (GENERATIONS_PER_MEMBER * LARGEST_POOL))
+            pool, turns, end, max(child, seconds / turns / (GENERATIONS_PER_MEMBER * self._shape.pool))
         )
 
     def _try_configs(self, seconds: float) -> _Stage:
@@ -114,13 +139,13 @@ class MemeticSearch:
 
         The best solution of all joins late, so that an epoch does not just find the last one's again.
         """
-        size, seconds = min(LARGEST_POOL, turns * self._workers), end - self._clock.now()
-        spacing = distances(pool[:size]).mean() * SPACING
+        size, seconds = min(self._shape.pool, turns * self._workers), end - self._clock.now()
+        spacing = distances(pool[:size], self._shape.by_start).mean() * SPACING
         while self._clock.now() < end:
             children = yield from self._generation(pool, turns, min(child, seconds / turns / 4))
             left = (end - self._clock.now()) / seconds
             solutions = children + pool + ([self._slices.best] if left < 0.3 else [])
-            pool = survivors(solutions, size, spacing * max(0.0, left - 0.1))
+            pool = survivors(solutions, size, spacing * max(0.0, left - 0.1), self._shape.by_start)
 
     def _generation(self, pool: list[Solution], turns: int, child: float) -> Improving:
         """Two configs, drawn by their ratings, make half of the children each and are rated by them."""
@@ -145,4 +170,4 @@ class MemeticSearch:
         return [(self._slices.best, None)] * self._workers
 
     def _seconds(self, iterations: float) -> float:
-        return iterations * self._clock.cost(Annealing)
+        return iterations * self._clock.cost(type(self._polish))

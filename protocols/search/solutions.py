@@ -1,7 +1,7 @@
 """The schedules that brokers trade: how two are blended, and which are worth keeping."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -64,8 +64,24 @@ def blend(first: Solution, second: Solution, key: int) -> Solution:
     return first._replace(order=first.order[np.argsort(moment[first.order], kind="stable")], node=node)
 
 
-def distances(solutions: Sequence[Solution]) -> Integers:
-    """For each pair, how many jobs follow another job on their node. Nodes' names do not count."""
+def splice(first: Solution, second: Solution, key: int) -> Solution:
+    """The first solution, with its jobs inside or outside a span of time as the second has them."""
+    rng = np.random.default_rng([key, 1])
+    part = np.searchsorted(np.sort(rng.random(2)) * first.makespan, first.start)
+    from_first = (part == 1) == (rng.random() < 0.5)
+    moment = np.where(from_first, first.start, second.start)
+    order = first.order[np.lexsort((moment[first.order], part[first.order]))]
+    return first._replace(order=order, node=np.where(from_first, first.node, second.node))
+
+
+def distances(solutions: Sequence[Solution], by_start: bool = False) -> Any:
+    """For each pair, how many jobs follow another job on their node. Nodes' names do not count.
+
+    Where jobs run side by side that says little, and `by_start` sums the differences of their starts instead.
+    """
+    if by_start:
+        starts = np.array([solution.start for solution in solutions], np.float32)
+        return np.array([np.abs(starts - row).sum(axis=1) for row in starts], np.float64)
     previous = np.full((len(solutions), len(solutions[0].node)), -1, np.int32)
     for row, solution in zip(previous, solutions, strict=True):
         queues = solution.order[np.argsort(solution.node[solution.order], kind="stable")]
@@ -73,13 +89,15 @@ def distances(solutions: Sequence[Solution]) -> Integers:
     return np.array([np.count_nonzero(previous != row, axis=1) for row in previous])
 
 
-def survivors(solutions: Sequence[Solution], size: int, spacing: float) -> list[Solution]:
+def survivors(
+    solutions: Sequence[Solution], size: int, spacing: float, by_start: bool = False
+) -> list[Solution]:
     """The `size` best solutions that lie more than `spacing` apart, the best first.
 
     Ties go to the earlier. If too few lie that far apart, the remotest fill up (Constantino and Segura 2022).
     """
     ranked = sorted(solutions, key=score)[: 3 * size]
-    apart = distances(ranked)
+    apart = distances(ranked, by_start)
     kept, nearest = [0], apart[0]
     while len(kept) < size and nearest.any():
         kept.append(int(np.argmax(nearest > spacing if nearest.max() > spacing else nearest)))

@@ -7,6 +7,8 @@ equal schedules apart, and favour those that leave room for later gains.
 import math
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from bidspan.protocols.draws import below, derive, uniform
 from bidspan.protocols.search.lists.decoder import Links, Timetable, decode, rewind, sort_by_start, write_out
 from bidspan.protocols.search.lists.moves import Editor, Shares, propose
@@ -35,13 +37,21 @@ class Cooling(NamedTuple):
 
 
 class Kept(NamedTuple):
-    """The accepted list and its runs, and the `roots` that end its costly orders; `found` are a trial's."""
+    """The accepted list and its runs, and the `roots` that end its costly orders; `found` are a trial's.
+
+    `buckets` is room for sorting.
+    """
 
     order: Any
     runs: Any
     roots: Integers
     found: Integers
     buckets: Integers
+
+
+def new_kept(table: Timetable, orders: Orders) -> Kept:
+    roots, found = np.zeros((2, len(orders.terms) + 1), np.int64)
+    return Kept(table.order.copy(), table.runs.copy(), roots, found, np.zeros(8 * len(table.runs), np.int64))
 
 
 @kernel

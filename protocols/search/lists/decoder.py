@@ -1,8 +1,9 @@
 """From a list of jobs and a node for each to the earliest timetable, under every rule of the model.
 
 Jobs are timed in the order of the list, which respects the dependencies. A node of one core runs its jobs in
-that order. Cores and resources are taken at the first moment that has room, which may lie before jobs
-higher up in the list. Listing an optimal schedule by its starts gives it back, or one as good.
+that order, except that without set-ups and calendars a job takes the node's latest gap if it fits there.
+Cores and resources are taken at the first moment that has room, which may lie before jobs higher up in the
+list. Listing an optimal schedule by its starts gives it back, or one as good.
 
 A change to the list leaves all that is above it as it was, so decoding restarts from the first change.
 """
@@ -111,10 +112,10 @@ def new_timetable(problem: Problem, constraints: Constraints) -> Timetable:
     lanes, capacities = np.zeros(problem.nodes, _LANE), constraints.capacities
     lanes["single"] = capacities.cores == 1
     past = int(np.count_nonzero(constraints.jobs["fixed_start"] != FREE))
-    staffed = len(constraints.calendars.windows) + len(constraints.setups.entries) > 0
-    plain = not (staffed or len(capacities.pools)) and bool(lanes["single"].all())
+    local = len(constraints.calendars.windows) + len(constraints.setups.entries) > 0
+    plain = not (local or len(capacities.pools)) and bool(lanes["single"].all())
     order, runs = np.zeros(problem.jobs, np.uint32), np.zeros(problem.jobs + 1, RUN)
-    profiles = new_profiles(capacities, problem.options, horizon=0 if staffed else _short_horizon(problem))
+    profiles = new_profiles(capacities, problem.options, horizon=0 if local else _short_horizon(problem))
     return Timetable(order, runs, lanes, profiles, past, plain)
 
 
@@ -197,13 +198,13 @@ def decode(
     end: int,
     limit: int,
     pooled: bool,
-    staffed: bool,
+    local: bool,
 ) -> tuple[int, bool]:
     """Time the places from `first` to `end`, after `rewind`.
 
     Returns the place that it has reached, and whether a job went into a gap, out of the list's order.
     It stops short at a job that takes the makespan beyond `limit`, and has then overwritten that job's times.
-    Unless `pooled`, there are no capacities; unless `staffed`, no calendars and no set-ups.
+    Unless `pooled`, there are no capacities; unless `local`, nodes have no calendars and no set-ups.
     """
     order, runs, of, lanes = table.order, table.runs, links.of[side], table.lanes
     source, load, pace = links.source[side], links.load[side], links.pace[side]
@@ -224,7 +225,7 @@ def decode(
                 cause = signed(source[edge]) if arrival > ready else cause
                 ready = max(ready, arrival)
         free, last, setup, filling = lane.free, signed(lane.last), 0, False
-        if staffed:
+        if local:
             family = signed(constraints.setups.family[job])
             setup = setup_time(constraints.setups, node, lane.family, family)
             free = set_up_by(constraints.calendars, node, free, constraints.jobs[job].setup_release, setup)
@@ -234,7 +235,7 @@ def decode(
         while True:
             start, crowded = max(ready, free), False
             finish = start + time
-            if staffed:
+            if local:
                 start, finish, crowded = fit_from(
                     constraints, table.profiles, world, signed(job), node, start, time
                 )

@@ -15,6 +15,7 @@ from bidspan.scenarios.lookup import option_on
 from bidspan.scenarios.problem import Options, Problem
 from bidspan.scenarios.timing.setups import NONE, Setups, setup_time
 
+_LONGEST_CHAIN = 32
 _LOOK_BACK = 64
 """How far up the list to look for the job that freed a resource."""
 
@@ -35,6 +36,7 @@ class Editor(NamedTuple):
     changed: Integers
     marks: Integers
     spare: Any
+    chain: Integers
 
 
 class Shares(NamedTuple):
@@ -63,6 +65,7 @@ def new_editor(problem: Problem, table: Timetable, links: Links) -> Editor:
         np.zeros(2, np.int64),
         marks,
         spare,
+        np.zeros((_LONGEST_CHAIN, 2), np.int64),
     )
 
 
@@ -116,7 +119,8 @@ def propose(editor: Editor, options: Options, setups: Setups, shares: Shares, ro
         return
     step, hops = ((dice >> 25) & 1) * 2 - 1, distance(derive(key, 3), shares.reach)
     if (dice >> 26) & 255 < shares.chain:
-        _shift_chain(editor, job, step, hops * len(editor.lanes), derive(key, 4))
+        span = hops * (runs[job].time + runs[editor.order[first + below(key, 7, end - first)]].time)
+        _shift_chain(editor, job, step * (span * (1 + below(key, 8, 8)) >> 3), derive(key, 4))
         return
     target = signed(runs[job].place)
     if critical and runs[job].wait == CAPACITY:
@@ -269,18 +273,41 @@ def _least_setup(editor: Editor, setups: Setups, job: int, node: int, step: int,
 
 
 @inlined
-def _shift_chain(editor: Editor, job: int, step: int, places: int, key: int) -> None:
-    """Move every job of a path through this one by the same number of places, the leading one first."""
-    runs, first, end = editor.runs, editor.bounds[0], editor.bounds[1]
-    for moving in range(2):
-        side = (step > 0) ^ moving
-        while True:
-            if moving:
-                shift(editor, job, min(max(runs[job].place + step * places, first), end - 1))
-            link = editor.of[side, job]
-            if link.first == link.end:
+def _shift_chain(editor: Editor, job: int, change: int, key: int) -> None:
+    """List a job where it would start `change` ticks later, and a path through it where that would follow.
+
+    The jobs behind it follow at once, or keep their distance, or wait as they did where they can.
+    """
+    runs, chain, count = editor.runs, editor.chain, 0
+    moment, manner = runs[job].start + change, below(key, -2, 3)
+    while True:
+        other = _linked(editor, job, signed(0), key)
+        if other < 0 or runs[other].finish <= moment:
+            break
+        job, moment = other, moment - runs[other].time
+    while job >= 0 and count < len(chain):
+        chain[count, 0], chain[count, 1], count = job, 2 * moment + runs[job].time, count + 1
+        moment, job = moment + runs[job].time, _linked(editor, job, signed(1), key)
+        if job >= 0 and manner:
+            moment = max(moment, runs[job].start + (change if manner == 1 else 0))
+    for turn in range(2 * count):  # Those that go up, from the first on; then the others, from the last on.
+        step, index = (-1, turn) if turn < count else (1, 2 * count - 1 - turn)
+        job, middle = chain[index, 0], chain[index, 1]
+        place = target = signed(runs[job].place)
+        while editor.bounds[0] <= target + step < editor.bounds[1]:
+            run = runs[editor.order[unsigned(target + step)]]
+            if (middle - run.start - run.finish) * step <= 0:
                 break
-            other = signed(editor.source[side, link.first + below(key, job, signed(link.end - link.first))])
-            if not first <= runs[other].place < end:
-                break
-            job = other
+            target += step
+        if target != place:
+            shift(editor, job, target)
+
+
+@inlined
+def _linked(editor: Editor, job: int, side: int, key: int) -> int:
+    """One of the job's predecessors, or on side 1 successors; -1 if there is none, or if it is fixed."""
+    link = editor.of[side, job]
+    if link.first == link.end:
+        return -1
+    other = signed(editor.source[side, link.first + below(key, job, signed(link.end) - signed(link.first))])
+    return other if editor.runs[other].place >= editor.bounds[0] else -1

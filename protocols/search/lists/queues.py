@@ -17,16 +17,21 @@ from bidspan.scenarios.arrays import Indices, Integers, offsets, rows, signed, u
 from bidspan.scenarios.compiled import called, inlined, kernel
 from bidspan.scenarios.problem import NEVER, Problem
 from bidspan.scenarios.timing.fit import FREE, Constraints
-from bidspan.scenarios.timing.objectives import MAKESPAN, order_cost
-from bidspan.scenarios.timing.setups import Setups, setup_time
+from bidspan.scenarios.timing.objectives import LATE, MAKESPAN, order_cost
+from bidspan.scenarios.timing.setups import NONE, Setups, setup_time
 
+_LONG, _SAMPLES = 12, 6
+"""In a queue that long, most cuts are the best of so many."""
 MOST_PAIRS = 1 << 22
 """Of a job and a node."""
-_ENTRY = np.dtype([("job", "i4"), ("family", "i4"), ("finish", "i8"), ("cost", "f8"), ("smooth", "f8")])
+_ENTRY = np.dtype(
+    [("job", "i4"), ("family", "i4"), ("finish", "i8"), ("cost", "f8"), ("smooth", "f8"), ("slope", "f8")]
+)
 
 
 class Queues(NamedTuple):
     """Node n runs `entries[n, 1 : size[n] + 1]`; the costs there are sums from its first job on.
+    So is `slope`, the least that a tick of delay adds to them.
 
     Entry 0 is its state at time 0. Two spare rows hold a trial.
     `time[job, node]` is NEVER where it cannot run, and `ranked[job, :choices[job]]` has its nodes by time.
@@ -83,7 +88,7 @@ def anneal_queues(
     queues: Queues, setups: Setups, cooling: Cooling, moves: int, key: int, best: Solution
 ) -> tuple[int, float]:
     """As `anneal`, but `best` lists the jobs node by node. A node pays for reaching the best makespan."""
-    entries, size, nodes, summed = queues.entries, queues.size, len(queues.size), queues.objective != MAKESPAN
+    entries, size, nodes = queues.entries, queues.size, len(queues.size)
     for node in range(nodes):
         _settle(queues, setups, cooling.near, node, node, signed(1), size[node])
     least, shortest = _score(queues)
@@ -100,6 +105,8 @@ def anneal_queues(
             to = min(max(at + (distance(dice >> 26, 6) + 1) * ((dice >> 24 & 2) - 1), 1), size[away] + 1)
         taken = min(distance(derive(own, 3), 5), size[home] + 1 - at)
         given = min(distance(derive(own, 4), 5) * (dice >> 24 & 1), size[away] + 1 - to)
+        if size[away] > _LONG and dice >> 60 & 3 and setups.table[away] >= 0:
+            to, taken, given = _good_cuts(queues, setups, home, at, away, derive(own, 6))
         if home == away and to < at:
             at, to, taken, given = to, at, given, taken
         if home == away and at + taken > to:
@@ -113,13 +120,14 @@ def anneal_queues(
         else:
             parts = incoming, nothing, nothing, (home, at + taken, size[home] + 1)
         haste = 1.0 if least <= cooling.goal[0] else cooling.haste
-        change = _lengthening(queues, setups, cooling, haste, shortest, home, at, parts)
+        change, least_more = _lengthening(queues, setups, cooling, haste, shortest, home, at, parts)
         if home != away and change < NEVER:
-            change += _lengthening(queues, setups, cooling, haste, shortest, away, to, other)
-        if change >= NEVER or (not summed and change > 12 * heat):
+            more = _lengthening(queues, setups, cooling, haste, shortest, away, to, other)
+            change, least_more = change + more[0], least_more + more[1]
+        if change + least_more > 12 * heat:
             continue
         margin = -heat * math.log(uniform(own, 5)) - change
-        if margin < 0 and not summed:
+        if margin < least_more:
             continue
         one, two = _join(entries, nodes, at, parts), 0
         margin -= cooling.scale * _settle(queues, setups, cooling.near, home, nodes, at, one)
@@ -147,8 +155,11 @@ def _lengthening(
     node: int,
     first: int,
     parts: Any,
-) -> float:
-    """The energy that a node's new length adds, or NEVER if it cannot run one of the jobs."""
+) -> tuple[float, float]:
+    """The energy that a node's new length adds, or NEVER if it cannot run a job; and the least cost.
+
+    The last stretch is the old queue's end, which is only delayed. At best, the others cost nothing.
+    """
     entries = queues.entries
     finish, family = entries[node, first - 1].finish, signed(entries[node, first - 1].family)
     for source, begin, end in parts:
@@ -156,7 +167,7 @@ def _lengthening(
             entry = entries[unsigned(source), unsigned(place)]
             time = queues.time[unsigned(entry.job), unsigned(node)]
             if time == NEVER:
-                return float(NEVER)
+                return float(NEVER), 0.0
             finish, family = (
                 finish + setup_time(setups, node, family, signed(entry.family)) + time,
                 signed(entry.family),
@@ -166,7 +177,36 @@ def _lengthening(
             family = signed(entries[node, end - 1].family)
     old = entries[node, queues.size[node]].finish
     over = max(0, finish + 1 - shortest) - max(0, old + 1 - shortest)
-    return float(haste * over + cooling.thrift * (finish - old))
+    before, cut, last = (
+        entries[node, first - 1],
+        entries[node, parts[3][1] - 1],
+        entries[node, parts[3][2] - 1],
+    )
+    spared = last if queues.objective == LATE and finish < old else cut
+    least_more = (finish - old) * (last.slope - cut.slope) - (spared.smooth - before.smooth)
+    return float(haste * over + cooling.thrift * (finish - old)), float(cooling.scale * least_more)
+
+
+@inlined
+def _good_cuts(
+    queues: Queues, setups: Setups, home: int, at: int, away: int, key: int
+) -> tuple[int, int, int]:
+    """A target and a length with little set-up for a stretch that begins at a place, and 0 jobs back."""
+    here, there = queues.entries[home], queues.entries[away]
+    family, to, taken, least = signed(here[at].family), at, 1, NEVER
+    for sample in range(_SAMPLES):
+        place = 1 + below(key, sample, queues.size[away] + 1)
+        added = setup_time(setups, away, signed(there[place - 1].family), family)
+        to, least = (place, added) if added < least and (home != away or place != at) else (to, least)
+    onward = signed(there[to].family) if to <= queues.size[away] else signed(NONE)
+    end, least = to if home == away and to > at else queues.size[home] + 1, NEVER
+    for sample in range(_SAMPLES):
+        place = at + 1 + below(key, _SAMPLES + sample, min(end - at, 2 << sample))
+        behind = signed(here[place].family) if place <= queues.size[home] else signed(NONE)
+        added = setup_time(setups, away, signed(here[place - 1].family), onward)
+        added += setup_time(setups, home, signed(here[at - 1].family), behind)
+        taken, least = (place - at, added) if added < least else (taken, least)
+    return to, taken, 0
 
 
 @inlined
@@ -184,6 +224,7 @@ def _settle(queues: Queues, setups: Setups, near: float, node: int, row: int, fi
     """Time a row as the node's queue from `first` on. Returns what that adds to the smooth cost."""
     before, old = queues.entries[node, first - 1], queues.entries[node, queues.size[node]].smooth
     finish, family, cost, smooth = before.finish, signed(before.family), before.cost, before.smooth
+    slope = before.slope
     for place in range(unsigned(first), unsigned(last + 1)):
         entry = queues.entries[unsigned(row), place]
         job = unsigned(entry.job)
@@ -191,6 +232,8 @@ def _settle(queues: Queues, setups: Setups, near: float, node: int, row: int, fi
         if queues.objective != MAKESPAN:
             own = order_cost(queues.objective, queues.terms[job], finish)
             cost, smooth = cost + own, smooth + sloped(queues.objective, queues.terms[job], finish, own, near)
+            slope += queues.terms[job].weight * (own > 0 and queues.objective != LATE)
+        entry.slope = slope
         entry.finish, entry.cost, entry.smooth, family = finish, cost, smooth, signed(entry.family)
     if row == node:
         _accept(queues, node, row, first, last)

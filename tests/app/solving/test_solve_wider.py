@@ -1,5 +1,8 @@
 """`solve` and the baselines under every combination of features. Each result has passed the checker."""
 
+import subprocess
+import sys
+
 import pytest
 from tiny import COMBINATIONS, FEATURES, best_schedule, objectives_of, tiny_form
 
@@ -97,3 +100,37 @@ def test_a_replan_keeps_what_has_started(seed):
         each for each in old.schedule if each.start < at
     }
     assert score(new) <= score(old)
+
+
+@pytest.mark.parametrize("objective", ["tardiness", "late", "flow", "makespan"])
+def test_a_large_plant_gains_from_tuned_rules(objective):
+    scenario = bidspan.generate("shop", 1000, 10, features="all", slack=0.7, seed=3)
+    first = bidspan.solve(scenario, iterations=0, objective=objective)
+    result = bidspan.solve(scenario, iterations=150, workers=2, objective=objective)
+    assert result.objective.value < (0.6 if objective == "tardiness" else 1) * first.objective.value
+
+
+def test_brokers_on_ray_find_the_same_schedule(ray_session):
+    scenario = crowded(3)
+    local, remote = (
+        bidspan.solve(scenario, iterations=200, workers=2, runtime=name) for name in ("local", "ray")
+    )
+    assert remote.schedule == local.schedule
+
+
+def test_a_plain_scenario_loads_none_of_these_kernels():
+    program = """
+import bidspan
+from bidspan.protocols.baselines import dispatching
+from bidspan.protocols.search.lists import annealing, decoder, justification, queues
+bidspan.solve(bidspan.generate("layered", 30, features="lags"), iterations=20)
+kernels = dispatching._place_all, annealing.anneal, decoder.enter, justification.justify, queues.anneal_queues
+assert not any(kernel.signatures for kernel in kernels)
+"""
+    subprocess.run([sys.executable, "-c", program], check=True)
+
+
+def test_a_project_without_jobs_takes_no_time():
+    scenario = bidspan.Scenario.from_dict({"resources": [{"id": "crew", "capacity": 1}], "jobs": []})
+    assert {bidspan.baseline(scenario, name).makespan for name in LIST_BASELINES} == {0}
+    assert bidspan.solve(scenario).makespan == 0
