@@ -7,7 +7,7 @@
 name: bidspan
 
 x-machine: &machine
-  image: bidspan:0.1.0
+  image: bidspan:0.2.0
   init: true
   shm_size: 512mb
   environment:

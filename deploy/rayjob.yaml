@@ -25,7 +25,7 @@ spec:
             runAsNonRoot: true
           containers:
             - name: head
-              image: &image bidspan:0.1.0
+              image: &image bidspan:0.2.0
               resources:
                 requests: {cpu: "1", memory: 4Gi}
                 limits: {cpu: "2", memory: 4Gi}

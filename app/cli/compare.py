@@ -10,8 +10,8 @@ from bidspan.cli.display import live_progress
 from bidspan.cli.study import Address, Json, Out, Parallel, Seeds, deliver_study, items
 
 _METHODS = (
-    "Any of critical, a1, a2, none, random, xcs, heft, cpop, peft, minmin, edd, atc, solve and cpsat, "
-    "with commas between them. Settings follow colons: critical:worlds=8.  "
+    "Any of critical, a1, a2, none, random, xcs, heft, cpop, peft, minmin, edd, atc, solve, cpsat and "
+    "FILE.py:Class, with commas between them. Settings follow colons: critical:worlds=8.  "
     "[default: heft,a1,a2,critical,solve]"
 )
 
@@ -27,7 +27,9 @@ def compare(
     ] = None,
     episodes: Annotated[int | None, Option(min=1, help="Episodes per run of a learning scheme.")] = None,
     iterations: Annotated[int | None, Option(min=0, help="Iterations per run of solve.")] = None,
-    worlds: Annotated[int | None, Option(min=1, help="Worlds per run of a learning scheme.")] = None,
+    worlds: Annotated[
+        int | None, Option(min=1, help="Worlds per run of a scheme; with --episodes, equal by default.")
+    ] = None,
     workers: Annotated[int | None, Option(min=1, help="Workers per run of solve and cpsat.")] = None,
     best_known: Annotated[
         Path | None, Option(help="A CSV table: file, upper and, if wanted, lower, family and nodes.")

@@ -32,26 +32,35 @@ study = typer.Typer(help="Sweep sizes or faults.", no_args_is_help=True, rich_ma
 
 @study.command()
 def scaling(
-    nodes: Annotated[str, Option(help="Numbers of nodes.")] = "4,8,32,128",
+    scenario: Annotated[
+        str | None, Argument(metavar="[SCENARIO]", help="By default one is generated for each size.")
+    ] = None,
+    nodes: Annotated[
+        str | None, Option(help="Numbers of nodes, if generated 4,8,32,128; or a scenario's nodes by name.")
+    ] = None,
     actors: Annotated[str, Option(help="Numbers of actors.")] = "1,2,4,8",
     worlds: Annotated[str, Option(help="Numbers of worlds.")] = "1,16,256,1024",
-    jobs: Annotated[str, Option(help="Numbers of jobs.")] = "16,32,64,128",
-    project: Annotated[str, Option(help="Numbers of actors to project the cost model to.")] = "16,64,256",
-    scheme: Annotated[str, Option(help="The learning scheme.")] = "critical",
+    jobs: Annotated[str | None, Option(help="Numbers of jobs to generate.  [default: 16,32,64,128]")] = None,
+    scheme: Annotated[str, Option(help="The learning scheme, or FILE.py:Class.")] = "critical",
     shape: Annotated[str, Option(help="The shape of the generated scenarios.")] = "layered",
     episodes: Episodes = 30,
     seeds: Seeds = 1,
+    format: options.Format = None,
+    bandwidth: options.Bandwidth = None,
+    encoding: options.Encoding = None,
+    skip: options.Skip = None,
     address: Annotated[str | None, Option(help="Spread each run's actors over this Ray cluster.")] = None,
     as_json: Json = False,
     out: Out = None,
     force: options.Force = False,
 ) -> None:
-    """Time learning on Ray as one size at a time grows, and fit a cost model.
+    """Time learning on Ray as one size at a time grows, and report the makespan.
 
     While one size is swept, the others stay at the lower median of their lists.
     """
     keywords = options.passed_on(locals())
-    for name in ("nodes", "actors", "worlds", "jobs", "project"):
+    counted = nodes is not None and (scenario is None or all(map(str.isdecimal, items([nodes]))))
+    for name in ("actors", "worlds", *["nodes"] * counted, *["jobs"] * (jobs is not None)):
         keywords[name] = _numbers(keywords[name], int)
     with live_progress("Scaling") as progress:
         found = bidspan.study_scaling(**keywords, progress=progress)
@@ -63,17 +72,24 @@ def faults(
     source: Annotated[
         str | None, Argument(metavar="[SCENARIO]", help="By default 24 jobs on 5 nodes.")
     ] = None,
-    schemes: Annotated[str, Option(help="The learning schemes.")] = "a1,a2,critical",
-    kinds: Annotated[str, Option(help="The kinds of fault.")] = "crash,hang,leave,join,slow",
+    schemes: Annotated[
+        str, Option(help="Learning schemes or FILE.py:Class, with settings after colons.")
+    ] = "a1,a2,critical",
+    kinds: Annotated[
+        str, Option(help="The kinds of fault.")
+    ] = "crash,hang,leave,join,slow,drop,partition,lie,delay",
     rates: Annotated[str, Option(help="Faults per episode.")] = "0.025,0.05",
+    losses: Annotated[str, Option(help="For drop: shares of all messages to lose.")] = "0.1,0.3,0.5,0.7,0.9",
+    liars: Annotated[str, Option(help="For lie: numbers of lying nodes.")] = "1,2,3,4",
     episodes: Episodes = 40,
     worlds: Annotated[int, Option(min=1, help="Worlds per run.")] = 32,
     actors: Annotated[int, Option(min=1, help="Actors per run on Ray.")] = 2,
     seeds: Seeds = 10,
     ray_seeds: Annotated[int, Option(min=0, help="Seeds per rate for the runs on Ray, with real kills.")] = 1,
     tolerance: Annotated[
-        float, Option(min=0, help="The share of the makespan that counts as no damage.")
+        float, Option(min=0, help="The share of the makespan that counts as recovered.")
     ] = 0.05,
+    survival: Annotated[float, Option(help="The share of the learned gain that a claim needs.")] = 0.5,
     format: options.Format = None,
     nodes: options.Nodes = None,
     bandwidth: options.Bandwidth = None,
@@ -89,6 +105,7 @@ def faults(
     """Measure what faults cost each scheme, and test Weiss's claims: robust, flexible, faster."""
     keywords = options.passed_on(locals(), "source", *options.READING)
     keywords |= {"schemes": items([schemes]), "kinds": items([kinds]), "rates": _numbers(rates, float)}
+    keywords |= {"losses": _numbers(losses, float), "liars": _numbers(liars, int)}
     if source is None and (format or nodes or bandwidth or encoding or skip or assume):
         raise InputError("--format, --nodes and the other reading options apply to a scenario; name one")
     with live_progress("Studying faults") as progress:

@@ -41,6 +41,8 @@ class MarketMethod:
 
             driver.resources.enter_context(by_value(setup.scheme, f"scheme {setup.scheme.name}"))
         self._run = Run(setup, driver.checkpoints.resume(settings, MarketState))
+        history = self._run.history  # Older checkpoints have no count, and none of their worlds rested.
+        history.schedules = history.schedules or history.episodes * setup.worlds
         self._trace = Trace(driver.open_log("the trace", trace), setup.ticks, setup.scheme) if trace else None
         self._fused = options.runtime == "local" and (options.actors or 1) == 1 and not trace
         self._hosts = NodePlacement(driver.transport, setup.ticks, 1)
@@ -100,6 +102,7 @@ class MarketMethod:
             "episodes": history.episodes,
             "episodes_on_actors": history.episodes_on_actors,
             "worlds": self._setup.worlds,
+            "schedules": history.schedules,
             "actors": len(agents),
             "peak_memory": own_peak_memory() + transport.peak_memory(),
         }

@@ -1,46 +1,71 @@
 """Weiss claims that learning in parallel is more robust, more flexible and faster than learning centrally."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from statistics import fmean
 
 from bidspan.reports.words import counted
-from bidspan.studies.statistics import Estimate, Row, estimate, finished, groups, mean
+from bidspan.studies.statistics import Row, estimate, finished, groups, mean, ratio
+from bidspan.studies.study import cell
 
+LEAST_GAIN = 0.01
+"""A smaller share of the makespan does not count as learned."""
 _KINDS = {"robust": ("crash", "hang", "leave"), "flexible": ("join",)}
+_PRECEDENCE = ("fails", "no gain", "untested", "undecided", "holds")
 
 
-def judge_claims(runs: list[Row], tolerance: float) -> Iterator[Row]:
-    """For each claim and scheme: "holds", "fails", "undecided" or "untested", with the evidence."""
-    by_scheme = groups(runs, "scheme")
+def judge_survival(
+    runs: list[Row], kinds: Sequence[str], schemes: Sequence[str], least: float
+) -> Iterator[Row]:
+    """For each kind and scheme, whether at `least` this share of the learned gain survives."""
+    by_kind = groups(runs, "kind", "scheme")
+    for kind in kinds:
+        for scheme in schemes:
+            yield {"kind": kind, "scheme": scheme} | _survival(by_kind.get((kind, scheme), []), least)
+
+
+def _survival(runs: list[Row], least: float) -> Row:
+    """Runs with one seed share their random draws, so a seed counts once, whatever the number of rates."""
+    by_seed = groups((run for run in runs if run["gain"] is not None), "seed").values()
+    gains, kept = ([fmean(run[name] for run in rows) for rows in by_seed] for name in ("gain", "gain_kept"))
+    (gain, gain_ci), failed = estimate(gains), len(runs) - len(finished(runs))
+    learned = gain is not None and gain >= LEAST_GAIN and gain > (gain_ci or 0)
+    share, ci = ratio(kept, gains) if learned else (None, None)
+    if failed:
+        verdict, evidence = "fails", f"{failed} of {counted(len(runs), 'run')} failed"
+    elif gain is None:
+        verdict, evidence = "untested", "not run"
+    elif share is None:
+        verdict = "no gain" if gain < LEAST_GAIN else "undecided"
+        evidence = f"no clear gain to lose ({cell(gain, '+.1%', gain_ci)})"
+    else:
+        verdict = "undecided"
+        if ci is not None:
+            verdict = "holds" if share - ci >= least else "fails" if share + ci < least else verdict
+        evidence = f"{cell(share, '.0%', ci)} survives"
+    figures = {"gain": gain, "gain_ci": gain_ci, "survived": share, "survived_ci": ci}
+    return figures | {"seeds": len(by_seed), "verdict": verdict, "evidence": evidence}
+
+
+def judge_claims(runs: list[Row], schemes: Sequence[str], least: float) -> Iterator[Row]:
+    """For each claim and scheme, the least favourable verdict on its kinds of fault, with the evidence."""
     for claim in (*_KINDS, "faster"):
-        for (scheme,), rows in by_scheme.items():
-            verdict, evidence = _faster(rows) if claim == "faster" else _undamaged(rows, claim, tolerance)
+        for scheme in schemes:
+            rows = [run for run in runs if run["scheme"] == scheme]
+            verdict, evidence = _faster(rows) if claim == "faster" else _survives(rows, claim, scheme, least)
             yield {"claim": claim, "scheme": scheme, "verdict": verdict, "evidence": evidence}
 
 
-def _undamaged(runs: list[Row], claim: str, tolerance: float) -> tuple[str, str]:
-    """Holds if, for every kind, the whole interval of the damage lies within the tolerance."""
-    runs = [run for run in runs if run["kind"] in _KINDS[claim]]
-    if failed := len(runs) - len(finished(runs)):
-        return "fails", f"{failed} of {counted(len(runs), 'run')} failed"
-    damage = {kind: _over_seeds(rows) for (kind,), rows in groups(runs, "kind").items()}
-    known = {kind: (value, ci) for kind, (value, ci) in damage.items() if value is not None}
-    if not known:
-        return "untested", f"no runs with {' or '.join(_KINDS[claim])}"
-    parts = [f"{kind} {value:+.1%}{f' ± {ci:.1%}' if ci else ''}" for kind, (value, ci) in known.items()]
-    evidence = f"damage: {', '.join(parts)}"
-    if claim == "flexible":
-        evidence += (
-            f"; new nodes got jobs in {sum(run['joined_jobs'] > 0 for run in runs)} of {len(runs)} runs"
+def _survives(runs: list[Row], claim: str, scheme: str, least: float) -> tuple[str, str]:
+    found = list(judge_survival(runs, _KINDS[claim], [scheme], least))
+    parts = [
+        f"{', '.join(row['kind'] for row in rows)}: {text}"
+        for (text,), rows in groups(found, "evidence").items()
+    ]
+    if claim == "flexible" and (joins := [run for run in finished(runs) if run["kind"] == "join"]):
+        parts.append(
+            f"new nodes got jobs in {sum(run['joined_jobs'] > 0 for run in joins)} of {len(joins)} runs"
         )
-    if all(ci is not None and value + ci <= tolerance for value, ci in known.values()):
-        return "holds", evidence
-    beyond = any(ci is not None and value - ci > tolerance for value, ci in known.values())
-    return "fails" if beyond else "undecided", evidence
-
-
-def _over_seeds(runs: list[Row]) -> Estimate:
-    """Runs with one seed share their random draws, so a seed counts once, whatever the number of rates."""
-    return estimate(mean(run["damage"] for run in rows) for rows in groups(runs, "seed").values())
+    return min((row["verdict"] for row in found), key=_PRECEDENCE.index), "; ".join(parts)
 
 
 def _faster(runs: list[Row]) -> tuple[str, str]:

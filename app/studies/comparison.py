@@ -2,28 +2,40 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from functools import partial
+from itertools import product
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from bidspan.coordinator.progress import Progress
 from bidspan.coordinator.runtime.supervisor import runtime_for
+from bidspan.learning.choices import choose_worlds
 from bidspan.reports.words import number
 from bidspan.scenarios.errors import InputError
 from bidspan.scenarios.model import Scenario
 from bidspan.studies.cases import Case, Source, gather_cases
 from bidspan.studies.harness import Place, RunSpec, completed, run_tasks, seed_list
-from bidspan.studies.methods import Method, MethodSpec, parse_method
+from bidspan.studies.methods import Method, MethodSpec, parse_methods
 from bidspan.studies.statistics import Row, estimate, excess, finished, groups, shown_gap, summarise
-from bidspan.studies.study import MOST_LISTED, Section, Study, cell, runs_cell
+from bidspan.studies.study import MOST_LISTED, Section, Study, cell, runs_cell, time_cell
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 USUAL_METHODS = ("heft", "a1", "a2", "critical", "solve")
-_MEASURES = ("makespan", "lower_bound", "optimal", "seconds", "startup_seconds", "episodes", "stopped")
+_MEASURES = (
+    "makespan",
+    "lower_bound",
+    "optimal",
+    "seconds",
+    "startup_seconds",
+    "episodes",
+    "stopped",
+    "worlds",
+    "schedules",
+)
 
 
 class Comparison(Study):
@@ -57,9 +69,14 @@ class Comparison(Study):
         (gap, gap_title), count = shown_gap(self.rows()), len(groups(self.rows(), "scenario"))
 
         def figures(row: Row) -> list[str]:
-            return [cell(row[gap], ".2%", row[f"{gap}_ci"]), cell(row["seconds"], ".4f"), runs_cell(row)]
+            effort = [
+                cell(row["worlds"], ",.0f"),
+                cell(row["schedules"], ",.0f"),
+                cell(row["seconds"], ".4f"),
+            ]
+            return [cell(row[gap], ".2%", row[f"{gap}_ci"]), *effort, runs_cell(row)]
 
-        header = ["gap", "seconds", "runs"]
+        header = ["gap", "worlds", "schedules", "seconds", "runs"]
         if count <= MOST_LISTED:
             rows = [[r["scenario"], r["method"], *_makespans(r), *figures(r)] for r in self.rows("scenarios")]
             title = f"Means by scenario, with 95% intervals over seeds and the {gap_title}"
@@ -99,8 +116,9 @@ def compare(
 ) -> Comparison:
     """Run every method on every scenario with every seed; the list baselines, having no seed, run once.
 
-    A method is a name, "name:setting=value:...", a `Scheme`, or a name or scheme with a dict of settings.
-    Each budget goes to the methods that know it; with none, all get one second. `seeds` is a count or a list.
+    A method is a name, "name:setting=value:...", "FILE.py:Class", a `Scheme`, or one of these with a dict of
+    settings. Each budget goes to the methods that know it; with none, all get one second. With `episodes`,
+    all schemes get the same number of worlds. `seeds` is a count or a list.
     Runs take turns in this process, unless `parallel` or an `address` spreads them over Ray.
     With `out`, finished runs are kept there and not repeated.
 
@@ -111,11 +129,7 @@ def compare(
         time_limit = 1.0
     shared: Row = {"time_limit": time_limit, "episodes": episodes, "iterations": iterations}
     shared |= {"worlds": worlds, "workers": workers, "runtime": runtime_for(runtime, None, "local")}
-    chosen = [
-        parse_method(spec, shared) for spec in (methods.split(",") if isinstance(methods, str) else methods)
-    ]
-    if not chosen or len({method.label for method in chosen}) < len(chosen):
-        raise InputError("name at least one method, and each only once")
+    chosen = parse_methods(methods, shared)
     seeds = seed_list(seeds)
     place = Place(address, parallel)
     sources = [scenarios] if isinstance(scenarios, str | Path | Scenario) else list(scenarios)
@@ -129,8 +143,7 @@ def compare(
     tasks = [
         _task(case, method, seed)
         for case in cases
-        for seed in seeds
-        for method in chosen
+        for seed, method in product(seeds, _equal_worlds(chosen, case.scenario))
         if method.seeded or seed == seeds[0]
     ]
     if out is not None:
@@ -145,11 +158,21 @@ def compare(
     return comparison
 
 
+def _equal_worlds(methods: list[Method], scenario: Scenario) -> list[Method]:
+    """Episodes are an equal budget only with equal worlds: the fewest of the bidding schemes' defaults."""
+    free = [m for m in methods if "episodes" in m.keywords and "worlds" not in m.keywords]
+    with suppress(InputError):  # A scenario too large for them fails those runs, and no others.
+        if defaults := [choose_worlds(None, scheme, scenario, 1) for m in free if (scheme := m.scheme)]:
+            equal = {"worlds": min(defaults)}
+            return [m._replace(keywords=m.keywords | equal) if m in free else m for m in methods]
+    return methods
+
+
 def _task(case: Case, method: Method, seed: int) -> RunSpec:
     scenario = case.scenario
     labels: Row = {"family": case.family, "scenario": case.name, "method": method.label, "seed": seed}
     labels |= {"jobs": len(scenario.jobs), "nodes": len(scenario.nodes)}
-    identity = ["compare", scenario.fingerprint, method.name, method.keywords, seed]
+    identity = ["compare", scenario.fingerprint, method.identity, seed]
     note = f"{method.label} on {case.name}"
     return RunSpec(labels, identity, partial(_measure, method, scenario, seed), note, method.on_ray)
 
@@ -163,18 +186,21 @@ def _measure(method: Method, scenario: Scenario, seed: int) -> Row:
         "seconds": result.seconds.run,
         "startup_seconds": result.seconds.startup,
         "episodes": result.counts.get("episodes"),
+        "worlds": result.counts.get("worlds"),
+        "schedules": result.counts.get("schedules", result.counts.get("iterations")) if method.seeded else 1,
         "stopped": result.stopped,
     }
 
 
 def _scored(rows: list[Row], cases: list[Case]) -> list[Row]:
     known = {case.name: case.known for case in cases}
+    origins = {case.name: case.scenario.origin for case in cases}
     for (name,), runs in groups(rows, "scenario").items():
         bound, record = max((run["lower_bound"] for run in finished(runs)), default=None), known[name]
         for run in runs:
             run["best_known"] = record.upper if record else None
-            run["gap"] = excess(run["makespan"], run["best_known"])
-            run["bound_gap"] = excess(run["makespan"], bound)
+            run["gap"] = excess(run["makespan"], run["best_known"], origins[name])
+            run["bound_gap"] = excess(run["makespan"], bound, origins[name])
             if record and run["error"] is None and run["makespan"] < record.lower * (1 - 1e-9):
                 run["error"] = f"makespan {number(run['makespan'])} is below the table's lower bound"
     return rows
@@ -199,9 +225,4 @@ def _by_family(runs: list[Row]) -> list[Row]:
 
 
 def _makespans(row: Row) -> list[str]:
-    if row["makespan"] is None:
-        return ["-", "-"]
-    if not row["makespan_ci"]:
-        return [number(row["makespan"]), number(row["best"])]
-    decimals = min(max(1 - math.floor(math.log10(row["makespan_ci"])), 0), 9)  # Two digits of the interval.
-    return [cell(row["makespan"], f",.{decimals}f", row["makespan_ci"]), number(row["best"])]
+    return [time_cell(row["makespan"], row["makespan_ci"]), time_cell(row["best"])]

@@ -6,21 +6,35 @@ from typing import NamedTuple
 
 import numpy as np
 
+from bidspan.protocols.faults import KINDS as MOMENTARY
+from bidspan.protocols.faults import LASTING
 from bidspan.scenarios.arrays import rows
 from bidspan.scenarios.model import Scenario
 
 KILLS = ("crash", "hang")
-SLOWDOWN = 3
+KINDS = (*MOMENTARY, *LASTING)
+FACTORS = {"slow": 3, "drop": 0.5, "lie": 0.5, "delay": 0.001}
 
 
 class PlannedFault(NamedTuple):
+    """A lasting fault holds until the episode `last`."""
+
     kind: str
     node: str
     episode: int
+    last: int | None = None
+    factor: float | None = None
 
     @property
     def spec(self) -> str:
-        return f"{self.kind}:{self.node}@{self.episode}{f'x{SLOWDOWN}' if self.kind == 'slow' else ''}"
+        episodes = f"{self.episode}..{self.last}" if self.last else self.episode
+        factor = "" if self.factor is None else f"x{np.format_float_positional(self.factor, trim='-')}"
+        return f"{self.kind}:{self.node}@{episodes}{factor}"
+
+    @property
+    def settled(self) -> int:
+        """The first episode that is played as the fault leaves things."""
+        return self.last + 1 if self.last else self.episode
 
 
 def fault_window(episodes: int) -> range:
@@ -32,26 +46,40 @@ def plan_faults(scenario: Scenario, kind: str, rate: float, episodes: int, seed:
     """`rate` x `episodes` faults, at least one, in order of episode.
 
     A node leaves, joins or slows only once, and only if every job keeps a node; so there may be fewer.
+    A lasting fault strikes that many nodes, for the whole window; a partition parts them from the others.
     """
     draw = random.Random(f"{kind} {seed}")
     count = max(1, round(rate * episodes))
     nodes = draw.sample(range(len(scenario.nodes)), len(scenario.nodes))
+    window, factor = fault_window(episodes), FACTORS.get(kind)
+    if kind in LASTING:
+        names = [scenario.nodes[node] for node in nodes[: min(count, len(nodes) - (kind == "partition"))]]
+        names = [",".join(names)] if kind == "partition" and names else names
+        return [PlannedFault(kind, name, window[0], window[-1], factor) for name in names]
     if kind in KILLS:
         nodes = [nodes[turn % len(nodes)] for turn in range(count)]
     elif kind != "slow":
         nodes = _dispensable(scenario, nodes)
-    window = fault_window(episodes)
     moments = draw.sample(window, len(window))
     plan = [
-        PlannedFault(kind, scenario.nodes[n], moments[i % len(moments)]) for i, n in enumerate(nodes[:count])
+        PlannedFault(kind, scenario.nodes[n], moments[i % len(moments)], None, factor)
+        for i, n in enumerate(nodes[:count])
     ]
     return sorted(dict.fromkeys(plan), key=lambda fault: fault.episode)
+
+
+def plan_level(scenario: Scenario, kind: str, level: float, episodes: int, seed: int) -> list[PlannedFault]:
+    """For a whole run, every node loses this share of its messages ("drop"), or so many nodes "lie"."""
+    if kind == "drop":
+        return [PlannedFault(kind, node, 1, episodes, level) for node in scenario.nodes]
+    order = random.Random(f"liars {seed}").sample(scenario.nodes, len(scenario.nodes))
+    return [PlannedFault(kind, node, 1, episodes, FACTORS[kind]) for node in order[: int(level)]]
 
 
 def control_plan(planned: Sequence[PlannedFault]) -> list[PlannedFault]:
     """The faults of a run that has, from its first episode on, the nodes that this one ends with."""
     lasting = [fault._replace(episode=1) for fault in planned if fault.kind in ("leave", "slow")]
-    return sorted(lasting)
+    return sorted(lasting, key=lambda fault: fault.node)
 
 
 def _dispensable(scenario: Scenario, candidates: list[int]) -> list[int]:

@@ -17,6 +17,12 @@ _TITLES = {
     "recovery_episodes": ("Episodes to recover", "after the last fault"),
     "recovery_seconds": ("Seconds to recover", "per actor replaced"),
 }
+_SWEEPS = {"loss": "share of bids and payments lost", "liars": "nodes that halve their prices"}
+_DEGRADED = {
+    "makespan": "Best makespan",
+    "makespan_lost": "Makespan lost",
+    "last_mean": "Mean makespan in the last episode",
+}
 
 
 def figures(study: Study) -> Iterator[tuple[str, bytes]]:
@@ -30,15 +36,54 @@ def figures(study: Study) -> Iterator[tuple[str, bytes]]:
         picture = style.render(figure)
     yield "faults", picture
     kinds = [kind for (kind,) in groups(conditions, "kind")]
-    with style.figure(max(6.5, 1 + 2.5 * len(kinds)), 3.6) as figure:
-        for ax, kind in zip(
-            figure.subplots(1, len(kinds), sharey=True, squeeze=False)[0], kinds, strict=True
-        ):
+    across = 3 if len(kinds) > 5 else len(kinds)
+    down = -(-len(kinds) // across)
+    with style.figure(max(6.5, 1 + 2.8 * across), 1 + 2.6 * down) as figure:
+        for place, kind in enumerate(kinds):
+            ax = figure.add_subplot(down, across, place + 1, sharey=figure.axes[0] if place else None)
             _draw_curves(study, ax, kind)
             ax.label_outer()
         style.shared_legend(figure)
         picture = style.render(figure)
     yield "curves", picture
+    for (sweep,) in groups(study.rows("degradation"), "sweep"):
+        with style.figure(12, 3.9) as figure:
+            for ax, measure in zip(figure.subplots(1, len(_DEGRADED)), _DEGRADED, strict=True):
+                _draw_degradation(study, ax, sweep, measure)
+            style.shared_legend(figure)
+            figure.suptitle("Means over seeds, with 95% intervals", color=style.MUTED, size=8)
+            picture = style.render(figure)
+        yield sweep, picture
+
+
+def plot_degradation(study: Study, ax: Axes | None, sweep: str, measure: str) -> Axes:
+    if (sweep,) not in groups(study.rows("degradation"), "sweep") or measure not in _DEGRADED:
+        raise InputError(
+            f"choose a measure from {', '.join(_DEGRADED)}, and the sweep loss or liars of a study with the "
+            "kind drop or lie"
+        )
+    ax = style.axis_or_new(ax)
+    _draw_degradation(study, ax, sweep, measure)
+    style.legend(ax)
+    return ax
+
+
+def _draw_degradation(study: Study, ax: Axes, sweep: str, measure: str) -> None:
+    style.titles(ax, _DEGRADED[measure], _SWEEPS[sweep])
+    by_scheme = groups(
+        (row for row in study.rows("degradation") if row[measure] is not None), "sweep", "scheme"
+    )
+    for place, scheme in enumerate(study.settings["schemes"]):
+        rows = by_scheme.get((sweep, scheme), [])
+        x, y, ci = ([row[name] or 0 for row in rows] for name in ("level", measure, f"{measure}_ci"))
+        looks: Row = {"color": style.colour(place), "ms": 4.5, "capsize": 3, "label": style.label(scheme)}
+        ax.errorbar(x, y, ci, fmt="osD^v"[place % 5] + "-", **looks)
+    if sweep == "loss":
+        ax.xaxis.set_major_formatter(PercentFormatter(1))
+    else:
+        ax.xaxis.set_major_locator(MaxNLocator(integer=True))
+    if measure == "makespan_lost":
+        ax.yaxis.set_major_formatter(PercentFormatter(1))
 
 
 def plot_measure(study: Study, ax: Axes | None, measure: str) -> Axes:
@@ -92,7 +137,7 @@ def _draw_curves(study: Study, ax: Axes, kind: str) -> None:
     for place, scheme in enumerate(study.settings["schemes"]):
         rows, colour = curves.get((kind, rate, scheme), []), style.colour(place)
         episodes = [row["episode"] for row in rows]
-        ax.plot(episodes, [row["makespan"] for row in rows], color=colour, lw=1.5, label=scheme)
+        ax.plot(episodes, [row["makespan"] for row in rows], color=colour, lw=1.5, label=style.label(scheme))
         ax.plot(episodes, [row["without_faults"] for row in rows], ":", color=colour, lw=1)
     ax.plot([], [], ":", color=style.MUTED, lw=1, label="without faults")
     ax.xaxis.set_major_locator(MaxNLocator(4, integer=True))

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from itertools import cycle, islice, product
@@ -10,36 +9,37 @@ from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 from bidspan.coordinator.progress import Progress
-from bidspan.learning.api import learn
-from bidspan.protocols.faults import KINDS
 from bidspan.scenarios.errors import InputError
 from bidspan.scenarios.generators import generate
 from bidspan.scenarios.model import Scenario
 from bidspan.scenarios.reading import read
-from bidspan.studies.claims import judge_claims
-from bidspan.studies.fault_plans import KILLS, PlannedFault, control_plan, plan_faults
+from bidspan.studies import fault_scores
+from bidspan.studies.claims import judge_claims, judge_survival
+from bidspan.studies.fault_plans import KILLS, KINDS, PlannedFault, control_plan, plan_faults, plan_level
 from bidspan.studies.harness import Place, RunSpec, completed, run_tasks, seed_list
-from bidspan.studies.methods import full_length
-from bidspan.studies.statistics import Row, estimate, excess, finished, groups, mean
-from bidspan.studies.study import Section, Study, cell, runs_cell
+from bidspan.studies.methods import Method, MethodSpec, full_length
+from bidspan.studies.statistics import Row, mean
+from bidspan.studies.study import Section, Study, cell, runs_cell, time_cell
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 PATIENCE = 1.0
 """Seconds until a silent actor counts as hung. It is part of the time to recover from a hang."""
-_MEASURES = ("makespan", "seconds", "recovery_seconds", "joined_jobs", "curve")
+_MEASURES = ("makespan", "last_mean", "seconds", "recovery_seconds", "joined_jobs", "curve")
 
 
 class FaultStudy(Study):
-    """Tables: "runs"; "conditions", by kind, rate and scheme; "claims"; "curves", the means by episode.
+    """Tables: "runs"; "conditions", by kind, rate and scheme; "curves", the means by episode; "survival", by
+    kind and scheme; "degradation", by loss rate and by number of liars; "claims".
 
     `makespan_lost` is a share over the run without faults. `damage` is a share over a control run that had
     the final nodes all along: what the faults cost the learning, apart from what they cost the platform.
+    `gain` is that control's lead over a run that forgets all at the fault, and `survived` the share kept.
     """
 
-    TABLES = ("runs", "curves", "conditions", "claims")
-    FIGURES = ("faults", "curves")
+    TABLES = ("runs", "curves", "conditions", "survival", "degradation", "claims")
+    FIGURES = ("faults", "curves", "loss", "liars")
 
     def plot(self, ax: Axes | None = None, measure: str = "makespan_lost") -> Axes:
         """The schemes in "makespan_lost", "damage", "recovery_episodes" or "recovery_seconds"."""
@@ -53,6 +53,14 @@ class FaultStudy(Study):
 
         return plot_curves(self, ax, kind)
 
+    def plot_degradation(
+        self, ax: Axes | None = None, sweep: str = "loss", measure: str = "makespan"
+    ) -> Axes:
+        """A measure of "degradation" against the "loss" rate or the number of "liars", with intervals."""
+        from bidspan.studies.fault_plots import plot_degradation
+
+        return plot_degradation(self, ax, sweep, measure)
+
     def _figures(self) -> Iterator[tuple[str, bytes]]:
         from bidspan.studies.fault_plots import figures
 
@@ -63,33 +71,45 @@ class FaultStudy(Study):
         header += ["episodes", "seconds", "runs"]
         title = f"Faults in {self.settings['scenario']}, with the episodes and seconds to recover"
         yield Section(title, header, [_condition_cells(row) for row in self.rows("conditions")], 2)
-        title = f"Weiss's claims, where up to {self.settings['tolerance']:.0%} counts as no damage"
+        title = (
+            "Faults from the first episode to the last: the share of messages lost, and the number of liars"
+        )
+        header = ["sweep", "scheme", "level", "makespan", "lost", "last episode's mean", "runs"]
+        yield Section(title, header, [_level_cells(row) for row in self.rows("degradation")], 2)
+        title = "The gain over a run that forgets at the fault, and the share of it that survives"
+        header = ["kind", "scheme", "verdict", "gain", "survives", "seeds"]
+        yield Section(title, header, [_survival_cells(row) for row in self.rows("survival")], 3)
+        title = f"Weiss's claims, where at least {self.settings['survival']:.0%} of the gain must survive"
         claims = [list(row.values()) for row in self.rows("claims")]
         yield Section(title, ["claim", "scheme", "verdict", "evidence"], claims, 4)
 
 
 class _Trial(NamedTuple):
-    """`kind` is that of the faults, "none" for no faults, or "control"."""
+    """`kind` is that of the faults, "none" for no faults, "control", or a sweep, which has a `level`."""
 
     kind: str
     rate: float | None
     seed: int
     runtime: str
     planned: tuple[PlannedFault, ...] = ()
+    level: float | None = None
 
 
 def study_faults(
     scenario: Scenario | str | Path | None = None,
     *,
-    schemes: Sequence[str] = ("a1", "a2", "critical"),
+    schemes: Sequence[MethodSpec] = ("a1", "a2", "critical"),
     kinds: Sequence[str] = KINDS,
     rates: Sequence[float] = (0.025, 0.05),
+    losses: Sequence[float] = (0.1, 0.3, 0.5, 0.7, 0.9),
+    liars: Sequence[int] = (1, 2, 3, 4),
     episodes: int = 40,
     worlds: int = 32,
     actors: int = 2,
     seeds: int | Sequence[int] = 10,
     ray_seeds: int = 1,
     tolerance: float = 0.05,
+    survival: float = 0.5,
     address: str | None = None,
     parallel: int | None = None,
     out: str | Path | None = None,
@@ -98,39 +118,55 @@ def study_faults(
 ) -> FaultStudy:
     """Run each scheme under each kind and rate of fault, beside runs without, and judge Weiss's claims.
 
-    Crashes and hangs kill and stop real actors, with `ray_seeds` seeds at each rate. The other kinds need no
-    process to die and give the same result on either runtime, so they run in-process, with all seeds.
+    Crashes and hangs kill and stop real actors, with `ray_seeds` seeds at each rate; with 0 they are not run.
+    All other runs are in-process, which gives the same result. The kinds "drop" and "lie" also sweep the
+    `losses` and the numbers of `liars`. A claim needs the share `survival` of the learned gain to survive.
     The default scenario is a generated one of 24 jobs on 5 nodes.
     """
     if not isinstance(scenario, Scenario):
         scenario = generate("layered", jobs=24, nodes=5) if scenario is None else read(scenario)
-    schemes, kinds, rates = list(dict.fromkeys(schemes)), list(dict.fromkeys(kinds)), sorted(set(rates))
-    _check(schemes, kinds, rates, episodes)
-    seeds = seed_list(seeds)
-    trials = list(dict.fromkeys(_trials(scenario, kinds, rates, episodes, seeds, max(ray_seeds, 0))))
+    methods, kinds, rates = full_length(schemes), list(dict.fromkeys(kinds)), sorted(set(rates))
+    _check(kinds, rates, losses, liars, episodes, survival)
+    levels: dict[str, list[float]] = {
+        "drop": sorted(set(losses) - {0}),
+        "lie": sorted({count for count in liars if 0 < count <= len(scenario.nodes)}),
+    }
+    seeds, labels = seed_list(seeds), [method.label for method in methods]
+    trials = dict.fromkeys(_trials(scenario, kinds, rates, levels, episodes, seeds, max(ray_seeds, 0)))
     sizes = {"episodes": episodes, "worlds": worlds, "actors": min(actors, len(scenario.nodes))}
-    tasks = [_task(scenario, scheme, trial, sizes) for trial in trials for scheme in schemes]
+    tasks = [_task(scenario, method, trial, sizes) for trial in trials for method in methods]
     if out is not None:
         FaultStudy.checked_outputs(out, force, [scenario.file])
     batch = run_tasks(tasks, _MEASURES, Place(address, parallel), out, progress)
 
-    runs = _scored(batch.rows, tolerance)
-    tables = {"runs": runs, "curves": list(_curves(runs))}
+    fault_scores.score(runs := batch.rows, tolerance, scenario.origin)
+    tables = {"runs": runs, "curves": list(fault_scores.curves(runs))}
     for run in runs:
         del run["curve"], run["planned"]
-    tables["conditions"] = list(_conditions(runs, list(product(kinds, rates, schemes))))
-    tables["claims"] = list(judge_claims(runs, tolerance))
-    settings = {"scenario": scenario.name, "schemes": schemes, "kinds": kinds, "rates": rates, **sizes}
-    settings |= {"seeds": seeds, "ray_seeds": ray_seeds, "tolerance": tolerance, "patience": PATIENCE}
+    tables["conditions"] = list(fault_scores.conditions(runs, list(product(kinds, rates, labels))))
+    tables["survival"] = list(judge_survival(runs, kinds, labels, survival))
+    tables["degradation"] = list(fault_scores.degradation(runs))
+    tables["claims"] = list(judge_claims(runs, labels, survival))
+    settings = {"scenario": scenario.name, "schemes": labels, "kinds": kinds, "rates": rates, **sizes}
+    settings |= {"losses": levels["drop"], "liars": levels["lie"], "seeds": seeds, "ray_seeds": ray_seeds}
+    settings |= {"tolerance": tolerance, "survival": survival, "patience": PATIENCE}
     study = FaultStudy(settings, tables, batch)
     if out is not None:
         study.save(out, force=force)
     return study
 
 
-def _check(schemes: list[str], kinds: list[str], rates: list[float], episodes: int) -> None:
+def _check(
+    kinds: list[str],
+    rates: list[float],
+    losses: Sequence[float],
+    liars: Sequence[int],
+    episodes: int,
+    survival: float,
+) -> None:
     objections = {
-        "name at least one scheme": not schemes,
+        "losses and the survival are shares, from 0 to 1": not all(0 <= x <= 1 for x in (*losses, survival)),
+        "numbers of liars count from 0": min(liars, default=0) < 0,
         f"choose kinds of fault from {', '.join(KINDS)}": not kinds or not set(kinds) <= set(KINDS),
         "rates are faults per episode, above 0 and up to 1": not rates or not all(0 < r <= 1 for r in rates),
         "a fault study needs at least 4 episodes": episodes < 4,
@@ -144,6 +180,7 @@ def _trials(
     scenario: Scenario,
     kinds: list[str],
     rates: list[float],
+    levels: dict[str, list[float]],
     episodes: int,
     seeds: list[int],
     ray_seeds: int,
@@ -153,101 +190,66 @@ def _trials(
     turns = cycle(seeds)
     on_ray = {rate: list(islice(turns, min(ray_seeds, len(seeds)))) for rate in rates}
     plans = [
-        _Trial(kind, rate, seed, "ray" if kind in KILLS else "local", tuple(planned))
+        _Trial(kind, rate, seed, "ray" if kind in KILLS and seed in on_ray[rate] else "local", tuple(planned))
         for seed, kind, rate in product(seeds, kinds, rates)
-        if (kind not in KILLS or seed in on_ray[rate])
-        and (planned := plan_faults(scenario, kind, rate, episodes, seed))
+        if (kind not in KILLS or ray_seeds) and (planned := plan_faults(scenario, kind, rate, episodes, seed))
     ]
     yield from (_Trial("none", None, seed, "local") for seed in seeds)
     for trial in plans:
         if control := control_plan(trial.planned):
             yield _Trial("control", None, trial.seed, "local", tuple(control))
     yield from (trial for trial in plans if trial.runtime == "local")
+    for kind in filter(kinds.__contains__, levels):
+        for level, seed in product(levels[kind], seeds):
+            throughout = tuple(plan_level(scenario, kind, level, episodes, seed))
+            yield _Trial(fault_scores.SWEEPS[kind], None, seed, "local", throughout, level)
     yield from (_Trial("none", None, seed, "ray") for seed in on_ray[rates[0]])
     yield from (trial for trial in plans if trial.runtime == "ray")
 
 
-def _task(scenario: Scenario, scheme: str, trial: _Trial, sizes: dict[str, int]) -> RunSpec:
+def _task(scenario: Scenario, method: Method, trial: _Trial, sizes: dict[str, int]) -> RunSpec:
     on_ray, specs = trial.runtime == "ray", [fault.spec for fault in trial.planned]
-    keywords = full_length(scheme) | sizes | {"seed": trial.seed, "runtime": trial.runtime, "faults": specs}
+    keywords = method.keywords | sizes | {"runtime": trial.runtime, "faults": specs}
     if not on_ray:
         del keywords["actors"]
     if trial.kind == "hang":
         keywords["patience"] = PATIENCE
-    labels = {"scheme": scheme, **trial._asdict(), "faults": len(specs), "plan": " ".join(specs)}
-    note = f"{scheme}, faults: {labels['plan'] or 'none'}"
-    return RunSpec(
-        labels,
-        ["faults", scenario.fingerprint, keywords],
-        partial(_measure, scenario, keywords),
-        note,
-        on_ray,
-    )
+    method = method._replace(keywords=keywords)
+    labels = {"scheme": method.label, **trial._asdict(), "faults": len(specs), "plan": " ".join(specs)}
+    identity = ["faults", scenario.fingerprint, method.identity, trial.seed]
+    work = partial(_measure, method, scenario, trial.seed)
+    return RunSpec(labels, identity, work, f"{method.label}, faults: {trial.kind}", on_ray)
 
 
-def _measure(scenario: Scenario, keywords: Row) -> Row:
-    result = completed(learn(scenario, **keywords))
+def _measure(method: Method, scenario: Scenario, seed: int) -> Row:
+    result = completed(method.run(scenario, seed))
+    kills = [fault for fault in result.faults if fault.kind in KILLS and method.on_ray]
     joined = {fault.node for fault in result.faults if fault.kind == "join"}
     return {
         "makespan": result.makespan,
+        "last_mean": result.curve[-1].mean,
         "seconds": result.seconds.run,
-        "recovery_seconds": mean(fault.recovery_seconds for fault in result.faults if fault.kind in KILLS),
+        "recovery_seconds": mean(fault.recovery_seconds for fault in kills),
         "joined_jobs": sum(row.node in joined for row in result.schedule) if joined else None,
         "curve": [point.mean for point in result.curve],
     }
 
 
-def _scored(runs: list[Row], tolerance: float) -> list[Row]:
-    references = {
-        (run["scheme"], run["seed"], run["planned"]): run
-        for run in finished(runs)
-        if run["kind"] in ("none", "control") and run["runtime"] == "local"
-    }
-    for run in runs:
-        run |= dict.fromkeys(("makespan_lost", "damage", "recovered", "recovery_episodes"))
-        normal = references.get((run["scheme"], run["seed"], ()))
-        control = references.get((run["scheme"], run["seed"], tuple(control_plan(run["planned"]))))
-        if run["kind"] in KINDS and run["error"] is None and normal and control:
-            taken = recovery_episodes(run["curve"], control["curve"], run["planned"][-1].episode, tolerance)
-            run["makespan_lost"] = excess(run["makespan"], normal["makespan"])
-            run["damage"] = excess(run["makespan"], control["makespan"])
-            run |= {"recovered": taken is not None, "recovery_episodes": taken}
-    return runs
+def _level_cells(row: Row) -> list[str]:
+    return [
+        row["sweep"],
+        row["scheme"],
+        f"{row['level']:g}",
+        time_cell(row["makespan"], row["makespan_ci"]),
+        cell(row["makespan_lost"], "+.1%", row["makespan_lost_ci"]),
+        time_cell(row["last_mean"], row["last_mean_ci"]),
+        runs_cell(row),
+    ]
 
 
-def recovery_episodes(curve: list[float], control: list[float], episode: int, tolerance: float) -> int | None:
-    """How long after a fault in `episode` the mean is back where the control's was then; None if never."""
-    level = control[episode - 1] * (1 + tolerance) if episode <= len(control) else math.inf
-    return next((taken for taken, value in enumerate(curve[episode - 1 :]) if value <= level), None)
-
-
-def _curves(runs: list[Row]) -> Iterator[Row]:
-    """Each condition's mean makespan by episode, beside that of the same seeds without faults."""
-    normal = {(run["scheme"], run["seed"]): run["curve"] for run in finished(runs) if run["kind"] == "none"}
-    scored = [run for run in runs if run["recovered"] is not None]
-    for (kind, rate, scheme), rows in groups(scored, "kind", "rate", "scheme").items():
-        faulty = zip(*(row["curve"] for row in rows), strict=False)
-        fault_free = zip(*(normal[scheme, row["seed"]] for row in rows), strict=False)
-        for episode, (values, without) in enumerate(zip(faulty, fault_free, strict=False), 1):
-            means = {"episode": episode, "makespan": mean(values), "without_faults": mean(without)}
-            yield {"kind": kind, "rate": rate, "scheme": scheme} | means
-
-
-def _conditions(runs: list[Row], conditions: list[tuple[str, float, str]]) -> Iterator[Row]:
-    by_condition = groups(runs, "kind", "rate", "scheme")
-    for kind, rate, scheme in filter(by_condition.__contains__, conditions):
-        rows = by_condition[kind, rate, scheme]
-        good = finished(rows)
-        row: Row = {
-            "kind": kind,
-            "rate": rate,
-            "scheme": scheme,
-            "faults": mean(run["faults"] for run in rows),
-        }
-        for name in ("makespan", "makespan_lost", "damage", "recovery_episodes", "recovery_seconds"):
-            row[name], row[f"{name}_ci"] = estimate(run[name] for run in good)
-        unrecovered = sum(run["recovered"] is False for run in good)
-        yield row | {"unrecovered": unrecovered, "runs": len(good), "failed": len(rows) - len(good)}
+def _survival_cells(row: Row) -> list[str]:
+    shares = cell(row["gain"], "+.1%", row["gain_ci"]), cell(row["survived"], ".0%", row["survived_ci"])
+    return [row["kind"], row["scheme"], row["verdict"], *shares, str(row["seeds"])]
 
 
 def _condition_cells(row: Row) -> list[str]:
@@ -257,7 +259,7 @@ def _condition_cells(row: Row) -> list[str]:
         row["scheme"],
         f"{row['rate']:g}",
         f"{row['faults']:.3g}",
-        cell(row["makespan"], ",.6g"),
+        time_cell(row["makespan"], row["makespan_ci"]),
         cell(row["makespan_lost"], "+.1%", row["makespan_lost_ci"]),
         cell(row["damage"], "+.1%", row["damage_ci"]),
         cell(row["recovery_episodes"], ".1f") + never,

@@ -1,7 +1,13 @@
 """Methods by name, as in `critical:worlds=64:mirror=false`."""
 
+import dataclasses
+import hashlib
 import inspect
-from collections.abc import Callable, Mapping
+import re
+from collections import Counter
+from collections.abc import Callable, Iterable, Mapping
+from contextlib import suppress
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import msgspec
@@ -9,6 +15,7 @@ import msgspec
 from bidspan.baselines import LIST_BASELINES, baseline
 from bidspan.learning.api import learn
 from bidspan.learning.choices import SCHEMES, choose_scheme
+from bidspan.protocols.market.critical.scheme import Critical
 from bidspan.protocols.market.scheme import Scheme
 from bidspan.results.result import Result
 from bidspan.scenarios.errors import InputError
@@ -16,17 +23,32 @@ from bidspan.scenarios.model import Scenario
 from bidspan.solving.api import solve
 
 METHODS = (*SCHEMES, "xcs", *LIST_BASELINES, "solve", "cpsat")
+_IN_FILE = re.compile(r".+?\.py:\w+(?=:|$)")
 _BUDGETS = ("time_limit", "episodes", "iterations")
 
 MethodSpec = str | Scheme | tuple[str | Scheme, Mapping[str, Any]]
 
 
 class Method(NamedTuple):
-    """`keywords` go to the function behind `name`; `label` is what tables show."""
+    """`keywords` go to the function behind `name`; `label` is what tables show.
+
+    `code` is a digest of a scheme of the user's own, so that a kept run is not taken for one of other code.
+    """
 
     label: str
     name: str
     keywords: dict[str, Any]
+    code: str = ""
+
+    @property
+    def scheme(self) -> Scheme | None:
+        """The bidding scheme with its settings, if it is one."""
+        chosen = self.keywords.get("scheme", "xcs")
+        return None if chosen == "xcs" else choose_scheme(chosen, self.keywords.get("settings", {}))
+
+    @property
+    def identity(self) -> list[Any]:
+        return [self.name, self.keywords, self.code]
 
     @property
     def seeded(self) -> bool:
@@ -40,30 +62,82 @@ class Method(NamedTuple):
         return _function(self.name)(scenario, **self.keywords, **({"seed": seed} if self.seeded else {}))
 
 
+def parse_methods(specs: str | Iterable[MethodSpec], shared: Mapping[str, Any]) -> list[Method]:
+    """Schemes that would share a label add to it the settings in which they differ."""
+    methods = [parse_method(spec, shared) for spec in (specs.split(",") if isinstance(specs, str) else specs)]
+    labelled = []
+    for method in methods:
+        own = _settings(method)
+        namesakes = [_settings(other) for other in methods if other.label == method.label]
+        differing = {key: own[key] for key in own if any(other.get(key) != own[key] for other in namesakes)}
+        labelled.append(method._replace(label=_label(method.label, differing)))
+    if not labelled or Counter(method.label for method in labelled).most_common(1)[0][1] > 1:
+        raise InputError("name at least one method, and each only once, or tell them apart by a label")
+    return labelled
+
+
 def parse_method(spec: MethodSpec, shared: Mapping[str, Any]) -> Method:
     """The method with its own settings, and those of the `shared` keywords that apply to it.
 
     A setting that is no keyword of the method's function goes into that function's `settings`.
     """
     chosen, given = _split(spec) if isinstance(spec, str) else spec if isinstance(spec, tuple) else (spec, {})
+    code = ""
+    if isinstance(chosen, str) and _IN_FILE.fullmatch(chosen):  # Loaded once, so all runs have the same code.
+        file, chosen = Path(chosen.rpartition(":")[0]).expanduser(), choose_scheme(chosen, {})
+        code = hashlib.sha256(file.read_bytes()).hexdigest()
+    if isinstance(chosen, type):
+        chosen = choose_scheme(chosen, {})
     if isinstance(chosen, Scheme):
-        name, shown = repr(chosen), chosen.name
+        name, shown, code = repr(chosen), chosen.name, code or _code_digest(chosen)
     elif chosen in METHODS:
         name = shown = chosen
     else:
-        raise InputError(f"unknown method {chosen!r}; choose from {', '.join(METHODS)}")
+        raise InputError(f"unknown method {chosen!r}; choose from {', '.join(METHODS)}, FILE.py:Class")
     own = dict(given)
-    label = str(own.pop("label", ":".join([shown, *(f"{key}={_text(value)}" for key, value in own.items())])))
+    label = str(own.pop("label", None) or _label(shown, own))
     if name in LIST_BASELINES:
         return Method(label, name, _keywords(name, own, {}) | {"method": name})
     keywords = _keywords(name, own, shared)
     if isinstance(chosen, Scheme) or name in SCHEMES:
         choose_scheme(chosen, keywords.get("settings", {}))  # Refuses a bad setting before any run.
-    return Method(label, name, keywords if name in ("solve", "cpsat") else {"scheme": chosen} | keywords)
+    return Method(
+        label, name, keywords if name in ("solve", "cpsat") else {"scheme": chosen} | keywords, code
+    )
+
+
+def _settings(method: Method) -> dict[str, str]:
+    scheme = method.scheme
+    return {f.name: _text(getattr(scheme, f.name)) for f in dataclasses.fields(scheme)} if scheme else {}
+
+
+def _label(name: str, settings: Mapping[str, Any]) -> str:
+    return ":".join([name, *(f"{key}={_text(value)}" for key, value in settings.items())])
+
+
+def _code_digest(scheme: Scheme) -> str:
+    """Of the files that define its classes. A notebook has none, so their methods and constants count too."""
+    digest = hashlib.sha256(repr(vars(scheme)).encode())
+    for kind in type(scheme).__mro__[:-1]:
+        with suppress(OSError, TypeError):
+            digest.update(Path(inspect.getfile(kind)).read_bytes())
+        for name, member in vars(kind).items():
+            if inspect.isfunction(member):
+                with suppress(OSError):
+                    digest.update(inspect.getsource(member).encode())
+            elif isinstance(member, str | int | float):
+                digest.update(f"{name}={member}".encode())
+    return digest.hexdigest()
 
 
 def _keywords(name: str, own: dict[str, Any], shared: Mapping[str, Any]) -> dict[str, Any]:
-    accepted = set(inspect.signature(_function(name)).parameters) - {"scenario", "seed", "scheme", "method"}
+    accepted = set(inspect.signature(_function(name)).parameters) - {
+        "scenario",
+        "seed",
+        "scheme",
+        "method",
+        "out",
+    }
     keywords = {key: value for key, value in shared.items() if key in accepted and value is not None}
     if any(key in own for key in _BUDGETS):
         keywords = {key: value for key, value in keywords.items() if key not in _BUDGETS}
@@ -77,11 +151,19 @@ def _keywords(name: str, own: dict[str, Any], shared: Mapping[str, Any]) -> dict
     return keywords
 
 
-def full_length(scheme: str) -> dict[str, Any]:
-    """The keywords with which `learn` runs all its episodes, even after it has reached the lower bound."""
-    if scheme not in SCHEMES:
-        raise InputError(f"unknown scheme {scheme!r}; choose from {', '.join(SCHEMES)}")
-    return {"scheme": scheme} | ({"settings": {"stop_at_bound": False}} if scheme == "critical" else {})
+def full_length(specs: str | Iterable[MethodSpec]) -> list[Method]:
+    """Bidding schemes that run all their episodes, even after they have reached the lower bound."""
+    methods = parse_methods(specs, {})
+    for method in methods:
+        if (scheme := method.scheme) is None:
+            raise InputError(
+                f"unknown scheme {method.name!r}; choose from {', '.join(SCHEMES)}, FILE.py:Class"
+            )
+        if extra := method.keywords.keys() - {"scheme", "settings"}:
+            raise InputError(f"the study sets {min(extra)} for all schemes; leave it out of {method.label!r}")
+        if isinstance(scheme, Critical):
+            method.keywords["settings"] = method.keywords.get("settings", {}) | {"stop_at_bound": False}
+    return methods
 
 
 def _function(name: str) -> Callable[..., Result]:
@@ -93,14 +175,15 @@ def _function(name: str) -> Callable[..., Result]:
 
 
 def _split(spec: str) -> tuple[str, dict[str, Any]]:
-    name, *parts = (part.strip() for part in spec.split(":"))
+    in_file = _IN_FILE.match(spec.strip())
+    name, *parts = (part.strip() for part in spec.strip()[in_file.end() if in_file else 0 :].split(":"))
     own = {}
     for part in parts:
         key, equals, text = part.partition("=")
         if not equals:
             raise InputError(f"in the method {spec!r}, {part!r} should have the form setting=value")
         own[key.strip().replace("-", "_")] = _value(text.strip())
-    return name.lower(), own
+    return in_file[0] if in_file else name.lower(), own
 
 
 def _value(text: str) -> Any:

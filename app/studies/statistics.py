@@ -1,7 +1,7 @@
 """Rows, groups of rows, and means with confidence intervals."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from statistics import fmean, stdev
 from typing import Any, NamedTuple, TypeAlias
 
@@ -32,11 +32,25 @@ def mean(values: Iterable[float | None]) -> float | None:
     return fmean(known) if known else None
 
 
-def excess(value: float | None, reference: float | None) -> float | None:
-    """How far the value lies above the reference, as a share of it; None where that means nothing."""
+def ratio(numerators: Sequence[float], denominators: Sequence[float]) -> Estimate:
+    """The ratio of the means of paired values, with its interval by the delta method."""
+    scale = fmean(denominators)
+    value = fmean(numerators) / scale
+    residuals = (
+        (above - value * below) / scale for above, below in zip(numerators, denominators, strict=True)
+    )
+    return Estimate(value, estimate(residuals).ci)
+
+
+def excess(value: float | None, reference: float | None, origin: float) -> float | None:
+    """How far the value lies above the reference, as a share of the time from `origin` to that.
+
+    None where that means nothing.
+    """
     if value is None or reference is None:
         return None
-    return value / reference - 1 if reference else None if value else 0.0
+    value, reference = value - origin, reference - origin
+    return value / reference - 1 if reference > 0 else None if value else 0.0
 
 
 def groups(rows: Iterable[Row], *columns: str) -> dict[tuple[Any, ...], list[Row]]:
@@ -63,6 +77,8 @@ def summarise(rows: list[Row]) -> Row:
     for column in ("gap", "bound_gap", "seconds"):
         summary[column] = mean(mean(run[column] for run in runs) for runs in by_scenario)
         summary[f"{column}_ci"] = estimate(mean(run[column] for run in runs) for runs in by_seed).ci
+    for column in ("worlds", "schedules"):
+        summary[column] = mean(mean(run[column] for run in runs) for runs in by_scenario)
     return summary | {"runs": len(good), "failed": len(rows) - len(good)}
 
 

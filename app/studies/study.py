@@ -1,5 +1,6 @@
 """What every study returns: tidy tables, a summary for people, and figures."""
 
+import math
 import re
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
@@ -11,7 +12,7 @@ import msgspec
 from rich.cells import cell_len
 
 from bidspan.reports.outputs import picture
-from bidspan.reports.words import printable
+from bidspan.reports.words import number, printable
 from bidspan.scenarios.errors import InputError
 from bidspan.scenarios.files import Inputs, Output, opening
 from bidspan.scenarios.formats.cells import csv_bytes
@@ -130,6 +131,13 @@ def cell(value: float | None, form: str, ci: float | None = None) -> str:
         return "-"
     text = format(value, form.replace("+", "+z"))
     return f"{text} ± {ci:{form.removeprefix('+')}}" if ci else text
+
+
+def time_cell(value: float | None, ci: float | None = None) -> str:
+    """A makespan in full, or to two digits of its interval."""
+    if value is None or not ci:
+        return "-" if value is None else number(value)
+    return cell(value, f",.{min(max(1 - math.floor(math.log10(ci)), 0), 9)}f", ci)
 
 
 def runs_cell(row: Row) -> str:

@@ -48,6 +48,7 @@ class History(msgspec.Struct):
     disruptions: list[tuple[int, Plan, list[list[int]]]] = []
     faults: list[FaultRecord] = []
     episodes_on_actors: int = 0
+    schedules: int = 0
     counts: Integers = field(default_factory=lambda: np.zeros(0, np.int64))
 
     @property
@@ -62,6 +63,7 @@ class History(msgspec.Struct):
         """Add episodes, given their costs by episode and world."""
         self.best += costs.min(axis=1).astype(np.float64).tobytes()
         self.mean += (costs.sum(axis=1, dtype=np.float64) / costs.shape[1]).tobytes()
+        self.schedules += costs.size  # Worlds that rest have no column.
         self.present.last = self.episodes
 
     def improve(self, episode: int, cost: float, makespan: int, plan: Plan, mirrored: bool) -> None:

@@ -92,6 +92,7 @@ def test_a_checkpoint_of_a_replan(tmp_path):
 def test_a_study_folder_is_taken_up_again(tmp_path):
     folder = shutil.copytree(STORED / "study", tmp_path / "study")
     study = bidspan.compare([STORED / "scenario.json"], ["heft", "a2"], 2, episodes=3, worlds=2, out=folder)
+    assert study.batch.reused == 0  # Another release's results may differ from today's.
     stored = json.loads((STORED / "study" / "study.json").read_text())["runs"]
     assert [run["makespan"] for run in study.rows("runs")] == [run["makespan"] for run in stored]
     assert {path.name for path in (STORED / "study" / "runs").iterdir()} <= {

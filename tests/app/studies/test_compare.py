@@ -3,6 +3,7 @@
 import json
 import os
 import signal
+from dataclasses import dataclass
 from functools import partial
 
 import pandas
@@ -49,7 +50,7 @@ def test_every_method_runs():
         name: 1 if name in ("heft", "cpop", "peft", "minmin") else 2 for name in methods
     }
     assert list(runs.bound_gap) == pytest.approx(list(runs.makespan / 100 - 1))
-    direct = bidspan.learn(bidspan.read("weiss-i1"), "a1", episodes=3, seed=1, runtime="local")
+    direct = bidspan.learn(bidspan.read("weiss-i1"), "a1", episodes=3, seed=1, worlds=128, runtime="local")
     assert runs.set_index(["method", "seed"]).makespan["a1", 1] == direct.makespan
 
 
@@ -66,6 +67,47 @@ def test_a_scheme_of_ones_own_is_a_method():
 
     own, control = bidspan.compare("topcuoglu", [Idle(), "none"], 1, episodes=3).rows()
     assert (own["method"], own["makespan"]) == ("Idle", control["makespan"])
+
+
+def test_episodes_are_an_equal_budget_and_resting_worlds_do_not_count():
+    def effort(episodes):
+        rows = bidspan.compare("topcuoglu", "heft,a2,critical,a1:worlds=3", 1, episodes=episodes).rows()
+        return [(row["worlds"], row["schedules"]) for row in rows]
+
+    assert effort(4) == [(None, 1), (128, 512), (128, 512), (3, 12)]
+    assert effort(200)[2] == (128, 192 * 128 + 8 * 64)
+
+
+def test_two_settings_of_one_class_stand_side_by_side():
+    @dataclass(frozen=True)
+    class Own(bidspan.Scheme):
+        rate: float = 0.1
+
+    comparison = bidspan.compare("graph4", [Own(), Own(rate=0.5)], 1, episodes=2)
+    assert [row["method"] for row in comparison.rows()] == ["Own:rate=0.1", "Own:rate=0.5"]
+
+
+def test_a_changed_file_is_not_taken_for_a_kept_run(tmp_path, monkeypatch):
+    monkeypatch.setattr("bidspan.studies.comparison.Comparison.save", lambda *_, force: None)
+
+    def run(sign):
+        rule = f"    def update(self, runs, received):\n        return {sign}runs.finish\n"
+        (tmp_path / "My.py").write_text(f"import bidspan\nclass Own(bidspan.Scheme):\n{rule}")
+        method = f"{tmp_path}/My.py:Own:choice=greedy"
+        comparison = bidspan.compare("topcuoglu", [method], 1, episodes=4, worlds=1, out=tmp_path / "out")
+        assert [(row["method"], row["error"]) for row in comparison.rows()] == [("Own:choice=greedy", None)]
+        return comparison.batch.reused
+
+    assert [run("+"), run("+"), run("-")] == [0, 1, 0]
+
+
+def test_the_gap_to_the_bound_counts_from_the_first_release():
+    jobs = [
+        {"id": name, "time": time, "release": 1e6}
+        for name, time in zip("ABCDE", (3, 3, 2, 2, 2), strict=True)
+    ]
+    late = bidspan.Scenario.from_dict({"nodes": [{"id": "M"}, {"id": "N"}], "jobs": jobs})
+    assert bidspan.compare(late, "heft").rows()[0]["bound_gap"] == pytest.approx(1 / 6)
 
 
 def test_settings_reach_the_function_or_the_scheme():

@@ -10,52 +10,17 @@ from support import random_scenario, run_cli, sketch
 
 import bidspan
 from bidspan.cli import study as commands
-from bidspan.studies import scaling
 from bidspan.studies.claims import judge_claims
-from bidspan.studies.cost_model import CostModel, Size
 from bidspan.studies.fault_plans import plan_faults
-from bidspan.studies.faults import recovery_episodes
+from bidspan.studies.fault_scores import gains, recovery_episodes
 
-TRUE_COSTS = CostModel(
-    {"rounds": [5, 0.5], "messages": [5, 0.5, 2], "bytes": [10, 100, 80], "bids": [1]},
-    {"rounds": 4e-4, "messages": 3e-4, "bytes": 2e-9, "bids": 5e-8},
-)
+OWN = """
+import bidspan
 
-
-@pytest.fixture
-def simulated_machine(monkeypatch, ray_session):
-    """In place of timings, the exact costs of a known model; 128 jobs take twice what it says."""
-
-    def measure(scenario, keywords):
-        size = Size(len(scenario.nodes), keywords["actors"], keywords["worlds"], len(scenario.jobs))
-        seconds = TRUE_COSTS.seconds_per_episode(size, cores=2) * (2 if size.jobs == 128 else 1)
-        counts = {
-            f"{count}_per_episode": TRUE_COSTS._replace(prices={count: 1}).seconds_per_episode(size, cores=2)
-            for count in ("rounds", "messages", "bytes")
-        }
-        return (
-            dict.fromkeys(scaling._MEASURES, 1.0) | counts | {"episodes_per_second": 1 / seconds, "cores": 2}
-        )
-
-    monkeypatch.setattr(scaling, "_measure_learning", measure)
-    monkeypatch.setattr(scaling, "_measure_bare", lambda actors: {"round_seconds": 0.5, "cores": 2})
-
-
-def test_the_fit_finds_the_true_prices_and_projections_say_what_they_are(simulated_machine, tmp_path):
-    study = bidspan.study_scaling(jobs=[16, 32, 64], project=[4, 64], out=tmp_path)
-    assert study.model.prices == pytest.approx(TRUE_COSTS.prices, rel=1e-4)
-    assert study.rows("model")[0]["per_episode"] == "5 + 0.5 jobs"
-    (projection,) = study.rows("projections")
-    expected = 1 / TRUE_COSTS.seconds_per_episode(Size(64, 64, 16, 32), cores=64)
-    assert projection["projected_episodes_per_second"] == pytest.approx(expected, rel=1e-4)
-    assert "Projection, not measured" in (tmp_path / "summary.md").read_text()
-    assert "projection, not measured" in study.plot(Figure().subplots()).get_legend_handles_labels()[1]
-    assert {path.stem for path in tmp_path.glob("*.png")} == {"speed", "costs", "model"}
-
-
-def test_the_check_has_not_seen_the_size_that_it_predicts(simulated_machine):
-    errors = {check["sweep"]: check["error"] for check in bidspan.study_scaling().rows("checks")}
-    assert errors["jobs"] == pytest.approx(1, rel=1e-4)
+class Fastest(bidspan.Scheme):
+    def update(self, runs, received):
+        return runs.finish - runs.start
+"""
 
 
 def test_scaling_on_real_actors(ray_session):
@@ -63,8 +28,18 @@ def test_scaling_on_real_actors(ray_session):
     assert study.failures == []
     point = study.rows("points")[0]
     assert point["messages_per_episode"] > point["rounds_per_episode"] > 1
-    assert min(point[name] for name in ("bytes_per_episode", "bare_round_seconds", "peak_memory")) > 0
-    assert study.model is None
+    assert min(point[name] for name in ("bytes_per_episode", "peak_memory", "makespan")) > 0
+
+
+def test_scaling_takes_a_file_and_a_scheme_of_ones_own(ray_session, tmp_path):
+    (tmp_path / "three.stg").write_text("3\n0 0 0\n1 2 1 0\n2 2 1 0\n3 2 1 0\n4 0 3 1 2 3\n")
+    (tmp_path / "own.py").write_text(OWN)
+    sizes = {"nodes": [1, 2], "actors": [1, 8], "worlds": [2], "episodes": 2}
+    study = bidspan.study_scaling(
+        tmp_path / "three.stg", **sizes, scheme=f"{tmp_path}/own.py:Fastest", out=tmp_path / "out"
+    )
+    assert [(run["nodes"], run["actors"], run["makespan"]) for run in study.rows()] == [(1, 1, 6), (2, 1, 4)]
+    assert {path.stem for path in tmp_path.glob("out/*.png")} == {"speed", "costs"}
 
 
 @pytest.mark.parametrize("seed", range(20))
@@ -83,22 +58,69 @@ def test_recovery_counts_from_the_fault_to_the_controls_level():
     assert recovery_episodes([20, 12, 30, 15, 14, 13], control, 3, 0.05) is None
 
 
+def test_the_gain_counts_from_a_run_that_begins_anew():
+    control = [20, 20, 16, 12, 10, 10, 10, 10]
+    assert gains(control, control, 5) == (0.5, 0.5)
+    assert gains([*control[:4], *control[:4]], control, 5) == (0.5, 0)
+
+
 @pytest.mark.parametrize(
-    ("damage", "error", "verdict"),
+    ("gain", "kept", "error", "verdict"),
     [
-        ([0, 0.01, 0.02], None, "holds"),
-        ([0.2, 0.21, 0.22], None, "fails"),
-        ([-0.1, 0, 0.1], None, "undecided"),
-        ([0], None, "undecided"),
-        ([0, 0, 0], "every node was lost", "fails"),
+        (0.1, [0.09, 0.1, 0.08], None, "holds"),
+        (0.1, [0.01, 0, 0.02], None, "fails"),
+        (0.1, [0, 0.05, 0.1], None, "undecided"),
+        (0.1, [0.1], None, "undecided"),
+        (0.001, [0.001] * 3, None, "no gain"),
+        (0.1, [0.1] * 3, "every node was lost", "fails"),
     ],
 )
-def test_a_verdict_rests_on_the_whole_interval(damage, error, verdict):
-    runs = [
-        {"scheme": "a1", "kind": "leave", "seed": seed, "damage": value, "error": error}
-        for seed, value in enumerate(damage)
+def test_a_verdict_rests_on_the_whole_interval_and_on_every_kind(gain, kept, error, verdict):
+    def robust(kinds):
+        runs = [
+            {"scheme": "a1", "kind": kind, "seed": seed, "gain": gain, "gain_kept": value, "error": error}
+            for kind in kinds
+            for seed, value in enumerate(kept)
+        ]
+        return next(judge_claims(runs, ["a1"], 0.5))
+
+    assert robust(["crash", "hang", "leave"])["verdict"] == verdict
+    assert robust(["leave"])["verdict"] != "holds" and "crash, hang: not run" in robust(["leave"])["evidence"]
+
+
+def test_schemes_that_learn_nothing_earn_no_claim():
+    study = bidspan.study_faults(
+        schemes=["none", "random", "critical"], kinds=["crash", "slow"], rates=[0.01], ray_seeds=0
+    )
+    verdicts = [(row["kind"], row["verdict"]) for row in study.rows("survival")]
+    assert verdicts[:5] == [("crash", "untested")] * 3 + [("slow", "no gain")] * 2
+    assert study.rows("survival")[5]["gain"] > 0.02
+    assert "holds" not in {claim["verdict"] for claim in study.rows("claims")}
+
+
+def test_lost_messages_and_liars_are_swept(tmp_path):
+    kinds = ["drop", "partition", "lie", "delay"]
+    sizes = {"rates": [0.1], "losses": [0.9], "liars": [2, 99], "episodes": 8, "seeds": 3, "ray_seeds": 0}
+    study = bidspan.study_faults(schemes=["critical"], kinds=kinds, **sizes, out=tmp_path)
+    assert study.failures == [] and [row["kind"] for row in study.rows("conditions")] == kinds
+    rows = study.rows("degradation")
+    assert [(row["sweep"], row["level"]) for row in rows] == [
+        ("loss", 0),
+        ("loss", 0.9),
+        ("liars", 0),
+        ("liars", 2),
     ]
-    assert [claim["verdict"] for claim in judge_claims(runs, 0.05)] == [verdict, "untested", "untested"]
+    assert rows[1]["makespan_lost"] > rows[1]["makespan_lost_ci"] > 0
+    assert study.rows("survival")[3]["survived"] in (None, 1)
+    assert {"loss", "liars"} <= {path.stem for path in tmp_path.glob("*.png")}
+    assert len(study.plot_degradation(Figure().subplots()).containers) == 1
+
+
+def test_ratios_count_from_the_first_release():
+    jobs = [{"id": name, "time": 1, "release": 1e6} for name in "ABCD"]
+    late = bidspan.Scenario.from_dict({"nodes": [{"id": "M"}, {"id": "N"}], "jobs": jobs})
+    study = bidspan.study_faults(late, schemes=["a1"], kinds=["leave"], episodes=4, seeds=1, ray_seeds=0)
+    assert {row["makespan_lost"] for row in study.rows("conditions")} == {1}
 
 
 def test_a_smaller_platform_loses_makespan_but_is_no_damage(tmp_path):
@@ -110,7 +132,7 @@ def test_a_smaller_platform_loses_makespan_but_is_no_damage(tmp_path):
     assert list(conditions.scheme) == ["a1", "a2", "critical"] * 2
     assert list(conditions.makespan_lost) == [1, 1, 1, 0, 0, 0]
     assert set(conditions.damage) == {0}
-    assert [claim["verdict"] for claim in study.rows("claims")] == ["holds"] * 6 + ["untested"] * 3
+    assert [claim["verdict"] for claim in study.rows("claims")] == ["no gain"] * 6 + ["untested"] * 3
     assert {path.stem for path in tmp_path.glob("*.png")} == {"faults", "curves"}
 
 
@@ -128,6 +150,9 @@ def test_a_real_kill_costs_seconds_but_no_makespan(ray_session):
         ("study_faults", {"kinds": ["flood"]}, "kinds of fault"),
         ("study_faults", {"rates": [0]}, "rates"),
         ("study_faults", {"schemes": ["heft"]}, "unknown scheme"),
+        ("study_faults", {"schemes": ["a2:worlds=3"]}, "sets worlds"),
+        ("study_faults", {"losses": [20]}, "from 0 to 1"),
+        ("study_scaling", {"scenario": "graph4", "jobs": [8]}, "has its jobs"),
         ("study_scaling", {"actors": [0]}, "count from 1"),
         ("study_scaling", {"shape": "fft"}, "cannot have 32 jobs"),
     ],
