@@ -21,6 +21,7 @@ class Sources(NamedTuple):
     agents: Callable[[], list[AgentRecord]] = list
     curve: Callable[[int], list[CurvePoint]] = lambda _: []
     faults: Sequence[FaultRecord] = ()
+    counts: Callable[[], dict[str, list[int]]] = dict
 
 
 class Broadcast(Watcher):
@@ -74,6 +75,7 @@ class Broadcast(Watcher):
     def _tell_agents(self) -> None:
         if self._watchers and (agents := self._sources.agents()):
             self._tell("agents", self._sources.names(), agents)
+            self._tell("counts", self._sources.counts())
 
     def _tell(self, what: str, *news: object) -> None:
         for watcher in self._watchers:

@@ -130,11 +130,15 @@ class Driver:
         supervisor.start(range(len(names)))
 
     def watch(
-        self, supervisor: Supervisor, agents: Callable[[], list[AgentRecord]], faults: list[FaultRecord]
+        self,
+        supervisor: Supervisor,
+        agents: Callable[[], list[AgentRecord]],
+        faults: list[FaultRecord],
+        counts: Callable[[], dict[str, list[int]]] = dict,
     ) -> None:
         """Let the watchers hear of this supervisor's `agents`, and of all that is added to `faults`."""
         self.supervisor, supervisor.watcher = supervisor, self.broadcast
-        self.broadcast.follow(Sources(supervisor.present_names, agents, self._method.curve, faults))
+        self.broadcast.follow(Sources(supervisor.present_names, agents, self._method.curve, faults, counts))
 
     def report(self, share: float, status: Status) -> None:
         if self._progress and status.best is not None:

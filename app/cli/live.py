@@ -4,6 +4,7 @@ import shutil
 import sys
 from collections.abc import Iterator
 from statistics import fmean
+from typing import NamedTuple
 
 from rich.cells import cell_len, set_cell_size
 
@@ -20,6 +21,7 @@ _CHART_ROWS, _MOST_POINTS = 5, 512
 class FaultLines(Watcher):
     def fault(self, fault: FaultRecord) -> None:
         details = "" if fault.factor is None else f" x{fault.factor:g}"
+        details += "" if fault.last in (None, fault.episode) else f", until episode {fault.last:,}"
         details += "" if fault.injected else ", not announced"
         details += "" if fault.lost is None else f", which loses job {fault.lost}"
         _say(f"fault in episode {fault.episode:,}: {fault.kind} of {fault.node}{details}")
@@ -38,10 +40,14 @@ class Board(Watcher):
     def __init__(self) -> None:
         self._agents: list[tuple[str, AgentRecord]] = []
         self._points: list[CurvePoint] = []
+        self._counts: dict[str, list[int]] = {}
         self._stride = 1
 
     def agents(self, names: list[str], agents: list[AgentRecord]) -> None:
         self._agents = list(zip(names, agents, strict=True))
+
+    def counts(self, counts: dict[str, list[int]]) -> None:
+        self._counts = counts
 
     def episodes(self, points: list[CurvePoint]) -> None:
         kept = self._points[:]
@@ -56,31 +62,43 @@ class Board(Watcher):
         """No more than the terminal holds, beside the progress bar and the latest fault."""
         width, height = shutil.get_terminal_size()
         chart = list(_chart(self._points, min(width, 100))) if height >= 18 and width >= 40 else []
-        return [*_table(self._agents, max(2, height - len(chart) - 6)), *chart]
+        return [*_table(list(_rows(self._agents, self._counts)), max(2, height - len(chart) - 6)), *chart]
 
 
-def _table(agents: list[tuple[str, AgentRecord]], most: int) -> Iterator[str]:
-    """Of too many agents, those with the most restarts and wins have a line each, and the rest share one."""
-    if not agents:
-        return
-    bidding = any(agent.nodes for _, agent in agents)
-    counts = _COUNTS if bidding else _COUNTS[-1:]
+class _Row(NamedTuple):
+    """`counts` end with the restarts. Only a node has bids, wins and payments before them."""
 
-    def totals(group: list[tuple[str, AgentRecord]]) -> list[str]:
-        return [f"{sum(getattr(agent, count, 0) or 0 for _, agent in group):,}" for count in counts]
+    name: str
+    agent: AgentRecord
+    counts: list[int]
 
-    rest = []
-    if len(agents) > most:
-        agents = sorted(agents, key=lambda entry: (-entry[1].restarts, -(getattr(entry[1], "wins", 0) or 0)))
-        agents, rest = agents[: most - 1], agents[most - 1 :]
-    rows = [["node" if bidding else "agent", "pid", "machine", *counts]]
+
+def _rows(agents: list[tuple[str, AgentRecord]], counts: dict[str, list[int]]) -> Iterator[_Row]:
     for name, agent in agents:
-        label = shortened(printable(name), 20) + (f" ({len(agent.nodes):,})" if len(agent.nodes) > 1 else "")
+        if not agent.nodes:
+            yield _Row(name, agent, [agent.restarts])
+        for node in agent.nodes:
+            own = counts.get(node) or [agent.bids or 0, agent.wins or 0, agent.payments or 0]
+            yield _Row(node, agent, [*own, agent.restarts])
+
+
+def _table(found: list[_Row], most: int) -> Iterator[str]:
+    """Of too many rows, those with the most restarts and wins have a line each, and the rest share one."""
+    if not found:
+        return
+    rest, bidding = [], bool(found[0].agent.nodes)
+    if len(found) > most:
+        found.sort(key=lambda row: (row.agent.restarts, row.counts[1:2]), reverse=True)
+        found, rest = found[: most - 1], found[most - 1 :]
+    rows = [["node" if bidding else "agent", "pid", "machine", *(_COUNTS if bidding else _COUNTS[-1:])]]
+    for name, agent, counts in found:
         machine = agent.machine[:6] if agent.machine else "here"
-        rows.append([label, str(agent.pid), machine, *totals([(name, agent)])])
+        rows.append([shortened(printable(name), 20), str(agent.pid), machine, *(f"{n:,}" for n in counts)])
     if rest:
-        machines = counted(len({agent.machine for _, agent in rest}), "machine")
-        rows.append([f"{len(rest):,} more", "", machines, *totals(rest)])
+        totals = [sum(column) for column in zip(*(row.counts for row in rest), strict=True)]
+        totals[-1] = sum({id(row.agent): row.agent.restarts for row in rest}.values())  # Nodes share actors.
+        machines = counted(len({row.agent.machine for row in rest}), "machine")
+        rows.append([f"{len(rest):,} more", "", machines, *(f"{n:,}" for n in totals)])
     first, *widths = (max(map(cell_len, column)) for column in zip(*rows, strict=True))
     for label, *cells in rows:
         yield "  ".join([set_cell_size(label, first), *map(str.rjust, cells, widths)])

@@ -62,7 +62,9 @@ class MarketMethod:
         self._hosts = NodePlacement(
             driver.transport, ticks, count, warmup=script, trace=self._trace, pool=pool
         )
-        driver.watch(self._hosts.supervisor, self._hosts.records, self._run.history.faults)
+        driver.watch(
+            self._hosts.supervisor, self._hosts.records, self._run.history.faults, self._hosts.by_node
+        )
         self._run.open_market(self._hosts)
         self._between_episodes = True
 

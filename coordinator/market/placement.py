@@ -65,6 +65,9 @@ class NodePlacement:
         faults, self.supervisor.faults = self.supervisor.faults, []
         return faults
 
+    def by_node(self) -> dict[str, list[int]]:
+        return dict(zip(self._nodes.tolist(), self.counts.T.tolist(), strict=True))
+
     def records(self) -> list[AgentRecord]:
         records = []
         for host, place in sorted(self.supervisor.processes.items()):

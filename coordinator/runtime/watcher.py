@@ -18,6 +18,9 @@ class Watcher:
     def agents(self, names: list[str], agents: list[AgentRecord]) -> None:
         """All present agents: once they are up, after each replacement, and several times a second."""
 
+    def counts(self, counts: dict[str, list[int]]) -> None:
+        """By node, its bids, wins and payments so far, where the method counts them."""
+
     def episodes(self, points: list[CurvePoint]) -> None:
         """The curve's new points."""
 

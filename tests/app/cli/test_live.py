@@ -96,6 +96,13 @@ def test_only_unedited_files_are_replaced(tmp_path, name):
     assert "my note" not in (tmp_path / name).read_text()
 
 
+def test_nodes_that_share_an_agent_have_a_line_each():
+    board = Board()
+    bidspan.learn(bidspan.read("topcuoglu"), "a2", episodes=3, worlds=2, runtime="local", watchers=[board])
+    rows = [line.split() for line in board.lines()[1:4]]
+    assert [row[0] for row in rows] == ["P1", "P2", "P3"] and sum(int(row[4]) for row in rows) == 3 * 2 * 10
+
+
 def test_the_board_fits_the_terminal_and_keeps_the_restarted(monkeypatch):
     monkeypatch.setenv("COLUMNS", "80")
     monkeypatch.setenv("LINES", "24")
