@@ -36,7 +36,7 @@ def _survival(runs: list[Row], least: float) -> Row:
         verdict, evidence = "untested", "not run"
     elif share is None:
         verdict = "no gain" if gain < LEAST_GAIN else "undecided"
-        evidence = f"no clear gain to lose ({cell(gain, '+.1%', gain_ci)})"
+        evidence = f"too little gain to judge ({cell(gain, '+.1%', gain_ci)})"
     else:
         verdict = "undecided"
         if ci is not None:
