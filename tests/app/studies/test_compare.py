@@ -110,6 +110,12 @@ def test_the_gap_to_the_bound_counts_from_the_first_release():
     assert bidspan.compare(late, "heft").rows()[0]["bound_gap"] == pytest.approx(1 / 6)
 
 
+def test_due_dates_do_not_turn_the_methods_from_the_makespan():
+    jobs = [{"id": "A", "time": 1}, {"id": "B", "time": 2, "due": 2}]
+    due = bidspan.Scenario.from_dict({"nodes": [{"id": "N"}], "jobs": jobs})
+    assert (due.objective, parse_method("heft", {}).run(due, 0).objective.name) == ("tardiness", "makespan")
+
+
 def test_settings_reach_the_function_or_the_scheme():
     method = parse_method("A2:worlds=8:alpha=0.5:episodes=3", {"time_limit": 1.0, "workers": 2})
     keywords = {"scheme": "a2", "worlds": 8, "episodes": 3, "settings": {"alpha": 0.5}}
