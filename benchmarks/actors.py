@@ -7,6 +7,7 @@ inprocess  the same shops in-process, 5 s each
 speed      episodes per second: critical at 8 worlds, and A2 at one
 size       64 nodes as 64 actors; 4,096 nodes and 10,000 jobs on 4 actors
 startup    three nodes, each time in a fresh process
+plant      a run with no flags on 120 generated jobs with every feature: the share of the way to `solve`
 crossover  two actors against one thread, as the nodes grow in number
 
 PYTHON is the interpreter of the other installation. Every run has a process of its own. The shops are the
@@ -147,6 +148,22 @@ def startup(settings: Namespace) -> Iterator[list[str]]:
         yield [label, f"{median(run['startup'] for run in runs):.2f}"]
 
 
+def plant(_settings: Namespace) -> Iterator[list[str]]:
+    """Generated due dates are mostly met at once, so they are brought forward. Tuned on other seeds."""
+    yield ["shape", "first episode", "`learn`", "episodes", "`solve`", "share closed"]
+    with bidspan.ray_session():
+        for seed, shape in enumerate(("shop", "shop", "layered", "fork-join")):
+            generated = bidspan.generate(shape, 120, 6, features="all", slack=0.3, seed=seed)
+            form = generated.to_dict()
+            for order in form["orders"]:
+                order["due"] = round(0.6 * generated.clock.moment(order["due"]))
+            scenario = bidspan.Scenario.from_dict(form)
+            result, solved = bidspan.learn(scenario), bidspan.solve(scenario).objective.value
+            first, learned = result.curve[0].best, result.objective.value
+            figures = (f"{value:,.0f}" for value in (first, learned, len(result.curve), solved))
+            yield [shape, *figures, f"{(first - learned) / (first - solved):.0%}" if first > solved else "-"]
+
+
 def crossover(_settings: Namespace) -> Iterator[list[str]]:
     yield ["scheme, on 200 jobs", "nodes", "one thread: episodes/s", "two actors", "ratio"]
     for scheme, counts in (("a2", (16, 64, 128, 256, 1024)), ("critical", (64, 1024))):
@@ -166,4 +183,4 @@ def crossover(_settings: Namespace) -> Iterator[list[str]]:
 if __name__ == "__main__":
     parser = new_parser(__doc__)
     parser.add_argument("--beside", metavar="PYTHON", help="the interpreter of another installation")
-    run_suites(parser, [quality, inprocess, speed, size, startup, crossover])
+    run_suites(parser, [quality, inprocess, speed, size, startup, plant, crossover])

@@ -91,7 +91,7 @@ def post_all(
 @kernel
 def make_offers(queue: ReadyQueue, round_: Round, job_state: Floats) -> int:
     """Fill in the offers of all unfinished worlds, count them, and mark the hosts that can bid."""
-    count = signed(0)
+    count, unasked = signed(0), len(round_.asked)
     for host in range(len(round_.asked)):
         round_.asked[host] = False
     for world in range(len(queue.progress)):
@@ -108,7 +108,10 @@ def make_offers(queue: ReadyQueue, round_: Round, job_state: Floats) -> int:
             offer.world, offer.number, offer.opens = world, number, clock.clock
             offer.estimate, offer.onward = job_state[0, world, offer.job], job_state[-1, world, offer.job]
             for node in _capable(queue, signed(offer.job)):
+                if not unasked:
+                    break
                 if not queue.idle_only or queue.free[world, node] <= offer.opens:
+                    unasked -= not round_.asked[round_.host_of[node]]
                     round_.asked[round_.host_of[node]] = True
     return count
 
