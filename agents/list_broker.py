@@ -53,10 +53,16 @@ class ListBroker:
         ticks_each = 2 * self._typical_time if orders.objective == LATE else 1.0
         self._scale = ticks_each / (weights.mean() if len(weights) else 1.0)
 
-        reassign = int(128 * (np.count_nonzero(np.diff(options.start) > 1) / jobs) ** 0.5)
-        chain = (48 if orders.objective == MAKESPAN else 160) if len(problem.graph.successors.job) else 0
+        choices, linked = (
+            np.count_nonzero(np.diff(options.start) > 1) / jobs,
+            len(problem.graph.successors.job) > 0,
+        )
         self._shares = Shares(
-            anywhere=64, reassign=reassign, exchange=30, chain=chain, reach=3 if chain else 6
+            anywhere=64,
+            reassign=int(150 * choices**0.5),
+            exchange=100 if choices else 30,
+            chain=linked * (8 if orders.objective == MAKESPAN else 160),
+            reach=3 if linked else 6,
         )
 
     def handle(self, task: Task) -> Outcome:

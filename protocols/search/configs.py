@@ -85,7 +85,7 @@ _FOR_TRANSFERS = (
 )
 _FOR_LISTS = (Annealing(0.12, 0.03), Annealing(0.3, 0.05))
 _FOR_SUMS = (Annealing(0.8, 0.25), Annealing(1.6, 0.3), Annealing(0.4, 0.08))
-_FOR_LIST_CHOICES = (Annealing(0.05, 0.012, 0.1), Annealing(0.1, 0.02, 0.2), Annealing(0.2, 0.03, 1.0))
+_FOR_LIST_CHOICES = (Annealing(0.05, 0.012, 0.1), Annealing(0.1, 0.02, 0.2), Annealing(0.18, 0.04, 2.5))
 _FOR_PROJECTS = (Justification(0.1, 0.05, 3), Justification(0.2, 0.07, 3))
 _FOR_CAPACITIES = (Justification(0.1, 0.02, 2), Justification(0.03, 0.01, 2))
 
