@@ -22,6 +22,7 @@ def compare(
     ] = None,
     methods: Annotated[list[str] | None, Option("--methods", "--method", help=_METHODS)] = None,
     seeds: Seeds = 3,
+    objective: options.Objective = None,
     time_limit: Annotated[
         float | None, Option(min=0, help="Seconds per run; 1 with no other budget.")
     ] = None,
@@ -50,7 +51,7 @@ def compare(
     out: Out = None,
     force: options.Force = False,
 ) -> None:
-    """Run methods on scenarios over seeds, and tabulate makespans, gaps and times."""
+    """Run methods on scenarios over seeds, and tabulate the objective, gaps and times."""
     keywords = options.passed_on(locals(), "scenarios", "methods")
     keywords["families"] = items(families)
     from bidspan.studies.comparison import USUAL_METHODS, compare

@@ -26,6 +26,8 @@ if TYPE_CHECKING:
 
 USUAL_METHODS = ("heft", "a1", "a2", "critical", "solve")
 _MEASURES = (
+    "value",
+    "value_bound",
     "makespan",
     "lower_bound",
     "optimal",
@@ -41,8 +43,9 @@ _MEASURES = (
 class Comparison(Study):
     """Tables: "runs"; "scenarios", by scenario and method; "families", by family and method.
 
-    Gaps are shares. `gap` is to the best known value, and `bound_gap` to the highest lower bound that any
-    run proved. A column ending in `_ci` is the half-width of a 95% interval over seeds.
+    `value` is that of the scenario's `objective`, and gaps are shares of it. `gap` is to the best known
+    value, and `bound_gap` to the highest lower bound that any run proved. A column ending in `_ci` is the
+    half-width of a 95% interval over seeds.
     """
 
     TABLES = ("runs", "scenarios", "families")
@@ -78,9 +81,10 @@ class Comparison(Study):
 
         header = ["gap", "worlds", "schedules", "seconds", "runs"]
         if count <= MOST_LISTED:
-            rows = [[r["scenario"], r["method"], *_makespans(r), *figures(r)] for r in self.rows("scenarios")]
+            rows = [[r["scenario"], r["method"], *_values(r), *figures(r)] for r in self.rows("scenarios")]
+            objectives = " or ".join(objective for (objective,) in groups(self.rows(), "objective"))
             title = f"Means by scenario, with 95% intervals over seeds and the {gap_title}"
-            yield Section(title, ["scenario", "method", "makespan", "best", *header], rows, 2)
+            yield Section(title, ["scenario", "method", objectives, "best", *header], rows, 2)
         if count > 1:
             rows = [
                 [r["family"], r["method"], str(r["scenarios"]), *figures(r)] for r in self.rows("families")
@@ -94,6 +98,7 @@ def compare(
     methods: str | Sequence[MethodSpec] = USUAL_METHODS,
     seeds: int | Sequence[int] = 3,
     *,
+    objective: str | None = None,
     time_limit: float | None = None,
     episodes: int | None = None,
     iterations: int | None = None,
@@ -140,6 +145,7 @@ def compare(
         {"format": format, "nodes": nodes, "bandwidth": bandwidth, "encoding": encoding, "skip": skip}
         | ({"assume": assume} if assume else {}),
     )
+    cases = [case._replace(scenario=case.scenario.with_objective(objective)) for case in cases]
     tasks = [
         _task(case, method, seed)
         for case in cases
@@ -171,7 +177,7 @@ def _equal_worlds(methods: list[Method], scenario: Scenario) -> list[Method]:
 def _task(case: Case, method: Method, seed: int) -> RunSpec:
     scenario = case.scenario
     labels: Row = {"family": case.family, "scenario": case.name, "method": method.label, "seed": seed}
-    labels |= {"jobs": len(scenario.jobs), "nodes": len(scenario.nodes)}
+    labels |= {"jobs": len(scenario.jobs), "nodes": len(scenario.nodes), "objective": scenario.objective}
     identity = ["compare", scenario.fingerprint, method.identity, seed]
     note = f"{method.label} on {case.name}"
     return RunSpec(labels, identity, partial(_measure, method, scenario, seed), note, method.on_ray)
@@ -179,7 +185,10 @@ def _task(case: Case, method: Method, seed: int) -> RunSpec:
 
 def _measure(method: Method, scenario: Scenario, seed: int) -> Row:
     result = completed(method.run(scenario, seed))
+    assert result.objective is not None
     return {
+        "value": result.objective.value,
+        "value_bound": result.objective.lower_bound,
         "makespan": result.makespan,
         "lower_bound": result.lower_bound,
         "optimal": result.optimal,
@@ -194,25 +203,26 @@ def _measure(method: Method, scenario: Scenario, seed: int) -> Row:
 
 def _scored(rows: list[Row], cases: list[Case]) -> list[Row]:
     known = {case.name: case.known for case in cases}
-    origins = {case.name: case.scenario.origin for case in cases}
+    origins = {case.name: case.scenario.origin * (case.scenario.objective == "makespan") for case in cases}
     for (name,), runs in groups(rows, "scenario").items():
-        bound, record = max((run["lower_bound"] for run in finished(runs)), default=None), known[name]
+        bound, record = max((run["value_bound"] for run in finished(runs)), default=None), known[name]
         for run in runs:
             run["best_known"] = record.upper if record else None
-            run["gap"] = excess(run["makespan"], run["best_known"], origins[name])
-            run["bound_gap"] = excess(run["makespan"], bound, origins[name])
-            if record and run["error"] is None and run["makespan"] < record.lower * (1 - 1e-9):
-                run["error"] = f"makespan {number(run['makespan'])} is below the table's lower bound"
+            run["gap"] = excess(run["value"], run["best_known"], origins[name])
+            run["bound_gap"] = excess(run["value"], bound, origins[name])
+            if record and run["error"] is None and run["value"] < record.lower * (1 - 1e-9):
+                run["error"] = f"{run['objective']} {number(run['value'])} is below the table's lower bound"
     return rows
 
 
 def _by_scenario(runs: list[Row]) -> list[Row]:
     table = []
     for (family, scenario, method), rows in groups(runs, "family", "scenario", "method").items():
-        makespans = [row["makespan"] for row in finished(rows)]
+        values = [row["value"] for row in finished(rows)]
         row = {"family": family, "scenario": scenario, "method": method, "best_known": rows[0]["best_known"]}
-        row["makespan"], row["makespan_ci"] = estimate(makespans)
-        table.append(row | {"best": min(makespans, default=None)} | summarise(rows))
+        row["makespan"], row["makespan_ci"] = estimate(run["makespan"] for run in finished(rows))
+        row["objective"], (row["value"], row["value_ci"]) = rows[0]["objective"], estimate(values)
+        table.append(row | {"best": min(values, default=None)} | summarise(rows))
     return table
 
 
@@ -224,5 +234,5 @@ def _by_family(runs: list[Row]) -> list[Row]:
     ]
 
 
-def _makespans(row: Row) -> list[str]:
-    return [time_cell(row["makespan"], row["makespan_ci"]), time_cell(row["best"])]
+def _values(row: Row) -> list[str]:
+    return [time_cell(row["value"], row["value_ci"]), time_cell(row["best"])]

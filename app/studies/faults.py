@@ -222,7 +222,7 @@ def _task(scenario: Scenario, method: Method, trial: _Trial, sizes: dict[str, in
 
 
 def _measure(method: Method, scenario: Scenario, seed: int) -> Row:
-    result = completed(method.run(scenario, seed))
+    result = completed(method.run(scenario.with_objective("makespan"), seed))
     kills = [fault for fault in result.faults if fault.kind in KILLS and method.on_ray]
     joined = {fault.node for fault in result.faults if fault.kind == "join"}
     return {

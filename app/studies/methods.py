@@ -59,8 +59,6 @@ class Method(NamedTuple):
         return self.keywords.get("runtime") == "ray"
 
     def run(self, scenario: Scenario, seed: int) -> Result:
-        """Studies tabulate makespans, so due dates do not change the objective, as they otherwise would."""
-        scenario = scenario.with_objective("makespan")
         return _function(self.name)(scenario, **self.keywords, **({"seed": seed} if self.seeded else {}))
 
 

@@ -130,7 +130,7 @@ def _task(
 
 
 def _measure(method: Method, scenario: Scenario, seed: int) -> Row:
-    result = completed(method.run(scenario, seed))
+    result = completed(method.run(scenario.with_objective("makespan"), seed))
     episodes, traffic = result.counts["episodes"], result.traffic or Traffic()
     return {
         "episodes_per_second": episodes / result.seconds.run,

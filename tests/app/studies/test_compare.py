@@ -110,10 +110,13 @@ def test_the_gap_to_the_bound_counts_from_the_first_release():
     assert bidspan.compare(late, "heft").rows()[0]["bound_gap"] == pytest.approx(1 / 6)
 
 
-def test_due_dates_do_not_turn_the_methods_from_the_makespan():
-    jobs = [{"id": "A", "time": 1}, {"id": "B", "time": 2, "due": 2}]
+def test_methods_are_judged_by_the_objective():
+    jobs = [{"id": "A", "time": 3}, {"id": "B", "time": 2, "due": 1}]
     due = bidspan.Scenario.from_dict({"nodes": [{"id": "N"}], "jobs": jobs})
-    assert (due.objective, parse_method("heft", {}).run(due, 0).objective.name) == ("tardiness", "makespan")
+    study = bidspan.compare(due, ["heft", "edd"])
+    assert [(row["value"], row["bound_gap"]) for row in study.rows()] == [(4, 3), (1, 0)]
+    assert "tardiness" in study.markdown()
+    assert bidspan.compare(due, "edd", objective="makespan").rows("scenarios")[0]["value"] == 5
 
 
 def test_settings_reach_the_function_or_the_scheme():
