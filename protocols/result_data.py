@@ -93,6 +93,27 @@ class ResourceUse(msgspec.Struct, frozen=True):
     amounts: list[int]
 
 
+class Move(msgspec.Struct, frozen=True, gc=False):
+    job: str
+    node: str
+    start: float
+    old_node: str
+    old_start: float
+
+
+class Changes(msgspec.Struct, frozen=True):
+    """How a replan differs from the schedule that it went on from. `notes` say what it had to assume.
+
+    `moved` has the jobs still to start that have another node or start; `became_late` names orders.
+    """
+
+    moved: list[Move]
+    added: list[str]
+    cancelled: list[str]
+    became_late: list[str]
+    notes: list[str]
+
+
 class ResultData(msgspec.Struct, kw_only=True):
     """The fields of a `Result`, which describes them."""
 
@@ -114,6 +135,8 @@ class ResultData(msgspec.Struct, kw_only=True):
     lost: list[str] = []
     replanned_at: float | None = None
     past_slowdown: dict[str, float] = {}
+    actual: dict[str, str] = {}
+    changes: Changes | None = None
     schedule: list[Placement]
     orders: list[OrderOutcome] = []
     shifts: dict[str, list[str]] = {}
@@ -144,7 +167,7 @@ class ResultData(msgspec.Struct, kw_only=True):
         return None if self.start is None else Clock.of(self.start, self.unit)
 
     def table(self) -> list[tuple[Any, ...]]:
-        """The schedule under a row of titles, with columns for set-ups and for dates if there are any."""
+        """The schedule under a row of titles, with columns for any set-ups, dates and actual times."""
         titles, clock = Placement.__struct_fields__, self.clock
         width = len(titles) if any(row.setup_time for row in self.schedule) else 4
         table = [titles[:width], *(msgspec.structs.astuple(row)[:width] for row in self.schedule)]
@@ -154,7 +177,17 @@ class ResultData(msgspec.Struct, kw_only=True):
                 row + tuple(None if moment is None else clock.date(moment) for moment in row[2:5])
                 for row in table[1:]
             ]
+        if self.actual:
+            extra = [("actual_start", "actual_finish"), *zip(*self.actual_times(), strict=True)]
+            table = [row + more for row, more in zip(table, extra, strict=True)]
         return table
+
+    def actual_times(self) -> tuple[list[float | None], list[float | None]]:
+        """By place in the schedule, the starts and the finishes that are known to have been so."""
+        return (
+            [row.start if row.job in self.actual else None for row in self.schedule],
+            [row.finish if self.actual.get(row.job) == "finished" else None for row in self.schedule],
+        )
 
     def breaks(self, node: str, begin: float, end: float) -> list[tuple[float, float]]:
         """When the node does no work between two moments, in order."""

@@ -37,7 +37,7 @@ HONOURED = {
     "minmin": EVERYTHING,
     "edd": EVERYTHING,
     "atc": EVERYTHING,
-    "cpsat": BASIC,
+    "cpsat": EVERYTHING,
 }
 
 

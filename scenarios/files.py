@@ -37,7 +37,7 @@ class Output(NamedTuple):
         if path.is_file() and not force:
             if any(given and Path(given).exists() and path.samefile(given) for given in inputs):
                 raise InputError(f"{path} is the file being read; write to another, or add --force")
-            if path.stat().st_size and not self._is_ours():
+            if path.stat().st_size and not self.is_ours():
                 raise InputError(
                     f"{path} exists and does not hold {self.kind} that Bidspan wrote, or was edited since; "
                     "write elsewhere, or add --force to replace it"
@@ -60,7 +60,7 @@ class Output(NamedTuple):
     def _mark(self, content: bytes) -> bytes:
         return f"{self.kind}:{hashlib.sha256(content).hexdigest()}".encode()
 
-    def _is_ours(self) -> bool:
+    def is_ours(self) -> bool:
         with suppress(*_NO_ATTRIBUTES):
             if (mark := os.getxattr(self.path, _MARK)).startswith(f"{self.kind}:".encode()):
                 return mark == self._mark(self.path.read_bytes())

@@ -11,19 +11,19 @@ import copy
 import math
 from collections.abc import Sequence
 from fractions import Fraction
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from msgspec.structs import replace
 
-from bidspan.scenarios.arrays import Floats, Indices, Integers, Loads, grouped, rows
+from bidspan.scenarios.arrays import Flags, Floats, Indices, Integers, Loads, grouped, rows
 from bidspan.scenarios.checker import require_valid
 from bidspan.scenarios.compiled import kernel
 from bidspan.scenarios.constraints import in_ticks
 from bidspan.scenarios.errors import InputError, RunError
 from bidspan.scenarios.features import is_constrained
 from bidspan.scenarios.model import Scenario
-from bidspan.scenarios.problem import Edges, Graph, Options, Plan, Problem
+from bidspan.scenarios.problem import NEVER, Edges, Graph, Options, Plan, Problem
 from bidspan.scenarios.schedule import Placement
 from bidspan.scenarios.timing.calendars import longest_stretch
 from bidspan.scenarios.timing.delays import delays_between, loads_of
@@ -32,20 +32,36 @@ from bidspan.scenarios.timing.plans import in_order, setups_in
 from bidspan.scenarios.timing.scale import LONGEST, exact_scale, fine_scale, horizon
 
 
+class Kept(NamedTuple):
+    """In a replan, these `jobs` keep their times to the last digit. The `actual` ones need keep no rule."""
+
+    jobs: Flags
+    start: Floats
+    finish: Floats
+    actual: frozenset[str]
+
+
 class Ticks:
     """A scenario's `problem` in ticks, `per_unit` of them to one of the user's units, counted from `origin`.
 
     With `slowdowns`, the ticks stay exact when a node's times are multiplied by those factors.
+    Further `moments` are whole ticks too.
     """
 
     def __init__(
-        self, scenario: Scenario, slowdowns: Sequence[float] = (), origin: float | None = None
+        self,
+        scenario: Scenario,
+        slowdowns: Sequence[float] = (),
+        origin: float | None = None,
+        moments: Floats | None = None,
     ) -> None:
         self.scenario, self._slowdowns = scenario, slowdowns
         origin = scenario.origin if origin is None else origin
         self.origin, self._release = _since(
             0.0 if scenario.start or is_constrained(scenario) else origin, scenario.release
         )
+        self._moments = np.zeros(0) if moments is None else _since(self.origin, moments)[1]
+        self.kept: Kept | None = None
         self.version = 2
         """How ticks are counted. A checkpoint that holds ticks keeps this."""
         self._divide(self._residue())
@@ -67,10 +83,18 @@ class Ticks:
         return np.maximum(np.spacing(self._release), 1e-6 * self.scenario.shortest_time)
 
     def _divide(self, residue: Floats | float) -> None:
-        longest = horizon(self.scenario, self._release) * max([1.0, *self._slowdowns])
+        longest = horizon(self.scenario, np.append(self._release, self._moments)) * max(
+            [1.0, *self._slowdowns]
+        )
         if not math.isfinite(self.origin + longest):
             raise InputError("the times are too large to add up; choose a larger unit of time")
         exact = exact_scale(self.scenario, self._release, residue) or Fraction(0)
+        scaled, allowed = (
+            self._moments * float(exact),
+            1e-6 * min(1, self.scenario.shortest_time * float(exact)),
+        )
+        if len(between := self._moments[np.abs(scaled - np.rint(scaled)) > allowed]):
+            exact = exact_scale(self.scenario, np.append(self._release, between), np.inf) or Fraction(0)
         exact *= math.lcm(*(Fraction(str(factor)).denominator for factor in self._slowdowns))
         self.exact = exact > 0 and longest * exact <= LONGEST
         self.per_unit = exact if self.exact else Fraction(2) ** (50 - math.frexp(longest)[1])
@@ -117,9 +141,19 @@ class Ticks:
         """The first tick that is not before this moment."""
         return max(0, math.ceil((Fraction(str(float(units))) - Fraction(str(self.origin))) * self.per_unit))
 
+    def nearest(self, moments: Floats) -> Integers:
+        """The tick nearest to each moment, from 0 up; NEVER for one that is not finite."""
+        since = _since(self.origin, np.where(np.isfinite(moments), moments, 0))[1]
+        return np.where(np.isfinite(moments), np.rint(since * float(self.per_unit)), NEVER).astype(np.int64)
+
+    @property
+    def slack(self) -> int:
+        """By how many ticks rounding may set two equal moments apart."""
+        return 0 if self.exact else 2 * self.problem.jobs
+
     def bound(self, ticks: int) -> float:
         """A lower bound in ticks as one in units, allowing for a rounding per job and per transfer."""
-        return self.to_units(ticks if self.exact else max(0, ticks - 2 * self.problem.jobs))
+        return self.to_units(max(0, ticks - self.slack))
 
     def goal(self, bound: int) -> int:
         """The longest makespan that meets a lower bound. Rounded ticks seldom meet it exactly."""
@@ -138,9 +172,10 @@ class Ticks:
     def schedule(self, plan: Plan, *, waiting: bool = False) -> list[Placement]:
         """The plan in names and units, in order of start. Raises RunError unless it passes the checker.
 
-        Timing rounded ticks again drops needless waiting, unless `waiting` is to be kept.
+        Timing rounded ticks again drops needless waiting, unless `waiting` is to be kept, as in a replan.
         """
         scenario, order = self.scenario, in_order(self.problem.graph, plan)
+        kept, waiting = self.kept, waiting or self.kept is not None
         if self.exact or self.problem.constraints:
             start, finish = self.to_units(plan.start), self.to_units(plan.finish)
         else:
@@ -152,6 +187,8 @@ class Ticks:
             start, finish = (
                 np.maximum(self.origin + time, scenario.release) for time in (start, start + duration)
             )
+        if kept:
+            start, finish = np.where(kept.jobs, [kept.start, kept.finish], [start, finish])
         columns = (order, plan.node[order], start[order], finish[order])
         schedule = [
             Placement(scenario.jobs[job], scenario.nodes[node], begins, ends)
@@ -166,7 +203,7 @@ class Ticks:
             setups = (places, self.to_units(begin[places]), self.to_units(time[places]))
             for place, begins, takes in zip(*(column.tolist() for column in setups), strict=True):
                 schedule[place] = replace(schedule[place], setup_start=begins, setup_time=takes)
-        require_valid(scenario, schedule)
+        require_valid(scenario, schedule, kept.actual if kept else ())
         return schedule
 
     def left_shifted(self, plan: Plan) -> Plan:

@@ -165,6 +165,38 @@ def _outcome(result: Result) -> Iterator[tuple[str, str]]:
         yield "makespan", length
 
 
+def _changes(result: Result) -> Iterator[tuple[str, str]]:
+    """What a replan has changed, each line with its label."""
+    from bidspan.reports import words
+
+    if (changes := result.changes) is None:
+        return
+
+    def when(time: float) -> str:
+        return words.date(result, time) or in_full(time)
+
+    def name(text: str) -> str:
+        return words.shortened(words.printable(text), 40)
+
+    moved = changes.moved
+    yield "replan", f"at {when(result.replanned_at or 0)}: {words.counted(len(moved), 'job')} moved"
+    for move in moved[:MOST_LATE]:
+        elsewhere = f" on {name(move.node)}, not {name(move.old_node)}," * (move.node != move.old_node)
+        shifted = f", not {when(move.old_start)}" * (when(move.start) != when(move.old_start))
+        yield "", f"{name(move.job)}{elsewhere} at {when(move.start)}{shifted}"
+    if len(moved) > MOST_LATE:
+        yield "", f"and {len(moved) - MOST_LATE:,} more, which --out and --json list"
+    for label, names in (
+        ("new", changes.added),
+        ("cancelled", changes.cancelled),
+        ("now late", changes.became_late),
+    ):
+        if names:
+            more = f" and {len(names) - MOST_LATE:,} more" * (len(names) > MOST_LATE)
+            yield label, ", ".join(map(name, names[:MOST_LATE])) + more
+    yield from (("note", note) for note in changes.notes)
+
+
 def _summary(scenario: Scenario, result: Result) -> Iterator[str]:
     from bidspan.reports.words import sizes
 
@@ -176,6 +208,7 @@ def _summary(scenario: Scenario, result: Result) -> Iterator[str]:
     changed += [f"{node!r} takes {in_full(n)} times as long" for node, n in result.slowdown.items()]
     if changed:
         yield f"  nodes     {', '.join(changed)}"
+    yield from (f"  {label:9} {text}" for label, text in _changes(result))
     effort = {
         name: n for name, n in result.counts.items() if name not in ("peak_memory", "episodes_on_actors")
     }

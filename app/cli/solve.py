@@ -26,9 +26,11 @@ def solve(
     runtime: options.Runtime = None,
     address: options.Address = None,
     start: Annotated[
-        Path | None, Option(metavar="RESULT", help="Go on from this result or schedule.csv.")
+        Path | None, Option(metavar="RESULT", help="Go on from this result, schedule.csv or schedule.xlsx.")
     ] = None,
-    at: Annotated[float | None, Option(min=0, help="Replan at this time: what has started stays.")] = None,
+    at: Annotated[
+        str | None, Option(metavar="TIME", help="Replan at this time or date: what has started stays.")
+    ] = None,
     without: Annotated[
         list[str] | None, Option(metavar="NODE", help="Replan without this node. May be repeated.")
     ] = None,
@@ -53,6 +55,9 @@ def solve(
     keywords = options.passed_on(locals(), "source", *options.READING, "out", "force")
     keywords |= {"without": without or (), "back": back or ()}
     scenario = bidspan.read(source, format, nodes, bandwidth, encoding, skip, assume)
+    from bidspan.solving.replanning import require_start_safe
+
+    require_start_safe(start, out)
     files = check_out(out, force, [scenario.file])
     result = run_live("Solving", partial(bidspan.solve, scenario, **keywords), files)
     spent = checkpoint is not None and result.stopped in ("time", "done")

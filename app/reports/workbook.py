@@ -4,9 +4,10 @@ from collections.abc import Iterator, Sequence
 from datetime import datetime, timedelta
 from itertools import accumulate
 
+import msgspec
 import numpy as np
 
-from bidspan.protocols.result_data import ResultData
+from bidspan.protocols.result_data import Move, ResultData
 from bidspan.reports.layout import Layout
 from bidspan.reports.views import best_view
 from bidspan.reports.words import has_nodes
@@ -60,13 +61,18 @@ def _sheets(result: ResultData) -> Iterator[Sheet]:
         details.append(make.moments("set-up start", [row.setup_start for row in rows]))
         details.append(make.lengths("set-up", [row.setup_time or None for row in rows]))
     details += [make.moments(*entry) for entry in times.items()]
-    actual = [make.moments(f"actual {title}", []) for title in times]
+    actual = [
+        make.moments(f"actual {title}", known if result.actual else [])
+        for title, known in zip(times, result.actual_times(), strict=True)
+    ]
     held = [Column("cores", result.job_cores)] if result.job_cores else []
     held += [_names("needs", layout.needs)] if result.resources else []
     numbers = [make.lengths(*entry) for entry in times.items() if make.zero is not None]
     yield Sheet("Plan", [job, *[node] * has_nodes(result), *details, *actual, *held, *numbers])
     if result.orders:
         yield _orders(result, make)
+    if result.changes and result.changes.moved:
+        yield _moves(result.changes.moved, make, has_nodes(result))
     if not has_nodes(result):
         return
     columns = [job, *details, make.lengths("work", layout.work.round(9).tolist()), *held]
@@ -81,6 +87,15 @@ def _sheets(result: ResultData) -> Iterator[Sheet]:
 
 def _only(columns: list[Column], rows: list[int]) -> list[Column]:
     return [column._replace(values=[column.values[row] for row in rows]) for column in columns]
+
+
+def _moves(moved: list[Move], make: _Columns, nodes: bool) -> Sheet:
+    job, node, start, old_node, old_start = zip(*map(msgspec.structs.astuple, moved), strict=True)
+    places = [_names("old node", old_node), _names("node", node)] * nodes
+    return Sheet(
+        "Changes",
+        [_names("job", job), *places, make.moments("old start", old_start), make.moments("start", start)],
+    )
 
 
 def _orders(result: ResultData, make: _Columns) -> Sheet:

@@ -8,7 +8,7 @@ import msgspec
 
 from bidspan.results.result import Result
 from bidspan.results.storage import Claim
-from bidspan.scenarios.checker import outcome_of, violations
+from bidspan.scenarios.checker import before, outcome_of, violations
 from bidspan.scenarios.errors import InputError
 from bidspan.scenarios.model import Scenario
 from bidspan.scenarios.platform import slowed
@@ -21,7 +21,8 @@ def check(
     """Every way in which the schedule breaks the scenario, in words; an empty list if it is valid.
 
     Rows may be placements, or mappings with job, node, start and finish. A whole result is checked at the
-    speeds that it ended with, and its stated makespan and objective are checked too.
+    speeds that it ended with, and its stated makespan and objective are checked too. The jobs that
+    a replan took as they really ran need keep no rule, but must have begun by then.
 
     >>> import bidspan
     >>> bidspan.check(bidspan.read("graph4"), [{"job": "0", "node": "P0", "start": 0, "finish": 1}])[0]
@@ -32,8 +33,12 @@ def check(
         claim = msgspec.convert(whole, Claim, from_attributes=True)
     except msgspec.ValidationError as error:
         raise InputError(f"not a schedule: {error}") from None
+    claim = as_it_ran(claim)
     scenario, length = slowed(scenario, claim.slowdown, claim.past_slowdown), makespan(claim.schedule)
-    found = violations(scenario, claim.schedule)
+    found = violations(scenario, claim.schedule, claim.actual)
+    for row in claim.schedule if claim.actual and not claim.typed else ():
+        if row.job in claim.actual and before(scenario, claim.replanned_at or 0.0, row.start):
+            found.append(f"job {row.job!r} is given as actual, but starts after the replan")
     if claim.makespan is not None and not _agree(scenario, claim.makespan, length):
         given, true = in_full(claim.makespan), in_full(length)
         found.append(f"the makespan is given as {given}, but the last job finishes at {true}")
@@ -44,6 +49,19 @@ def check(
                 f"the objective {stated.name!r} is given as {in_full(stated.value)}, but is {in_full(value)}"
             )
     return found
+
+
+def as_it_ran(claim: Claim) -> Claim:
+    """The claim with any typed actual times in the place of the planned ones."""
+    typed = {job: times for job, times in claim.typed.items() if times.start != math.inf}
+    schedule = list(claim.schedule)
+    for place, row in enumerate(schedule):
+        if row.job in typed:
+            start, finish = typed[row.job]
+            start = row.start if start is None else start
+            finish = row.finish + (start - row.start) if finish is None else finish
+            schedule[place] = Placement(row.job, row.node, start, finish)
+    return msgspec.structs.replace(claim, schedule=schedule, actual=claim.actual | dict.fromkeys(typed, ""))
 
 
 def _agree(scenario: Scenario, stated: float, true: float) -> bool:

@@ -24,6 +24,8 @@ class Result(ResultData):
     for which the schedule is valid. `stopped` is "failed" when the run ended early with `error`.
     `origin` is the first release. `lost` nodes take no new jobs, and `past_slowdown` has the factors of jobs
     that began before `replanned_at` at a speed that their node no longer has.
+    `actual` marks the jobs that a replan took as they really ran, "finished" or "running", and `changes`
+    says what it changed.
     `counts` holds the method's own measures of effort, such as episodes, worlds or moves.
     `dependencies` is None for more than 100,000 jobs or dependencies.
     `shifts`, `down` and `cores` are by node, with 0 cores for a project without nodes. `job_cores` and

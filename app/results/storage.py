@@ -1,7 +1,5 @@
 """Reading results and schedules back."""
 
-import csv
-import io
 from pathlib import Path
 
 import msgspec
@@ -9,9 +7,11 @@ import msgspec
 from bidspan.coordinator.stored import load
 from bidspan.protocols.records import FaultRecord
 from bidspan.protocols.result_data import FORMAT
+from bidspan.reports.outputs import outputs_in
 from bidspan.results.result import Result
+from bidspan.results.tables import SUFFIXES, Actual, read_schedule
+from bidspan.scenarios.data import ScenarioData
 from bidspan.scenarios.errors import InputError
-from bidspan.scenarios.formats.cells import unguard
 from bidspan.scenarios.schedule import Placement
 
 
@@ -21,7 +21,11 @@ class StatedObjective(msgspec.Struct):
 
 
 class Claim(msgspec.Struct):
-    """The part of a result that can be checked. Other programs' results need hold no more than `schedule`."""
+    """The part of a result that can be checked. Other programs' results need hold no more than `schedule`.
+
+    A table may add the actual times `typed` into it. Without any, one that Bidspan did not write, or that was
+    edited, is `as_typed`: its own columns may tell what happened.
+    """
 
     schedule: list[Placement]
     makespan: float | None = None
@@ -31,6 +35,17 @@ class Claim(msgspec.Struct):
     replanned_at: float | None = None
     past_slowdown: dict[str, float] = {}
     faults: list[FaultRecord] = []
+    actual: dict[str, str] = {}
+    typed: dict[str, Actual] = {}
+    as_typed: bool = False
+    notes: list[str] = []
+
+    def actual_times(self) -> dict[str, Actual]:
+        known = (row for row in self.schedule if row.job in self.actual)
+        return {
+            row.job: Actual(row.start, row.finish if self.actual[row.job] == "finished" else None)
+            for row in known
+        } | self.typed
 
 
 def load_result(path: str | Path) -> Result:
@@ -38,12 +53,24 @@ def load_result(path: str | Path) -> Result:
     return load(_file(path), Result, "a result", FORMAT)
 
 
-def load_claim(path: str | Path) -> Claim:
-    """Open a result.json, the folder that holds one, or a schedule.csv."""
+def load_claim(path: str | Path, scenario: ScenarioData) -> Claim:
+    """Open a result.json, the folder that holds one, or a schedule as a table."""
     file = _file(path)
-    return (
-        Claim(_read_table(file)) if file.suffix.lower() == ".csv" else load(file, Claim, "a result", FORMAT)
-    )
+    if file.suffix.lower() not in SUFFIXES:
+        return load(file, Claim, "a result", FORMAT)
+    rows, typed, notes = read_schedule(file, scenario)
+    return Claim(rows, typed=typed, as_typed=not typed and not _is_unedited(file), notes=notes)
+
+
+def edited_tables(folder: Path) -> list[Path]:
+    """Those of a result's schedule.csv and schedule.xlsx that are no longer as Bidspan wrote them."""
+    tables = [output.path for output in outputs_in(folder) if output.path.suffix in SUFFIXES]
+    return [table for table in tables if table.is_file() and not _is_unedited(table)]
+
+
+def _is_unedited(file: Path) -> bool:
+    alike = (output for output in outputs_in(file.parent) if output.path.suffix == file.suffix)
+    return any(output._replace(path=file).is_ours() for output in alike)
 
 
 def _file(path: str | Path) -> Path:
@@ -51,25 +78,3 @@ def _file(path: str | Path) -> Path:
     if not file.is_file():
         raise InputError(f"there is no result at {file}")
     return file
-
-
-def _read_table(file: Path) -> list[Placement]:
-    try:
-        rows = csv.DictReader(io.StringIO(file.read_text(encoding="utf-8-sig")))
-    except UnicodeDecodeError:
-        raise InputError(f"{file} is not UTF-8 text; save it as UTF-8") from None
-    try:
-        return [
-            Placement(
-                unguard(row["job"]),
-                unguard(row["node"]),
-                float(row["start"]),
-                float(row["finish"]),
-                *(float(row[key]) for key in ("setup_start", "setup_time") if row.get("setup_start")),
-            )
-            for row in rows
-        ]
-    except (KeyError, TypeError, ValueError, csv.Error):
-        raise InputError(
-            f"{file}, line {rows.line_num}: expected the columns job,node,start,finish"
-        ) from None

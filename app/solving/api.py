@@ -4,6 +4,8 @@ import math
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
+import numpy as np
+
 from bidspan.agents.broker import earliest
 from bidspan.baselines import LIST_BASELINES
 from bidspan.coordinator.driver import Driver, RuntimeOptions
@@ -22,11 +24,12 @@ from bidspan.scenarios.features import require_honoured
 from bidspan.scenarios.footprint import Footprint
 from bidspan.scenarios.model import Scenario
 from bidspan.scenarios.problem import Plan
-from bidspan.scenarios.schedule import Placement
 from bidspan.scenarios.ticks import Ticks
 from bidspan.scenarios.timing.objectives import objective_value
 from bidspan.solving.method import TIME_LIMIT, SearchMethod
-from bidspan.solving.replanning import Past, plan_of, pose
+from bidspan.solving.past import Timetable, times_on
+from bidspan.solving.replanning import Moment, Start, pose, require_start_safe
+from bidspan.solving.settling import in_turn
 
 MOST_WORKERS = 1024
 
@@ -38,8 +41,8 @@ def solve(
     workers: int | None = None,
     runtime: str | None = None,
     address: str | None = None,
-    start: Result | Sequence[Placement] | str | Path | None = None,
-    at: float | None = None,
+    start: Start | None = None,
+    at: Moment | None = None,
     without: Sequence[str] = (),
     prove: bool = False,
     checkpoint: str | Path | None = None,
@@ -54,8 +57,9 @@ def solve(
     """The best schedule found in `time_limit` seconds (default 10), or in `iterations` by each broker.
 
     It is never worse than a list baseline's or than `start`. With `iterations`, the same seed and number of
-    `workers` give the same schedule. With `at`, what `start` has begun by then stays, and the rest is planned
-    anew, `without` the named nodes. Its lost and slowed nodes stay so until they are `back`.
+    `workers` give the same schedule. With `at`, a number or a date, what `start` has begun by then stays,
+    and the rest is planned anew, `without` the named nodes and moving few jobs. The scenario may have
+    changed since. The start's lost and slowed nodes stay so until they are `back`.
     `prove` leaves CP-SAT half of the time to close the gap. The `objective` is "makespan", "tardiness",
     "late" or "flow"; by default "tardiness" if anything is due.
 
@@ -64,25 +68,27 @@ def solve(
     73.0
     """
     if out is not None:
+        require_start_safe(start, out)
         return run_into_folder(solve, locals(), [scenario.file])
     runtime, workers = runtime_for(runtime, address, "local"), cores() if workers is None else workers
     _check_limits(time_limit, iterations, workers, seed)
     scenario = scenario.with_objective(objective)
     require_honoured(scenario, "solve")
-    if prove:
-        require_honoured(scenario, "cpsat")
     size = Footprint.of(scenario)
     size.require(size.solve(0 if address else workers), "solve", "workers, jobs or nodes")
     seconds = TIME_LIMIT if time_limit is None and iterations is None else time_limit
     with Driver(RuntimeOptions(runtime, address, workers), checkpoint, progress, watchers) as driver:
-        ticks, frozen, past, platform = pose(scenario, start, at, without, back)
-        driver.checkpoints.identify(ticks.scenario, command="solve")
+        past, replan = pose(scenario, start, at, without, back)
+        ticks, frozen = replan[:2] if replan else (Ticks(scenario), np.zeros(len(scenario.jobs), np.bool_))
+        driver.checkpoints.identify(
+            replan.remainder() if replan and checkpoint else scenario, command="solve"
+        )
         problem, bound = ticks.problem, lower_bound(ticks.problem)
         least = 0.0 if scenario.objective == "makespan" else objective_bound(problem)
         shared = SearchProblem(problem, frozen, node_prices(problem), ticks.goal(bound), least)
         first, limits = _best_start(ticks, shared, past), StopRule(iterations, seconds, at_bound=True)
         return driver.run(
-            SearchMethod(driver, ticks, shared, first, bound, limits, seed, platform, prove=prove)
+            SearchMethod(driver, ticks, shared, first, bound, limits, seed, replan, prove=prove)
         )
 
 
@@ -99,7 +105,7 @@ def _check_limits(time_limit: float | None, iterations: int | None, workers: int
         raise InputError(f"the seed must be 0 or more, not {seed}")
 
 
-def _best_start(ticks: Ticks, shared: SearchProblem, past: Past | None) -> Solution:
+def _best_start(ticks: Ticks, shared: SearchProblem, past: Timetable | None) -> Solution:
     """The best of the user's start and the list baselines; on a tie, the first of them."""
     problem, frozen, plans = shared.problem, shared.frozen, list[tuple[tuple[float, int], Plan]]()
     plain, summed = problem.constraints is None, ticks.scenario.objective != "makespan"
@@ -115,5 +121,7 @@ def _best_start(ticks: Ticks, shared: SearchProblem, past: Past | None) -> Solut
         solution_of(problem, listed, frozen) if plain and not frozen.any() else earliest(shared, listed)
     ]
     if past is not None:
-        starts.insert(0, earliest(shared, plan_of(ticks, past, listed)))
+        node = np.where(times_on(problem, past.node) < 0, listed.node, past.node)
+        order = np.lexsort((past.turn, past.finish, past.start))
+        starts.insert(0, earliest(shared, in_turn(problem.graph, node, order)))
     return min(starts, key=score)

@@ -1,5 +1,8 @@
 """A search as a method of the run driver: a step has the brokers do one time slice's tasks."""
 
+import math
+import time
+from contextlib import suppress
 from functools import partial
 from typing import Any
 
@@ -9,18 +12,27 @@ import numpy as np
 from bidspan.agents.broker import earliest, load_kernels, ready_broker
 from bidspan.coordinator.driver import Driver
 from bidspan.coordinator.stopping import Status, StopRule
-from bidspan.cpsat import Model
+from bidspan.cpsat.model import SMALL_TERMS, TooLarge
+from bidspan.cpsat.solver import Budget, Prover
 from bidspan.protocols.records import FaultRecord, Stop
 from bidspan.protocols.result_data import CurvePoint
 from bidspan.protocols.search.clock import SearchClock
 from bidspan.protocols.search.memetic import MemeticSearch
-from bidspan.protocols.search.solutions import Solution, score, solution_of
+from bidspan.protocols.search.solutions import Solution, score
 from bidspan.protocols.search.tasks import Search, SearchProblem
 from bidspan.results.assembly import assemble
 from bidspan.results.result import Result
+from bidspan.scenarios.problem import Plan
 from bidspan.scenarios.ticks import Ticks
+from bidspan.solving.changes import changes_of
+from bidspan.solving.replanning import Replan
+from bidspan.solving.settling import Settler
 
 TIME_LIMIT = 10.0
+MOMENT = 2.0
+"""The most seconds that CP-SAT gets unasked, and that a replan spends on moving less."""
+SETTLING_SHARE, SETTLING_WORK = 0.1, 0.25
+"""For moving less, a replan keeps this share of its limit, and gives CP-SAT this much work for each goal."""
 FULL_CURVE = 500
 """Past this many points, the curve keeps only the improvements and the latest slice."""
 
@@ -39,7 +51,7 @@ class SearchState(msgspec.Struct):
 class SearchMethod:
     """With `prove`, the brokers get half of the time limit, and CP-SAT whatever is left.
 
-    `platform` holds the result's fields on lost and slowed nodes.
+    Without, CP-SAT gets a moment on a small problem whose search has stalled within a time limit.
     """
 
     def __init__(
@@ -51,12 +63,12 @@ class SearchMethod:
         bound: int,
         limits: StopRule,
         seed: int,
-        platform: dict[str, Any],
+        replan: Replan | None,
         *,
         prove: bool,
     ) -> None:
         self._driver, self._ticks, self._shared, self._seed = driver, ticks, shared, seed
-        self._bound, self._platform, self._summed = bound, platform, ticks.scenario.objective != "makespan"
+        self._bound, self._replan, self._summed = bound, replan, ticks.scenario.objective != "makespan"
         saved = driver.checkpoints.resume({"past": shared.frozen.tobytes()}, SearchState)
         if saved:  # Timed again, since an earlier release may have counted its ticks differently.
             saved.best = earliest(shared, saved.best.plan)
@@ -65,10 +77,11 @@ class SearchMethod:
             saved.best = min(saved.best, first, key=score)
             self._extend_curve([saved.best], timed=limits.work is None)
         self._seconds, self._workers = limits.seconds, driver.options.actors or 1
-        self.rule = limits._replace(seconds=limits.seconds / 2) if prove and limits.seconds else limits
+        self._reserve = min(MOMENT, SETTLING_SHARE * (limits.seconds or 0)) if replan else 0.0
+        self.rule = limits._replace(seconds=limits.seconds and (limits.seconds - self._reserve) / (1 + prove))
         self.threads = self._workers if self._workers > 1 else 0
         unproven = prove and saved.best.makespan > self.status().goal
-        self._model = Model(shared.problem, shared.frozen, saved.best.makespan) if unproven else None
+        self._prover = Prover(ticks, shared, saved.best) if unproven else None
         self._reply: Any = None
 
     def warm_up(self) -> None:
@@ -116,16 +129,37 @@ class SearchMethod:
         return self._state
 
     def finish(self) -> None:
-        driver, state, shared = self._driver, self._state, self._shared
-        left = TIME_LIMIT if self._seconds is None else self._seconds - driver.seconds()
-        if self._model is not None and driver.stopped in ("time", "done", "stalled"):
-            driver.report(0.5, self.status()._replace(note="CP-SAT"))
-            plan, self._bound = self._model.improve(
-                state.best.plan, self._bound, left, self._workers, self._seed, driver.interrupt
+        driver, state, timed = self._driver, self._state, self._seconds is not None
+        if self._prover and driver.stopped in ("time", "done", "stalled"):
+            driver.stopped = self._prove(self._prover, math.inf if timed else TIME_LIMIT)
+        elif driver.stopped == "stalled" and timed:
+            with suppress(TooLarge):
+                ending = self._prove(Prover(self._ticks, self._shared, state.best, SMALL_TERMS), MOMENT)
+                driver.stopped = ending if ending in ("bound", "interrupted") else "stalled"
+        if replan := self._replan:
+            left = min(MOMENT, self._left() + self._reserve) if timed else math.inf
+            budget = Budget(time.perf_counter() + left, 1, self._seed, driver.interrupt, SETTLING_WORK)
+            old = Plan(
+                replan.old.node, self._ticks.nearest(replan.old.start), self._ticks.nearest(replan.old.finish)
             )
-            state.best = solution_of(shared.problem, plan, shared.frozen)
-            driver.stopped = self._model.ending
-            driver.save()
+            state.best = Settler(self._ticks, self._shared, old, state.best).settled(budget)
+        if state.curve[-1].best != self._in_units(state.best):
+            self._extend_curve([state.best], timed=timed)
+
+    def _prove(self, prover: Prover, seconds: float) -> Stop:
+        driver, state = self._driver, self._state
+        driver.report(0.5, self.status()._replace(note="CP-SAT"))
+        deadline = time.perf_counter() + min(seconds, self._left())
+        budget = Budget(deadline, self._workers, self._seed, driver.interrupt)
+        state.best, self._bound, least, ending = prover.improve(
+            state.best, self._bound, self._shared.least, budget
+        )
+        self._shared = self._shared._replace(least=least)
+        driver.save()
+        return ending
+
+    def _left(self) -> float:
+        return math.inf if self._seconds is None else self._seconds - self._reserve - self._driver.seconds()
 
     def result(self, **ending: Any) -> Result:
         state, supervisor = self._state, self._driver.supervisor
@@ -142,18 +176,21 @@ class SearchMethod:
             traffic=supervisor.traffic if self._driver.options.runtime == "ray" else None,
             counts={"workers": self._workers, "iterations": state.iterations, "moves": state.moves},
             **ending,
-            **self._platform,
+            **(self._replan.fields if self._replan else {}),
         )
+        result.changes = changes_of(self._replan, result) if self._replan else None
         if result.optimal and not self._summed and result.stopped not in ("interrupted", "failed"):
             result.stopped = "bound"
         return result
 
     def _extend_curve(self, latest: list[Solution], *, timed: bool) -> None:
-        curve, units = self._state.curve, self._ticks.objective_in_units
+        curve = self._state.curve
         number, seconds = curve[-1].episode + 1 if curve else 1, self._driver.seconds() if timed else None
         if len(curve) > FULL_CURVE and curve[-1].best == curve[-2].best:
             curve.pop()
-        best, *values = (
-            each.value if self._summed else each.makespan for each in (self._state.best, *latest)
-        )
-        curve.append(CurvePoint(number, units(best), units(float(np.mean(values))), seconds))
+        curve.append(CurvePoint(number, self._in_units(self._state.best), self._in_units(*latest), seconds))
+
+    def _in_units(self, *solutions: Solution) -> float:
+        """Their mean objective."""
+        values = [each.value if self._summed else each.makespan for each in solutions]
+        return self._ticks.objective_in_units(float(np.mean(values)))

@@ -54,7 +54,7 @@ def _outside(intervals: Floats, moment: Floats) -> Floats:
 def calendars(scenario: Scenario, table: Table, needed: Floats, paused: Flags) -> Iterator[str]:
     """Checks the jobs that have work to do on a node with breaks, and marks those that may have `paused`."""
     for node, jobs in by_node(table) if scenario.shifts or scenario.down else ():
-        hours, jobs = Hours(scenario, node), jobs[needed[jobs] > 0]
+        hours, jobs = Hours(scenario, node), jobs[(needed[jobs] > 0) & table.ruled[jobs]]
         if not hours.has_breaks:
             continue
         start, finish, name = table.start[jobs], table.finish[jobs], scenario.nodes[node]
@@ -91,7 +91,7 @@ def setups(scenario: Scenario, table: Table) -> Iterator[str]:
         room, slack = hours(start) - hours(begin), 4 * residue(scenario, start)
         wrong = (given != 0) & ~(np.abs(given - needed) <= slack)
         early, short = (needed > 0) & before(scenario, begin, free), (needed > 0) & ~(room >= needed - slack)
-        for i in np.flatnonzero(wrong | early | short):
+        for i in np.flatnonzero((wrong | early | short) & table.ruled[jobs]):
             job, time = scenario.jobs[jobs[i]], in_full(needed[i])
             if wrong[i]:
                 yield f"the set-up for job {job!r} takes {time} on {name!r}, not {in_full(given[i])}"

@@ -1,6 +1,6 @@
 """Each rule of the model, as a test of a finished schedule."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from decimal import Decimal
 
 import numpy as np
@@ -13,22 +13,29 @@ from bidspan.scenarios.model import Scenario
 from bidspan.scenarios.schedule import Placement, in_full
 
 
-def violations(scenario: Scenario, schedule: Sequence[Placement]) -> list[str]:
-    """Every way in which the schedule breaks the scenario, in words. Empty if it is valid."""
+def violations(scenario: Scenario, schedule: Sequence[Placement], actual: Collection[str] = ()) -> list[str]:
+    """Every way in which the schedule breaks the scenario, in words. Empty if it is valid.
+
+    The `actual` jobs have really run that way, whatever the rules say.
+    """
     table, found = tabulate(scenario, schedule)
+    if actual:
+        table.ruled[:] = [job not in actual for job in scenario.jobs]
+        backwards = np.flatnonzero(~table.ruled & (table.finish < table.start))
+        found += [f"job {scenario.jobs[job]!r} finishes before it starts" for job in backwards]
     for rule in (_durations, _releases, _dependencies, _overlaps, setups, _cores, _resources):
         found.extend(rule(scenario, table))
     return found
 
 
-def require_valid(scenario: Scenario, schedule: Sequence[Placement]) -> None:
+def require_valid(scenario: Scenario, schedule: Sequence[Placement], actual: Collection[str] = ()) -> None:
     """Raise RunError if a schedule of Bidspan's own making is not valid."""
-    if found := violations(scenario, schedule):
+    if found := violations(scenario, schedule, actual):
         raise RunError(f"a schedule failed the checker, which is a bug in Bidspan: {found[0]}")
 
 
 def _durations(scenario: Scenario, table: Table) -> Iterator[str]:
-    placed = np.flatnonzero(table.node >= 0)
+    placed = np.flatnonzero((table.node >= 0) & table.ruled)
     needed = np.full(len(table.node), np.nan)
     needed[placed] = scenario.work[placed] / scenario.speed[table.node[placed]]
     owner = rows(scenario.times.start)
@@ -49,7 +56,9 @@ def _durations(scenario: Scenario, table: Table) -> Iterator[str]:
 
 
 def _releases(scenario: Scenario, table: Table) -> Iterator[str]:
-    for j in np.flatnonzero((table.node >= 0) & before(scenario, table.start, scenario.release)):
+    for j in np.flatnonzero(
+        (table.node >= 0) & table.ruled & before(scenario, table.start, scenario.release)
+    ):
         job, release = scenario.jobs[j], scenario.release[j]
         yield f"job {job!r} starts at {in_full(table.start[j])}, before its release at {in_full(release)}"
 
@@ -61,7 +70,7 @@ def _dependencies(scenario: Scenario, table: Table) -> Iterator[str]:
     delay = np.where(sender == receiver, 0, data * pace) + (0 if scenario.lag is None else scenario.lag)
     arrival = table.finish[source] + delay
     early = before(scenario, table.start[target], arrival, delay)
-    for e in np.flatnonzero((sender >= 0) & (receiver >= 0) & early):
+    for e in np.flatnonzero((sender >= 0) & (receiver >= 0) & table.ruled[target] & early):
         job, needs = scenario.jobs[target[e]], scenario.jobs[source[e]]
         event = (
             f"{needs!r} finishes"
@@ -82,7 +91,9 @@ def _overlaps(scenario: Scenario, table: Table) -> Iterator[str]:
         busy_until = np.maximum.accumulate(finish)
         for i in np.flatnonzero(before(scenario, start[1:], busy_until[:-1])) + 1:
             latest = int(np.searchsorted(busy_until, busy_until[i - 1]))
-            if before(scenario, start[latest], finish[i]):
+            if (table.ruled[jobs[latest]] or table.ruled[jobs[i]]) and before(
+                scenario, start[latest], finish[i]
+            ):
                 first, second = scenario.jobs[jobs[latest]], scenario.jobs[jobs[i]]
                 yield f"jobs {first!r} and {second!r} overlap on node {scenario.nodes[node]!r}"
 
@@ -93,7 +104,7 @@ def _cores(scenario: Scenario, table: Table) -> Iterator[str]:
     wanted = np.ones(len(table.node), np.int64) if scenario.job_cores is None else scenario.job_cores
     for node, jobs in by_node(table):
         name, cores = scenario.nodes[node], scenario.cores[node]
-        for job in jobs[wanted[jobs] > cores]:
+        for job in jobs[(wanted[jobs] > cores) & table.ruled[jobs]]:
             yield f"job {scenario.jobs[job]!r} needs {wanted[job]} cores, and node {name!r} has {cores}"
         if cores > 1:
             jobs = jobs[wanted[jobs] <= cores]
@@ -115,9 +126,10 @@ def _excess(
     """Each start at which the running jobs hold more than the capacity."""
     start, end = table.start[jobs], table.finish[jobs] - residue(scenario, table.finish[jobs])
     change = np.append(-amount, amount) * np.tile(start < end, 2)
-    order = np.argsort(np.append(end, start), kind="stable")
+    ruled = np.append(np.zeros(len(jobs), np.bool_), table.ruled[jobs])
+    order = np.lexsort((ruled, np.append(end, start)))
     held = change[order].cumsum()
-    for event in np.flatnonzero((held > capacity) & (change[order] > 0)):
+    for event in np.flatnonzero((held > capacity) & (change[order] > 0) & ruled[order]):
         job = jobs[order[event] - len(jobs)]
         when = f"when job {scenario.jobs[job]!r} starts at {in_full(table.start[job])}"
         yield f"{when}, jobs hold {held[event]} {what}, and there are only {capacity}"

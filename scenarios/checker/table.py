@@ -21,6 +21,8 @@ class Table(NamedTuple):
     setup_start: Floats
     """NaN where the schedule does not say."""
     setup_time: Floats
+    ruled: Flags
+    """False for the jobs whose times are facts. The others must make room for them."""
 
 
 def tabulate(scenario: Scenario, schedule: Sequence[Placement]) -> tuple[Table, list[str]]:
@@ -40,7 +42,7 @@ def tabulate(scenario: Scenario, schedule: Sequence[Placement]) -> tuple[Table, 
     found += [f"job {scenario.jobs[j]!r} is missing" for j in np.flatnonzero(runs == 0)]
     found += [f"job {scenario.jobs[j]!r} runs {runs[j]} times" for j in np.flatnonzero(runs > 1)]
 
-    table = Table(*(np.full(len(runs), blank) for blank in (-1, 0.0, 0.0, 0, np.nan, 0.0)))
+    table = Table(*(np.full(len(runs), blank) for blank in (-1, 0.0, 0.0, 0, np.nan, 0.0, True)))
     usable = (job >= 0) & timed
     for column, values in zip(table, (node, start, finish, np.arange(len(job))), strict=False):
         column[job[usable]] = values[usable]

@@ -172,7 +172,9 @@ def book(
     if constraints.capacities.cores[node] == 1:
         slots, place = bookings.slots[world], bookings.last[world, node] + 1
         bookings.last[world, node] = place
-        while slots[place - 1].finish > start:
+        # The past may overlap, and is booked in order: it passes only the slot for the end of time.
+        passed = start if constraints.jobs[job].fixed_start == FREE else NEVER - 1
+        while slots[place - 1].finish > passed:
             slots[place] = slots[place - 1]
             place -= 1
         slot = slots[place]

@@ -1,0 +1,264 @@
+"""Replanning on the whole model, after the scenario has changed, and from typed actual times."""
+
+import copy
+import csv
+import json
+import math
+import random
+import re
+from datetime import datetime
+
+import msgspec
+import openpyxl
+import pytest
+from support import ROOT, sketch
+from tiny import Rules, as_rows, objectives_of, tiny_form
+from typer.testing import CliRunner
+
+from bidspan import InputError, Placement, Scenario, check, generate, read, solve, write
+from bidspan.cli.main import app
+from bidspan.results.storage import load_claim
+
+CASES = ROOT / "tests" / "cases" / "planners"
+QUICK = {"iterations": 20, "workers": 1}
+SHOP = {
+    "start": "2027-01-04T06:00",
+    "unit": "minutes",
+    "shifts": ["Mon-Fri 06:00-14:00"],
+    "nodes": [{"id": "saw"}, {"id": "mill"}],
+    "orders": [{"id": "A", "due": 200}, {"id": "B", "due": 260}],
+    "jobs": [
+        {"id": "A1", "order": "A", "time": {"saw": 120}},
+        {"id": "A2", "order": "A", "time": {"mill": 60}},
+        {"id": "B1", "order": "B", "time": {"saw": 90}},
+    ],
+    "dependencies": [{"from": "A1", "to": "A2"}],
+}
+
+
+def cli(*words):
+    return CliRunner().invoke(app, list(map(str, words)))
+
+
+def times(result):
+    return {row.job: (row.start, row.finish) for row in result.schedule}
+
+
+def best_replan(rules, old, at, objective):
+    """By trying everything: the least objective and makespan, given the jobs that began before `at`."""
+    usual = rules.ready
+
+    def ready(done, job, node):
+        queue = [(rules.jobs[j].get("family"), run[2]) for j, run in done.items() if run[0] == node]
+        family, free = [(rules.nodes[node].get("family"), 0), *queue][-1]
+        setup = rules.setup(node, family, rules.jobs[job].get("family"))
+        return max(usual(done, job, node), rules.after_work(node, max(free, at), setup) if setup else at)
+
+    def extend(done):
+        choices = rules.choices(done)
+        return (
+            min(extend(rules.place(done, *each)) for each in choices)
+            if choices
+            else rules.cost(done, objective)
+        )
+
+    rules.ready = ready
+    return extend({job: run for job, run in old.items() if run[1] < at})
+
+
+def test_a_proven_replan_is_the_best_given_its_past_on_any_features():
+    for seed in range(100):
+        form, rng = tiny_form(seed, jobs=4), random.Random(seed)
+        rules, objective = Rules(form), rng.choice(objectives_of(form))
+        old, scenario = rules.random_schedule(rng), Scenario.from_dict(form)
+        at, start = rng.choice([0, 1, 3, 6]), [Placement(**row) for row in as_rows(old)]
+        new = solve(scenario, start=start, at=at, prove=True, objective=objective, iterations=0, workers=1)
+        assert (new.objective.value, new.makespan) == best_replan(rules, old, at, objective), seed
+        assert new.optimal and check(scenario, new) == [], seed
+        assert all(
+            row in [msgspec.structs.astuple(r)[:4] for r in new.schedule]
+            for row in [(job, *run) for job, run in old.items() if run[1] < at]
+        ), seed
+        again = solve(scenario, start=new, at=at + 1, objective=objective, **QUICK)
+        assert again.changes.moved == [] and again.changes.became_late == [], seed
+
+
+def test_whatever_happened_a_replan_is_valid_or_names_a_job(tmp_path):
+    replanned = 0
+    for seed in range(200):
+        form, rng = tiny_form(seed, jobs=7), random.Random(seed)
+        old = solve(Scenario.from_dict(form), time_limit=0)
+        at, form, typed = rng.randint(0, int(old.makespan)) + rng.choice([0, 0.5]), copy.deepcopy(form), {}
+        for job in rng.sample(form["jobs"], 2):
+            if job.get("pause", True) and isinstance(job["time"], dict):
+                job["time"] = {node: rng.randint(0, 7) for node in job["time"]}
+        gone = form["jobs"].pop(0)
+        form["jobs"].append(gone | {"id": "new"})
+        form["dependencies"] = [edge for edge in form["dependencies"] if gone["id"] not in edge.values()]
+        for row in old.schedule:
+            if row.start < at and rng.random() < 0.6:
+                start = min(at, max(0, row.start + rng.randint(-1, 2)))
+                typed[row.job] = start, rng.choice(["", min(at, start + rng.randint(0, 6))])
+        with (tmp_path / "typed.csv").open("w", newline="") as file:
+            csv.writer(file).writerows(
+                [("job", "node", "start", "finish", "actual start", "actual finish")]
+                + [(r.job, r.node, r.start, r.finish, *typed.get(r.job, ())) for r in old.schedule]
+            )
+        scenario = Scenario.from_dict(form)
+        try:
+            new = solve(scenario, start=tmp_path / "typed.csv", at=at, prove=seed % 2 == 0, **QUICK)
+        except InputError as error:
+            assert "job" in str(error), seed
+            continue
+        replanned += 1
+        assert check(scenario, new) == [] and times(new)["new"][0] >= at, seed
+        assert (new.changes.added, new.changes.cancelled) == (["new"], [gone["id"]]), seed
+        for job, (start, finish) in typed.items():
+            assert job == gone["id"] or (times(new)[job][0] == start and finish in ("", times(new)[job][1]))
+        assert check(scenario, solve(scenario, start=new, at=at + 2, **QUICK)) == [], seed
+    assert replanned > 170
+
+
+@pytest.mark.parametrize(("name", "makespan"), [("replan-new-order.csv", 12), ("replan-overrun.csv", 9)])
+def test_the_planners_cases(name, makespan, tmp_path):
+    done = cli("solve", CASES / name, "--start", CASES / "replan-plan.csv", "--at", 2, "--json")
+    assert json.loads(done.stdout)["makespan"] == makespan
+    (tmp_path / "result.json").write_text(done.stdout)
+    assert cli("check", CASES / name, tmp_path).exit_code == 0
+
+
+def test_a_longer_time_that_reaches_past_the_replan_delays_what_seemed_begun():
+    old = solve(sketch({"A": [4, None], "B": [None, 3]}, "A>B"))
+    longer = sketch({"A": [6, None], "B": [None, 3]}, "A>B")
+    assert times(solve(longer, start=old, at=5)) == {"A": (0, 6), "B": (6, 9)}
+    over = solve(longer, start=old, at=6.5)
+    assert (times(over), over.actual, check(longer, over)) == (times(old), {"A": "finished"}, [])
+    over.replanned_at, over.actual = 1, {"A": "finished", "B": "finished"}
+    assert check(longer, over) == ["job 'B' is given as actual, but starts after the replan"]
+
+
+def test_jobs_stay_where_they_were_unless_moving_pays():
+    jobs = {"long": [20, None, None], "A": [None, 2, 2], "B": [None, 3, 3], "C": [None, 4, 4]}
+    start = [Placement("long", "N1", 0, 20), Placement("A", "N3", 5, 7), Placement("gone", "N3", 7, 9)]
+    start += [Placement("B", "N3", 9, 12), Placement("C", "N2", 18, 22)]
+    new = solve(sketch(jobs, nodes=3), start=start, at=1, **QUICK)
+    assert [msgspec.structs.astuple(move) for move in new.changes.moved] == [("C", "N2", 16, "N2", 18)]
+
+
+def test_a_large_replan_for_a_small_new_job_moves_few_and_repeats():
+    form = generate("layered", 400, "1,1,1,1", seed=1).to_dict()
+    old = solve(Scenario.from_dict(form), iterations=300, workers=1)
+    form["jobs"].append({"id": "rush", "time": 1})
+    runs = [
+        solve(Scenario.from_dict(form), start=old, at=old.makespan / 2, iterations=0, workers=1) for _ in "12"
+    ]
+    assert runs[0].schedule == runs[1].schedule and len(runs[0].changes.moved) < 10
+
+
+def test_a_set_up_that_has_begun_goes_on_but_none_is_made_in_the_past():
+    nodes = [{"id": name, "family": "a", "setups": {"a": {"b": 5}}} for name in ("N1", "N2")]
+    scenario = Scenario.from_dict({"nodes": nodes, "jobs": [{"id": "J", "family": "b", "time": 1}]})
+    start = [Placement("J", "N2", 5, 6, 0, 5)]
+    assert solve(scenario, start=start, at=3, **QUICK).schedule == start
+    assert solve(scenario, start=start, at=3, without="N2", **QUICK).schedule == [
+        Placement("J", "N1", 8, 9, 3, 5)
+    ]
+
+
+def test_a_planner_types_into_the_workbook_and_replans_twice(tmp_path):
+    shop, plan, second = tmp_path / "shop.json", tmp_path / "plan", tmp_path / "second"
+    write(scenario := Scenario.from_dict(SHOP), shop)
+    assert cli("solve", shop, "--out", plan).exit_code == 0
+    book = openpyxl.load_workbook(plan / "schedule.xlsx")
+    column = [cell.value for cell in book["Plan"][1]].index("actual start") + 1
+    book["Plan"].cell(2, column, datetime(2027, 1, 4, 6, 10))
+    book["Plan"].cell(2, column + 1, "4 Jan 2027 8:40")
+    book.save(plan / "schedule.xlsx")
+    edited, replan = (plan / "schedule.xlsx").read_bytes(), ("solve", shop, "--at", "2027-01-04 08:45")
+
+    assert "was edited" in str(cli(*replan, "--start", plan).exception)
+    refused = cli(*replan, "--start", plan / "schedule.xlsx", "--out", plan, "--force")
+    assert "never replaced" in str(refused.exception) and (plan / "schedule.xlsx").read_bytes() == edited
+    done = cli(*replan, "--start", plan / "schedule.xlsx", "--out", second)
+    assert "now late  A\n" in done.stdout and "taken to have started later" in done.stdout
+    expected = {"A1": (10, 160), "A2": (160, 220), "B1": (160, 250)}
+    for name in ("result.json", "schedule.csv", "schedule.xlsx"):
+        assert "1 of them taken as they really ran" in cli("check", shop, second / name).stdout
+        third = solve(scenario, start=second / name, at=datetime(2027, 1, 4, 9), **QUICK)
+        assert (times(third), third.changes.became_late) == (expected, [])
+
+
+def test_the_manuals_breakdown_gives_what_its_page_shows(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    cli("template", "plant.xlsx"), cli("solve", "plant.xlsx", "--out", "monday", "--iterations", 300)
+    plant, plan = map(openpyxl.load_workbook, ("plant.xlsx", "monday/schedule.xlsx"))
+    plant["Holidays"].append(["mill 1", "2027-01-04 09:00", "2027-01-05 08:00"])
+    page = (ROOT / "docs" / "planning.md").read_text()
+    edits = {job: cells for job, *cells in re.findall(r"^\| (\w+\.\d+) \| (.*?) \|(.*)\|$", page, re.M)}
+    column = [cell.value for cell in plan["Plan"][1]].index("actual start")
+    for row in plan["Plan"].iter_rows(min_row=2):
+        row[column].value, row[column + 1].value = edits.get(row[0].value, (None, None))
+    plant.save("plant.xlsx"), plan.save("monday/schedule.xlsx")
+    replan = "--start", "monday/schedule.xlsx", "--at", "2027-01-04 09:30", "--out", "new"
+    done = cli("solve", "plant.xlsx", *replan, "--iterations", 300)
+    shown = page.partition("```text\n")[2].splitlines()
+    assert len(edits) == 3 and {shown[0], shown[1], shown[4]} <= set(done.stdout.splitlines())
+    assert "Changes" in openpyxl.load_workbook("new/schedule.xlsx").sheetnames
+
+
+def typed(tmp_path, *cells, mark=","):
+    rows = [
+        "job,node,start,finish,Actual Start,Actual End",
+        "A1,saw,0,120",
+        "A2,mill,120,180",
+        "B1,saw,120,210",
+    ]
+    rows = [f"{row},{more}" if more else row for row, more in zip(rows, ["", *cells, "", ""], strict=False)]
+    text = "Week 1\n\n" + "\n\n".join(rows).replace(",", mark).replace("0.5", "0,5" if mark == ";" else "0.5")
+    (tmp_path / "typed.csv").write_text(text, encoding="utf-16")
+    return tmp_path / "typed.csv"
+
+
+@pytest.mark.parametrize("mark", ",;\t")
+@pytest.mark.parametrize(
+    ("cells", "expected"),
+    [
+        (["0.5,"], {"A1": (0.5, 150), "A2": (150, 210), "B1": (150, 240)}),
+        ([",2h 10m", "not started"], {"A1": (0, 130), "A2": (150, 210), "B1": (130, 220)}),
+        (["", "100,"], {"A1": (0, 100), "A2": (100, 160), "B1": (120, 210)}),
+        (["0,", "", "Mon 04.01.2027 07:30,"], {"A1": (0, 90), "A2": (120, 180), "B1": (90, 180)}),
+    ],
+)
+def test_actual_times_as_people_type_them(tmp_path, mark, cells, expected):
+    new = solve(Scenario.from_dict(SHOP), start=typed(tmp_path, *cells, mark=mark), at=150, **QUICK)
+    assert times(new) == expected
+
+
+@pytest.mark.parametrize(
+    ("cells", "at", "message"),
+    [
+        (["0,130"], None, "say with --at"),
+        (["160,"], 150, "'A1' has an actual start after"),
+        (["50,40"], 150, "finish before its actual start"),
+        (["8:15,"], 150, "row 5, column 'Actual Start': '8:15' has no day"),
+        (["04/01/2027 06:00,"], 150, "day or the month first"),
+        (["soon,"], 150, "'soon' is not a number"),
+        (["not started", "10,"], 150, "'A2' has begun, but it waits for 'A1'"),
+        (["0,200", "", "100,"], 150, "'A1' is still running, but another job"),
+        ([""], "2027-01-03 10:00", "from 2027-01-04T06:00 on"),
+        ([""], "tomorrow", "'tomorrow', is not a number"),
+        ([""], math.nan, "from 0 up"),
+    ],
+)
+def test_what_cannot_have_happened_is_named(tmp_path, cells, at, message):
+    with pytest.raises(InputError, match=message):
+        solve(Scenario.from_dict(SHOP), start=typed(tmp_path, *cells), at=at, **QUICK)
+
+
+def test_times_typed_over_the_planned_ones_count_too(tmp_path):
+    scenario = read(CASES / "replan-new-order.csv")
+    (tmp_path / "mine.csv").write_text("job,node,start,finish\nA1,saw,0,3\nA2,mill,4,7\nB1,saw,4,7\n")
+    assert load_claim(tmp_path / "mine.csv", scenario).as_typed
+    assert times(solve(scenario, start=tmp_path / "mine.csv", at=3, **QUICK))["A1"] == (0, 3)
+    with pytest.raises(InputError, match="no job in common"):
+        solve(read("topcuoglu"), start=tmp_path / "mine.csv", at=3)
