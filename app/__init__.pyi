@@ -11,6 +11,9 @@ from .reproduce.weiss import reproduce_weiss as reproduce_weiss
 from .results.checking import check as check
 from .results.result import Result as Result
 from .results.storage import load_result as load_result
+from .running.api import run as run
+from .running.dask_graphs import dask_get as dask_get
+from .running.simulating import simulate as simulate
 from .scenarios.errors import BidspanError as BidspanError
 from .scenarios.errors import InputError as InputError
 from .scenarios.errors import RunError as RunError

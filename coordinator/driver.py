@@ -39,6 +39,7 @@ class Method(Protocol[Result_co]):
     """What the driver runs. In-process, its agents work on so many `threads`, or with 0 in turn.
 
     If it has `channels` set, its actors talk to this process and to each other directly.
+    If it has a function `transport`, that makes the one to use on Ray.
     """
 
     rule: StopRule
@@ -180,6 +181,7 @@ class Driver:
                     patience=options.patience,
                     channels=getattr(method, "channels", False),
                     ports=options.ports,
+                    own=getattr(method, "transport", None),
                 )
             )
             warm_up.result()

@@ -49,6 +49,19 @@ class FaultRecord(msgspec.Struct, frozen=True, omit_defaults=True):
     last: int | None = None
 
 
+class RunRecord(msgspec.Struct):
+    """For `run`. `expected` seconds and `attempts` are by place in the schedule, of the jobs that are done.
+
+    `failed` has each failed job's cause and the end of its log; `skipped` jobs depend on one of those.
+    """
+
+    expected: list[float] = []
+    attempts: list[int] = []
+    failed: dict[str, str] = {}
+    skipped: list[str] = []
+    logs: str | None = None
+
+
 class Traffic(msgspec.Struct):
     """Rounds of the coordinator, and the messages and bytes that crossed between processes."""
 

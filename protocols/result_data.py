@@ -5,7 +5,7 @@ from typing import Any
 import msgspec
 import numpy as np
 
-from bidspan.protocols.records import AgentRecord, FaultRecord, Seconds, Stop, Traffic
+from bidspan.protocols.records import AgentRecord, FaultRecord, RunRecord, Seconds, Stop, Traffic
 from bidspan.scenarios.dates import Clock, merged
 from bidspan.scenarios.schedule import Placement, gap
 
@@ -153,6 +153,7 @@ class ResultData(msgspec.Struct, kw_only=True):
     periods: list[Period] = []
     disruptions: list[Disruption] = []
     learning: Learning | None = None
+    run: RunRecord | None = None
     traffic: Traffic | None = None
     counts: dict[str, int] = {}
     seconds: Seconds

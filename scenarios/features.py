@@ -26,6 +26,7 @@ CONSTRAINING = frozenset(
 """The features for which a problem has `constraints`."""
 EVERYTHING = BASIC | CONSTRAINING
 """All that can be planned. The other features are for really running jobs."""
+_RUNNING = frozenset({"release times", "lags", "cores"})
 
 HONOURED = {
     "solve": EVERYTHING,
@@ -38,6 +39,8 @@ HONOURED = {
     "edd": EVERYTHING,
     "atc": EVERYTHING,
     "cpsat": EVERYTHING,
+    "run": _RUNNING | {"jobs without a time", "commands without nodes"},
+    "run --simulate": _RUNNING | {"transfers"},
 }
 
 
@@ -60,6 +63,6 @@ def require_honoured(scenario: ScenarioData, method: str) -> None:
             f"{method} needs nodes, and no platform is given: add --nodes 4 for four identical ones"
         )
     if lacking := [feature for feature in used if feature not in HONOURED[method]]:
-        able = [other for other, honoured in HONOURED.items() if honoured.issuperset(used)]
+        able = [other for other, honoured in HONOURED.items() if honoured >= set(used) and other[:3] != "run"]
         advice = f"use {' or '.join(able[:3])}" if able else "no method can honour all its features"
         raise InputError(f"{method} cannot honour this scenario's {', '.join(lacking)}; {advice}")

@@ -46,6 +46,7 @@ class Ticks:
 
     With `slowdowns`, the ticks stay exact when a node's times are multiplied by those factors.
     Further `moments` are whole ticks too.
+    `per_unit` is given for times that are known to be whole in it, such as measured ones.
     """
 
     def __init__(
@@ -54,8 +55,9 @@ class Ticks:
         slowdowns: Sequence[float] = (),
         origin: float | None = None,
         moments: Floats | None = None,
+        per_unit: int = 0,
     ) -> None:
-        self.scenario, self._slowdowns = scenario, slowdowns
+        self.scenario, self._slowdowns, self._given = scenario, slowdowns, Fraction(per_unit)
         origin = scenario.origin if origin is None else origin
         self.origin, self._release = _since(
             0.0 if scenario.start or is_constrained(scenario) else origin, scenario.release
@@ -88,7 +90,7 @@ class Ticks:
         )
         if not math.isfinite(self.origin + longest):
             raise InputError("the times are too large to add up; choose a larger unit of time")
-        exact = exact_scale(self.scenario, self._release, residue) or Fraction(0)
+        exact = self._given or exact_scale(self.scenario, self._release, residue) or Fraction(0)
         scaled, allowed = (
             self._moments * float(exact),
             1e-6 * min(1, self.scenario.shortest_time * float(exact)),

@@ -12,6 +12,7 @@ from bidspan.cli.learn import learn
 from bidspan.cli.listing import list_builtins
 from bidspan.cli.reproduce import reproduce
 from bidspan.cli.rules import rules
+from bidspan.cli.run import run
 from bidspan.cli.solve import solve
 from bidspan.cli.streams import guarded_streams
 from bidspan.scenarios.errors import BidspanError, InputError
@@ -25,6 +26,7 @@ app = typer.Typer(
 )
 app.command()(learn)
 app.command()(solve)
+app.command()(run)
 app.command()(check)
 app.command()(report.report)
 app.command()(compare.compare)

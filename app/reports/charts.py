@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
-from matplotlib.ticker import MaxNLocator, PercentFormatter
+from matplotlib.ticker import LogLocator, MaxNLocator, PercentFormatter
 
 from bidspan.protocols.result_data import Learning, ResultData
 from bidspan.reports import style
@@ -105,6 +105,21 @@ def plot_utilisation(result: ResultData, ax: Axes | None = None) -> Axes:
     ax.set_xlim(0, 1)
     ax.xaxis.set_major_formatter(PercentFormatter(1))
     style.legend(ax)
+    return ax
+
+
+def plot_expected(result: ResultData, ax: Axes | None = None) -> Axes:
+    """For a run of real jobs. One above the line took longer than its node expected."""
+    assert result.run is not None
+    ax, actual = style.axis_or_new(ax), [max(row.finish - row.start, 1e-6) for row in result.schedule]
+    style.titles(ax, "Expected against actual times", "expected seconds", "actual seconds")
+    ends = [min(*actual, *result.run.expected) / 1.5, max(*actual, *result.run.expected) * 1.5]
+    ax.loglog(ends, ends, color=style.MUTED, linewidth=0.8)
+    ax.scatter(result.run.expected, actual, 14, style.BLUE, alpha=0.7, rasterized=len(actual) > MOST_POINTS)
+    ax.minorticks_off()
+    for axis in ax.xaxis, ax.yaxis:
+        axis.set_major_locator(LogLocator(subs=(1, 2, 5) if ends[1] < 200 * ends[0] else (1,)))
+        axis.set_major_formatter("{x:g}")
     return ax
 
 

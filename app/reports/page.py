@@ -89,6 +89,7 @@ def _charts(result: ResultData) -> Iterator[tuple[str, str]]:
             "The utilisation of each node",
             charts.plot_utilisation,
         ),
+        (result.run and result.schedule, "Expected against actual times", charts.plot_expected),
         (learning and learning.estimates, "How the estimates moved", charts.plot_estimates),
         (learning and learning.payments, "Who paid whom", charts.plot_payments),
     ]

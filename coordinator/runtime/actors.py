@@ -85,11 +85,12 @@ class BidspanAgent:
         os.kill(os.getpid(), number)
 
 
-def _actor_class(name: str) -> Any:
+def actor_class(name: str, kind: type = BidspanAgent, *groups: str) -> Any:
     """Ray takes an actor's process title and its entry in listings from the name of its class."""
     title = re.sub(r"[^\w-]+", "_", name)[:60]
-    named = type(f"BidspanAgent[{title}]", (BidspanAgent,), {"__module__": __name__})
-    return ray.remote(num_cpus=0, enable_task_events=False, concurrency_groups={"watch": 1})(named)
+    named = type(f"BidspanAgent[{title}]", (kind,), {"__module__": __name__})
+    threads = dict.fromkeys(("watch", *groups), 1)
+    return ray.remote(num_cpus=0, enable_task_events=False, concurrency_groups=threads)(named)
 
 
 def _guarded(work: Callable[[], Any]) -> bytes:
@@ -177,7 +178,7 @@ class RayTransport:
             if index in self._actors:
                 self.dismiss(index)
             name = self.names[index] if index < len(self.names) else str(index + 1)
-            self._actors[index] = _actor_class(name).options(scheduling_strategy=place).remote()
+            self._actors[index] = actor_class(name).options(scheduling_strategy=place).remote()
 
     def _wait(self, calls: dict[Any, int], *, everything: bool) -> dict[int, Any]:
         """Take finished calls out of `calls`, and ping the actors of those that take a while."""

@@ -38,6 +38,7 @@ def open_transport(
     patience: float,
     channels: bool = False,
     ports: range | None = None,
+    own: Callable[[float], Transport] | None = None,
 ) -> Iterator[Transport]:
     """With `channels`, actors talk to this process and to each other directly, on these `ports`."""
     with ExitStack() as stack:
@@ -51,7 +52,7 @@ def open_transport(
             transport = (
                 ChannelTransport(patience, ports, cluster=address is not None)
                 if channels
-                else RayTransport(patience)
+                else (own or RayTransport)(patience)
             )
         else:
             transport = LocalTransport(threads)
@@ -101,6 +102,8 @@ class Supervisor:
         while wanted:
             self._asked_at = time.monotonic()
             started = self.transport.start({index: self._builders[index] for index in wanted})
+            for index in set(wanted) - started.keys():  # The transport has no place left for it.
+                self.processes.pop(index, None)
             for index, place in started.items():
                 if isinstance(place, Process):
                     self.processes[index] = place._replace(restarts=self._restarts[index])
@@ -209,7 +212,8 @@ class Supervisor:
 
     def _recovered(self, faults: list[tuple[int, FaultRecord]]) -> None:
         for index, fault in faults:
-            self.watcher.recovery(fault, self.processes[index].pid)
+            if index in self.processes:
+                self.watcher.recovery(fault, self.processes[index].pid)
 
 
 def _losses(replies: Mapping[int, Any]) -> dict[int, Failure]:

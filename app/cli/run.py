@@ -1,0 +1,111 @@
+"""`bidspan run`."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+from typer import Option
+
+import bidspan
+from bidspan.cli import options
+from bidspan.cli.display import check_out, deliver, live_progress, run_live
+from bidspan.scenarios.errors import InputError
+
+if TYPE_CHECKING:
+    from bidspan.results.result import Result
+    from bidspan.scenarios.model import Scenario
+
+
+def run(
+    source: options.Source,
+    nodes: options.Nodes = None,
+    address: options.Address = None,
+    state: Annotated[
+        Path | None, Option(help="Keep what the nodes learn in this folder, and go on after a break.")
+    ] = None,
+    retries: Annotated[int, Option(min=0, help="How often a failed job is tried again.")] = 0,
+    simulate: Annotated[
+        bool, Option("--simulate", help="Run nothing: compare bidding with two other ways, under noise.")
+    ] = False,
+    noise: Annotated[
+        float | None, Option(metavar="CV", help="The spread of simulated times.  [default: 0.3]")
+    ] = None,
+    repeats: Annotated[int | None, Option(min=1, help="The number of simulated runs.  [default: 50]")] = None,
+    seed: Annotated[int | None, Option(min=0, help="The seed of the simulated times.  [default: 0]")] = None,
+    format: options.Format = None,
+    bandwidth: options.Bandwidth = None,
+    encoding: options.Encoding = None,
+    skip: options.Skip = None,
+    assume: options.Assume = None,
+    as_json: options.Json = False,
+    out: options.Out = None,
+    force: options.Force = False,
+) -> None:
+    """Run the jobs' commands on nodes that bid for them, and learn how long they take."""
+    simulated = {"noise": noise, "repeats": repeats, "seed": seed}
+    simulated = {name: value for name, value in simulated.items() if value is not None}
+    if simulated and not simulate:
+        raise InputError(
+            f"--{next(iter(simulated))} is for --simulate; add that, or leave it out to run the jobs"
+        )
+    if simulate and (address or state or retries):
+        raise InputError("--simulate runs nothing, so leave out --address, --state and --retries")
+    scenario = bidspan.read(source, format, nodes, bandwidth, encoding, skip, assume)
+    if simulate:
+        return _simulate(scenario, simulated, as_json, out, force)
+    from bidspan.running.api import run_and_export
+
+    files = check_out(out, force, [scenario.file])
+    method = partial(run_and_export, out, force=force, logs=out / "logs") if out else bidspan.run
+    result = run_live(
+        "Running", partial(method, scenario=scenario, address=address, state=state, retries=retries), files
+    )
+    deliver(scenario, result, as_json, out, force, "\n".join(_remarks(result, len(scenario.jobs), state)))
+
+
+def _remarks(result: Result, jobs: int, state: Path | None) -> Iterator[str]:
+    from bidspan.reports.words import printable, shortened
+
+    assert result.run is not None
+    if len(result.schedule) < jobs:
+        yield f"Only {len(result.schedule):,} of {jobs:,} jobs are done."
+    for what, names in ("Failed", result.run.failed), ("Skipped", result.run.skipped):
+        if names:
+            yield f"{what} ({len(names):,}): {shortened(printable(', '.join(names)), 200)}"
+    if result.run.logs:
+        yield f"Logs are in {result.run.logs}"
+    if state is None:
+        yield "With --state DIR the nodes keep what they learn, and a run goes on after a break."
+    elif result.stopped != "done":
+        yield "The same command goes on from here."
+
+
+def _simulate(
+    scenario: Scenario, settings: dict[str, Any], as_json: bool, out: Path | None, force: bool
+) -> None:
+    import msgspec
+
+    from bidspan.scenarios.files import Output
+
+    if output := out and Output(out / "simulation.json", "a simulation", lambda _: False):
+        output.check(force, [scenario.file])
+    with live_progress("Simulating") as progress:
+        found = bidspan.simulate(scenario, **settings, progress=progress)
+    if output:
+        output.write(msgspec.json.encode(found) + b"\n")
+    if as_json:
+        return typer.echo(msgspec.json.encode(found))
+    typer.echo(f"{found.scenario}: {found.repeats:,} simulated runs at {found.noise:.0%} noise")
+    typer.echo(f"  {'makespan':<26}{'mean':>12}{'95th percentile':>18}")
+    ways = {
+        "bidding": found.bidding,
+        "a fixed plan": found.fixed_plan,
+        "first come, first served": found.first_come,
+    }
+    for name, way in ways.items():
+        typer.echo(f"  {name:<26}{way.mean:>12,.2f}{way.p95:>18,.2f}")
+    typer.echo(f"Without noise, the plan takes {found.planned:,.2f}.")

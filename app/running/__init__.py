@@ -1,0 +1,1 @@
+"""`run`, `dask_get` and `simulate`."""

@@ -1,0 +1,96 @@
+"""The standing of an auction from one moment to the next, and which of its awards have become due."""
+
+import numpy as np
+
+from bidspan.protocols.running.auction import (
+    DONE,
+    OPEN,
+    Book,
+    arrival,
+    auction,
+    book_awarded,
+    choose,
+    empty_profiles,
+    find_onward,
+)
+from bidspan.protocols.running.pipeline import Pipeline
+from bidspan.scenarios.arrays import Floats, Integers
+from bidspan.scenarios.compiled import kernel
+
+PLACEMENTS_PER_SECOND = 200_000
+"""The tries of a thorough auction, in jobs placed for each second of a typical job: some 3% of that time."""
+MOST_PLACEMENTS = 30_000
+MOST_PLACEMENTS_IN_A_RUN = 5_000_000
+OPENING, QUICK = 8.0, 0.05
+"""The factors on that effort for a run's first auction, and for one that idle nodes are waiting for."""
+
+
+class Awards:
+    """A job is awarded once it is ready, and planned to start within `lead` seconds."""
+
+    def __init__(self, pipeline: Pipeline, lead: float, key: int) -> None:
+        jobs, nodes = len(pipeline.order), len(pipeline.cores)
+        self._pipeline, self._lead, self._key = pipeline, lead, key << 32
+        state, node = np.full(jobs, OPEN), np.zeros(jobs, np.int64)
+        self.book = Book(state, node, np.zeros(jobs), np.zeros(jobs), np.ones((jobs, nodes)), np.zeros(jobs))
+        self._holder, self._turn = np.full(jobs, -1), np.full(jobs, np.inf)
+        self._by_rank, self._lot = pipeline.order, np.empty(jobs, np.int64)
+        self._placements = 0.0
+
+    def open_with(self, node: int, rank: Floats) -> None:
+        """Go on from the last run: its nodes hold their jobs, which are offered by what they paid."""
+        ran = np.flatnonzero(~np.isnan(rank[: len(self._turn)]))
+        self._holder[ran], self._turn[ran] = node, -rank[ran]
+
+    def rank(self, now: float) -> None:
+        """Order the jobs by the longest path from each. Call it when bids change or jobs are released."""
+        book, order = self.book, self._pipeline.order
+        order = order[book.state[order] < DONE]
+        able = book.time < np.inf
+        usual = able.sum(axis=1) / np.maximum((1 / book.time).sum(axis=1), 1e-300)
+        book.onward[:] = 0
+        find_onward(self._pipeline, usual, now, book.onward)
+        self._by_rank = order[np.argsort(-(usual + book.onward)[order], kind="stable")]
+        book.onward[:] = 0
+        least = np.where(usual > 0, book.time.min(axis=1), 0.0)
+        find_onward(self._pipeline, least, now, book.onward)
+        affordable = PLACEMENTS_PER_SECOND * least[order].sum() / max(len(order), 1)
+        self._placements = min(affordable, MOST_PLACEMENTS, MOST_PLACEMENTS_IN_A_RUN / max(len(least), 1))
+
+    def due(self, now: float, awarded: list[int], effort: float) -> tuple[list[int], float]:
+        """Auction the open jobs. Returns those to award, in order, and when the next inputs will arrive."""
+        pipeline, book, nodes = self._pipeline, self.book, len(self._pipeline.cores)
+        zeros = np.zeros(len(self._lot), np.int64), np.zeros(nodes, np.int64)
+        lot = self._lot[: choose(pipeline, book, self._by_rank, now, self._turn, self._lot, *zeros)]
+        tries = int(effort * self._placements) // max(len(lot), 1)
+        if not len(lot) or (effort == 1 and tries < 10):
+            return [], np.inf
+        base, profiles = (empty_profiles(nodes, len(lot) + len(awarded)) for _ in range(2))
+        book_awarded(pipeline, book, np.array(awarded, np.int64), now, base)
+        kept, self._key = lot[np.argsort(self._turn[lot], kind="stable")], self._key + 1
+        tries = min(tries, 4 * len(lot) ** 2 + 5) if tries > 1 else 1
+        auction(pipeline, book, base, profiles, lot, kept, kept.copy(), self._holder, tries, self._key)
+        self._turn[lot] = book.start[lot]
+        kept = kept[np.argsort(book.start[kept], kind="stable")]
+        count, later = _due(pipeline, book, kept, now, self._lead, np.zeros(nodes, np.int64))
+        return kept[:count].tolist(), later
+
+
+@kernel
+def _due(
+    pipeline: Pipeline, book: Book, by_start: Integers, now: float, lead: float, blocked: Integers
+) -> tuple[int, float]:
+    """Move the jobs that are due to the front. None is queued ahead of one that is planned before it."""
+    count, later = 0, np.inf
+    for job in by_start:
+        node, ready = book.node[job], True
+        for source in pipeline.source[pipeline.first[job] : pipeline.first[job + 1]]:
+            ready &= book.state[source] == DONE
+        inputs = arrival(pipeline, book, job, node) if ready else np.inf
+        if inputs <= now and book.start[job] <= now + (0 if blocked[node] else lead):
+            by_start[count] = job
+            count += 1
+        else:
+            blocked[node] = 1
+            later = min(later, inputs) if inputs > now else later
+    return count, later

@@ -1,0 +1,84 @@
+"""How long a node expects its jobs to take, and what it bids. All sums are of logarithms.
+
+A job that the node has not timed takes the first guess, times the job's public size, times the node's own
+pace for that family. The node's timings of the job then outweigh that, as far as they stand out from noise.
+"""
+
+import math
+
+import numpy as np
+
+from bidspan.protocols.running.messages import SHORTEST, Bids, Memory, Offer
+from bidspan.scenarios.arrays import Floats, Integers
+
+DRIFT_RATE = 0.2
+"""The share of each surprise that is put down to the whole node."""
+LEAST_RATE = 0.25
+"""The least weight of a job's newest timing."""
+FAMILY_PRIOR = 0.1
+"""For how many jobs the node's general pace counts within a family."""
+FAMILY_DOUBT = 0.7
+"""How far the pace in an untried family may be from the general one."""
+EXPLORING_RUNS = 4
+"""After so many runs of a job, the discounts for trying it fade."""
+CHEAP_SHARE = 0.1
+"""A job that is a greater share of all the work gets less of a discount."""
+IDLE_DISCOUNT = 0.3
+"""For each run that a node has had no job: it may have become faster."""
+
+
+def blank_memory(jobs: int) -> Memory:
+    return Memory(np.full(jobs, np.nan), np.zeros(jobs, np.int64), np.full(jobs, np.nan))
+
+
+class Estimates:
+    """One node's. `guess` is infinite for a job that it cannot run."""
+
+    def __init__(self, guess: Floats, family: Integers, memory: Memory) -> None:
+        self._guess, self._family = guess, family
+        self._time, self._count = memory.time.copy(), memory.timings.copy()
+        self._rank, self._drift, self._noise, self._idle = memory[2:]
+        self._worked = False
+
+    def observe(self, job: int, seconds: float) -> None:
+        measured, count = math.log(max(seconds, SHORTEST)), int(self._count[job])
+        self._count[job], self._worked = count + 1, True
+        if not count:
+            self._time[job] = measured - self._drift
+            return
+        surprise = measured - self._drift - float(self._time[job])
+        usual = max(-1.0, min(surprise, 1.0))  # One wild job says little about the node.
+        self._drift += DRIFT_RATE * usual
+        self._noise += 0.1 * (usual**2 / 2 - self._noise)
+        rate = max(1 / (count + 1), LEAST_RATE, abs(usual) ** 2)
+        self._time[job] += rate * (surprise - DRIFT_RATE * usual)
+
+    def bids(self, offer: Offer) -> Bids:
+        """Where the node has no timing to go by, it bids less than it expects, so that it gets to try."""
+        timed = np.flatnonzero((self._count > 0) & (self._guess < np.inf))
+        expected, family = self._guess + offer.size, self._family
+        own = self._time[timed] + self._drift
+        tried = np.bincount(family[timed], minlength=family.max(initial=0) + 1)
+        sums = np.bincount(family[timed], own - expected[timed], len(tried))
+        general = (sums / np.maximum(tried, 1)).sum() / (np.count_nonzero(tried) + FAMILY_PRIOR)
+        expected += ((sums + FAMILY_PRIOR * general) / (tried + FAMILY_PRIOR))[family]
+        if len(timed):
+            rest, noise = own - expected[timed], self._noise / np.minimum(self._count[timed], 1 / LEAST_RATE)
+            signal = np.maximum(max(float(np.mean(rest**2 - noise)), 1e-4), rest**2 - 9 * noise)
+            expected[timed] += rest * signal / (signal + noise)
+
+        doubt = np.where(tried[family] > 0, offer.spread, max(offer.spread, FAMILY_DOUBT))
+        doubt *= 0.25 ** np.maximum(offer.runs + 1 - EXPLORING_RUNS, 0)
+        doubt[timed] = 0
+        doubt += 0 if self._worked else IDLE_DISCOUNT * self._idle
+        seconds = np.maximum(np.exp(expected), SHORTEST)
+        doubt *= np.minimum(1, CHEAP_SHARE * seconds.sum(where=seconds < np.inf) / seconds)
+        return Bids(seconds, np.maximum(seconds * np.exp(-doubt), SHORTEST), self._rank)
+
+    def seconds(self, job: int) -> float:
+        """The time of a job that the node has timed."""
+        return math.exp(self._time[job] + self._drift)
+
+    def memory(self, rank: Floats) -> Memory:
+        idle = 0 if self._worked else self._idle + 1
+        return Memory(self._time, self._count, rank, self._drift, self._noise, idle)

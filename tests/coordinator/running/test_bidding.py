@@ -1,0 +1,137 @@
+"""The agents of a real run, on the simulated clock."""
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from support import random_form, scenario, sketch
+
+import bidspan
+from bidspan.agents.dispatcher import Dispatcher
+from bidspan.coordinator.running.memory import Recollection, StoredMemory
+from bidspan.coordinator.running.simulation import bid_for, first_come, follow
+from bidspan.protocols.running.experience import no_experience
+from bidspan.protocols.running.messages import Award, Ended, Offer
+from bidspan.protocols.running.pipeline import families_of, guesses_of, pipeline_of, times_of
+from bidspan.scenarios.checker import violations
+
+
+def play(given, runs, times=None, experience=None, family=None, lead=0.0):
+    """Each run's dispatcher, and the experience afterwards. The nodes know only which jobs they can run."""
+    times = times_of(given) if times is None else times
+    family = families_of(given) if family is None else family
+    experience, played = experience or no_experience(np.where(times < np.inf, 0, np.inf), family), []
+    for run in range(runs):
+        played.append(bid_for(pipeline_of(given), experience, times, run, lead))
+        experience = experience._replace(memories=played[-1].memories)
+    return played, experience
+
+
+def independent(jobs, nodes):
+    return sketch({f"J{job}": 1 for job in range(jobs)}, nodes=nodes)
+
+
+@settings(max_examples=60)
+@given(st.integers(0, 10**6), st.booleans(), st.sampled_from([0, 0.5]))
+def test_every_run_passes_the_checker(seed, with_cores, lead):
+    form, random = random_form(seed, jobs=12), np.random.default_rng(seed)
+    for node in form["nodes"] if with_cores else ():
+        node["cores"] = int(random.integers(2, 5))
+    for job in form["jobs"] if with_cores else ():
+        job["cores"] = int(random.integers(1, 3))
+    for edge in form["dependencies"]:
+        edge["lag"] = float(random.choice([0, 0, 2]))
+    given = scenario(form)
+    for dispatcher in play(given, 3, lead=lead)[0]:
+        _, node, start, finish, *_ = dispatcher.book
+        rows = [
+            bidspan.Placement(j, given.nodes[node[n]], start[n], finish[n]) for n, j in enumerate(given.jobs)
+        ]
+        assert violations(given, rows) == []
+
+
+def test_nodes_learn_which_family_suits_them():
+    given, family = bidspan.generate("layered", 40, 3, ccr=0, heterogeneity=0, seed=9), np.arange(40) % 3
+    times = times_of(given) * np.where(np.eye(3), 1, 5)[:, family]
+    edges = list(zip(*(column.tolist() for column in given.dependencies[:2]), strict=True))
+    best = bidspan.solve(bidspan.Scenario.from_matrix(times.T, edges), iterations=5000, workers=1).makespan
+    first, *_, fifth = (each.book.finish.max() for each in play(given, 5, times, family=family)[0])
+    assert fifth <= 1.12 * best and first <= 1.1 * first_come(pipeline_of(given), times)
+
+
+def test_nodes_follow_drift_both_ways():
+    given, even = independent(20, 2), np.ones((2, 20))
+    _, experience = play(given, 5, even)
+    slow, experience = play(given, 3, even * [[30], [1]], experience)
+    assert slow[-1].book.finish.max() <= 30
+    back, _ = play(given, 14, even, experience)
+    assert back[-1].book.finish.max() <= 12
+
+
+def test_a_job_that_runs_long_loses_the_work_behind_it():
+    given, times = independent(8, 2), np.ones((2, 8))
+    (*_, last), experience = play(given, 5, times)
+    times[:, last.ran[0][0].job] = 20
+    assert play(given, 1, times, experience, lead=1.0)[0][0].book.finish.max() <= 23
+
+
+def test_a_jobs_rank_is_the_longest_path_that_it_was_paid_for():
+    given = sketch({"A": [2, None], "B": [None, 3], "C": [4, None], "D": [None, 1]}, "A>B A>C B>D C>D")
+    first, second = play(given, 1)[1].memories
+    assert np.fmax(first.rank, second.rank) == pytest.approx([7, 4, 5, 1])
+    assert np.isnan(first.rank[[1, 3]]).all()
+
+
+def test_a_job_is_unseen_until_its_release():
+    jobs = [{"id": "long", "time": 10}, {"id": "late", "time": {"a": 100}, "release": 1}]
+    given = scenario({"nodes": [{"id": "a", "speed": 2}, {"id": "b"}], "jobs": jobs})
+    experience = no_experience(guesses_of(given), families_of(given))
+    assert bid_for(pipeline_of(given), experience, times_of(given)).book.finish.tolist() == [5, 105]
+
+
+def test_a_node_that_leaves_for_good_fails_only_what_no_other_can_run():
+    given = sketch({"A": [1, 9], "B": [1, None], "C": 1}, "A>B B>C")
+    experience = no_experience(guesses_of(given), families_of(given))
+    dispatcher = Dispatcher(pipeline_of(given), experience)
+    dispatcher.offer()
+    for node, offer in dispatcher.outbox:
+        assert isinstance(offer, Offer)
+        dispatcher.handle(node, experience.estimates(node).bids(offer))
+    dispatcher.outbox.clear()
+    dispatcher.decide(0.0)
+    assert dispatcher.outbox == [(0, Award([0]))]
+    dispatcher.lose(0, replaced=False)
+    dispatcher.decide(1.0)
+    assert dispatcher.outbox == [(1, Award([0]))]
+    dispatcher.handle(1, Ended(0, 1.0, 10.0))
+    assert list(dispatcher.failed) == [1] and dispatcher.left == 0
+
+
+def test_a_changed_command_is_forgotten_and_a_new_job_takes_after_its_family():
+    def recall(stored, commands, family):
+        jobs = [{"id": job, "command": line, "family": family} for job, line in commands.items()]
+        given = scenario({"nodes": [{"id": "a"}], "jobs": jobs})
+        return given, Recollection(stored, given, list(commands.values()))
+
+    given, first = recall(StoredMemory(1, 0, {}, {}), {"monday": "x"}, "daily")
+    stored = first.stored(play(given, 1, np.full((1, 1), 50.0), first.experience)[1].memories)
+    for commands, expected in ({"monday": "x"}, 50), ({"monday": "y"}, 1), ({"tuesday": "y"}, 50):
+        given, later = recall(stored, commands, "daily")
+        (dispatcher,), _ = play(given, 1, np.ones((1, 1)), later.experience)
+        assert dispatcher.expected[0] == pytest.approx(expected, rel=0.01)
+
+
+def test_the_two_simpler_ways():
+    given = sketch({"A": [4, 8], "B": [1, 5], "C": [2, 2]}, "B>C")
+    pipeline, times = pipeline_of(given), times_of(given)
+    assert follow(pipeline, times, [(1, 0), (0, 0), (2, 1)]) == 5
+    assert first_come(pipeline, times) == 7
+
+
+def test_simulate_repeats_exactly_and_bidding_copes_best_with_noise():
+    given = bidspan.generate("fork-join", 30, 3, ccr=0.1, seed=5)
+    found = bidspan.simulate(given, noise=0.5, repeats=20)
+    assert found == bidspan.simulate(given, noise=0.5, repeats=20)
+    assert found.planned < found.bidding.mean < min(found.fixed_plan.mean, found.first_come.mean)
+    calm = bidspan.simulate(given, noise=0, repeats=2)
+    assert calm.fixed_plan.p95 == pytest.approx(calm.planned)
