@@ -75,7 +75,9 @@ class Dispatcher:
             self.ran[node].append(ended)
 
     def offer(self) -> None:
-        offer = Offer(*sizes(self._timings - self._experience.guess, self._experience.family), self._runs)
+        guess, family, memories = self._experience
+        noise = sum(memory.noise for memory in memories) / len(memories)
+        offer = Offer(*sizes(self._timings - guess, family, noise), self._runs)
         self.outbox += [(node, offer) for node in self.held if node not in self.bids_awaited]
         self.bids_awaited.update(self.held)
         self._surprises = 0

@@ -12,7 +12,7 @@ from bidspan.protocols.running.messages import SHORTEST, Bids, Memory, Offer
 from bidspan.scenarios.arrays import Floats, Integers
 
 DRIFT_RATE = 0.2
-"""The share of each surprise that is put down to the whole node."""
+"""The share of each surprise that is put down to the whole node, where timings are not noisy."""
 LEAST_RATE = 0.25
 """The least weight of a job's newest timing."""
 FAMILY_PRIOR = 0.1
@@ -48,10 +48,11 @@ class Estimates:
             return
         surprise = measured - self._drift - float(self._time[job])
         usual = max(-1.0, min(surprise, 1.0))  # One wild job says little about the node.
-        self._drift += DRIFT_RATE * usual
-        self._noise += 0.1 * (usual**2 / 2 - self._noise)
-        rate = max(1 / (count + 1), LEAST_RATE, abs(usual) ** 2)
-        self._time[job] += rate * (surprise - DRIFT_RATE * usual)
+        drift, changed = DRIFT_RATE * usual / (1 + 20 * self._noise), surprise**2 > 12 * self._noise
+        rate = max(1 / (count + 1), LEAST_RATE, usual**2 if changed else 0)
+        self._drift += drift
+        self._noise += 0.1 * (usual**2 * count / (count + 1) - self._noise)
+        self._time[job] += rate * (surprise - drift)
 
     def bids(self, offer: Offer) -> Bids:
         """Where the node has no timing to go by, it bids less than it expects, so that it gets to try."""

@@ -16,9 +16,10 @@ SHRINKAGE = np.array([1e-9, 0.1, 0.3, 0.3, 0.05])
 FIRST_SPREAD = 0.4
 
 
-def sizes(excess: Floats, family: Integers) -> tuple[Floats, float]:
+def sizes(excess: Floats, family: Integers, noise: float) -> tuple[Floats, float]:
     """The sizes, from a nodes x jobs array with NaN where there is no timing.
 
+    The more of their variance is the `noise` of timings, the more the terms are shrunk.
     Also the spread: how far one job's timings on different nodes lie from what the terms explain.
     """
     node, job = np.nonzero(np.isfinite(excess))
@@ -26,7 +27,8 @@ def sizes(excess: Floats, family: Integers) -> tuple[Floats, float]:
     groups = np.stack([np.zeros_like(job), family[job], node, pair, job])
     rest = excess[node, job]
     terms = np.zeros((len(groups), max(len(job), family.max(initial=0) + 1, *excess.shape)))
-    _fit(groups, SHRINKAGE, rest, terms, np.zeros_like(terms), np.zeros(terms.shape[1]))
+    signal = max((rest**2).sum() / max(len(rest), 1) - noise, noise / 20, 1e-9)
+    _fit(groups, SHRINKAGE + noise / signal, rest, terms, np.zeros_like(terms), np.zeros(terms.shape[1]))
     repeated = np.bincount(job, minlength=len(family))[job] > 1
     freedom = repeated.sum() - len(np.unique(job[repeated]))
     spread = np.sqrt((FIRST_SPREAD**2 + (rest[repeated] ** 2).sum()) / (1 + freedom))

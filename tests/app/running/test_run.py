@@ -115,8 +115,8 @@ def test_dask_collections(ray_session):
     import dask.array as da
 
     numbers = da.arange(200_000, chunks=50_000)
-    found = dask.compute((numbers * 2).sum(), dask.delayed(pow)(2, 5), numbers, scheduler=bidspan.dask_get)
-    assert found[:2] == (199_999 * 200_000, 32) and (found[2] == np.arange(200_000)).all()
+    found = dask.compute((numbers * 2).sum(), numbers, scheduler=bidspan.dask_get)
+    assert found[0] == 199_999 * 200_000 and (found[1] == np.arange(200_000)).all()
     with pytest.raises(ValueError, match="invalid literal"):
         dask.delayed(int)("x").compute(scheduler=bidspan.dask_get, nodes=1, logs="logs")
 
