@@ -132,6 +132,8 @@ def test_simulate_repeats_exactly_and_noise_lengthens_every_way():
     given = bidspan.generate("fork-join", 30, 3, ccr=0.1, seed=5)
     found = bidspan.simulate(given, noise=0.5, repeats=8)
     assert found == bidspan.simulate(given, noise=0.5, repeats=8)
-    assert found.planned < found.bidding.mean < found.first_come.mean and found.planned < found.fixed_plan.mean
+    assert (
+        found.planned < found.bidding.mean < found.first_come.mean and found.planned < found.fixed_plan.mean
+    )
     calm = bidspan.simulate(given, noise=0, repeats=2)
     assert calm.fixed_plan.p95 == pytest.approx(calm.planned)
