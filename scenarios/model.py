@@ -83,7 +83,7 @@ class Scenario(ScenarioData):
         jobs x jobs array of data, 0 for no dependency; a boolean one has no data. `bandwidth` is one speed,
         or a nodes x nodes matrix with 0 for no link.
 
-        >>> Scenario.from_matrix([[4, np.nan], [3, 1.5]], [(0, 1)])
+        >>> Scenario.from_matrix([[4, float("nan")], [3, 1.5]], [(0, 1)])
         <Scenario scenario: 2 jobs, 1 dependencies, 2 nodes>
         """
         return interop.from_matrix(times, dependencies, jobs, nodes, bandwidth, release).build(Scenario)

@@ -79,7 +79,7 @@ def test_a_users_file_gives_way_only_to_force_and_our_own_always(here, command, 
     assert (here / name).stat().st_mode & 0o777 == 0o640
 
 
-@pytest.mark.parametrize(("command", "name"), [("study scaling", "model.csv"), ("reproduce xcs", "xcs.md")])
+@pytest.mark.parametrize(("command", "name"), [("study scaling", "runs.csv"), ("reproduce xcs", "xcs.md")])
 def test_long_commands_refuse_before_they_start(here, command, name):
     (here / name).write_text("mine")
     with pytest.raises(InputError, match=name):

@@ -90,9 +90,9 @@ def test_a_start_that_is_not_optimal_is_not_called_so():
     assert (result.makespan, result.lower_bound, result.optimal) == (7, 6, False)
 
 
-def test_a_small_problem_stops_early():
+def test_a_small_problem_ends_early_and_proven():
     result = solve(read("topcuoglu"), time_limit=100)
-    assert (result.stopped, result.optimal) == ("stalled", False)
+    assert (result.stopped, result.optimal) == ("bound", True)
 
 
 @pytest.mark.parametrize("limit", [0, 1])

@@ -47,7 +47,7 @@ def test_every_method_runs():
     runs = pandas.DataFrame(comparison.rows())
     assert comparison.failures == []
     assert runs.groupby("method").size().to_dict() == {
-        name: 1 if name in ("heft", "cpop", "peft", "minmin") else 2 for name in methods
+        name: 1 if name in ("heft", "cpop", "peft", "minmin", "edd", "atc") else 2 for name in methods
     }
     assert list(runs.bound_gap) == pytest.approx(list(runs.makespan / 100 - 1))
     direct = bidspan.learn(bidspan.read("weiss-i1"), "a1", episodes=3, seed=1, worlds=128, runtime="local")
