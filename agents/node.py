@@ -11,8 +11,8 @@ from bidspan.protocols.market.learner import Learner
 from bidspan.protocols.market.messages import (
     AWARD,
     OFFER,
+    BidReply,
     BidRequest,
-    Bids,
     Configure,
     Payments,
     Report,
@@ -32,7 +32,7 @@ class NodeAgent:
         self._inbox: list[Payments] = []
         self._settling = False
 
-    def handle(self, message: Configure | Restore | BidRequest | Settle) -> Bids | Report | None:
+    def handle(self, message: Configure | Restore | BidRequest | Settle) -> BidReply | Report | None:
         match message:
             case BidRequest():
                 return self._bid(message.awards, message.offers)
@@ -44,7 +44,7 @@ class NodeAgent:
                 self.learner.restore(message)
                 return self.learner.report()
         self._configure(message)
-        return Bids(b"")
+        return BidReply(b"")
 
     def read_letters(self, letters: list[Payments]) -> Report | None:
         """Letters may overtake their epoch's Settle, and are then kept for it. Older ones are dropped."""
@@ -56,14 +56,14 @@ class NodeAgent:
         received = b"".join([letter.rows for letter in inbox if letter.epoch == epoch])
         return self._learn() if self._payer.pay(received, self.outbox) else None
 
-    def _configure(self, setup: Configure) -> None:
-        self._settling, self._tracing = False, setup.tracing
-        self.learner: Learner = setup.scheme._learner_(setup)
-        self._payer = Payer(setup, self.learner)
+    def _configure(self, config: Configure) -> None:
+        self._settling, self._tracing = False, config.tracing
+        self.learner: Learner = config.scheme._learner_(config)
+        self._payer = Payer(config, self.learner)
 
-    def _bid(self, awards: bytes, offers: bytes) -> Bids:
+    def _bid(self, awards: bytes, offers: bytes) -> BidReply:
         count = self.learner.answer(np.frombuffer(awards, AWARD), np.frombuffer(offers, OFFER))
-        return Bids(self.learner.bids.first(count))
+        return BidReply(self.learner.bids.first(count))
 
     def _settle(self, message: Settle) -> Report | None:
         self._bid(message.awards, b"")
@@ -73,7 +73,7 @@ class NodeAgent:
         return self.read_letters([]) if self._settling else self._learn()
 
     def _learn(self) -> Report:
-        trace = self._payer.first_worlds() if self._tracing and self._settling else b""
+        trace = self._payer.paid_in_first_world() if self._tracing and self._settling else b""
         paid, self._settling = self._paying & self._settling, False
         self.learner.learn()
         report = self.learner.report()

@@ -6,17 +6,17 @@ import numpy as np
 
 from bidspan.protocols.market.bidder import BidderState, network_of, won_jobs
 from bidspan.protocols.market.learner import Learner
-from bidspan.protocols.market.messages import PAYMENT, Configure, Payments, Rows
+from bidspan.protocols.market.messages import PAYMENT, Configure, Payments, RowBuffer
 from bidspan.protocols.market.payments import Ledger, open_ledger, pay
 from bidspan.protocols.market.views import GraphViews
 from bidspan.scenarios.arrays import Flags, Floats, Indices, Integers, signed
 from bidspan.scenarios.compiled import inlined, kernel, specialised
 
 
-class _Post(NamedTuple):
+class _Outgoing(NamedTuple):
     """`due` lists the payments not yet `sent`, with their `payees`; `letters` holds them host by host.
 
-    `ends` is where each host's letter ends. `wave[0]` is the lowest `height` that was unpaid at the last
+    `ends` is where each host's letter ends. `level[0]` is the lowest `height` that was unpaid at the last
     sending, or -1. `shared` is false for a host that has all the nodes.
     """
 
@@ -26,32 +26,32 @@ class _Post(NamedTuple):
     payees: Indices
     letters: Any
     ends: Integers
-    wave: Floats
+    level: Floats
     height: Floats
     host_of: Indices
     shared: bool
 
 
 class Payer:
-    def __init__(self, setup: Configure, learner: Learner) -> None:
-        worlds, jobs, others = setup.terms.worlds, len(setup.contested), setup.host_of[setup.host_of >= 0]
-        shared = bool((others != setup.host).any())
-        room = worlds * len(setup.views[0].inputs.job) * shared
-        self._letters = Rows(room, PAYMENT)
-        self._post = _Post(
+    def __init__(self, config: Configure, learner: Learner) -> None:
+        worlds, jobs, others = config.terms.worlds, len(config.contested), config.host_of[config.host_of >= 0]
+        shared = bool((others != config.host).any())
+        room = worlds * len(config.views[0].inputs.job) * shared
+        self._letters = RowBuffer(room, PAYMENT)
+        self._outgoing = _Outgoing(
             np.zeros(worlds, np.bool_),
             np.zeros((worlds, jobs), np.bool_),
             *(np.empty(room, PAYMENT), np.empty(room, np.int32), self._letters.array),
             np.zeros(others.max(initial=0) + 1, np.int64),
             np.zeros(1),
-            *(setup.height, setup.host_of, shared),
+            *(config.height, config.host_of, shared),
         )
-        self._learner, longest = learner, setup.scheme.payments == "longest"
-        state = learner.bidder, learner.ledger, setup.views, self._post, longest, learner.tick
+        self._learner, longest = learner, config.scheme.payments == "longest"
+        state = learner.bidder, learner.ledger, config.views, self._outgoing, longest, learner.tick
         self._pay = specialised(_pay, *state, later=(np.frombuffer(b"", PAYMENT), True))
 
     def open(self, epoch: int, paying: Flags) -> None:
-        self._post.paying[:], self._post.wave[0] = paying, -1
+        self._outgoing.paying[:], self._outgoing.level[0] = paying, -1
         self.epoch, self.letters, self.size, self._opening = epoch, 0, 0, True
 
     def pay(self, received: bytes, outbox: list[tuple[int, Payments]]) -> bool:
@@ -60,17 +60,17 @@ class Payer:
         self._opening = False
         if count:
             rows, begin = self._letters.first(count), 0
-            for host, end in enumerate(self._post.ends.tolist()):
+            for host, end in enumerate(self._outgoing.ends.tolist()):
                 if end > begin:
                     outbox.append((host, Payments(self.epoch, rows[begin * _ROW : end * _ROW])))
                     self.letters, begin = self.letters + 1, end
             self.size += len(rows)
         return not unpaid
 
-    def first_worlds(self) -> bytes:
+    def paid_in_first_world(self) -> bytes:
         """What this host's jobs have paid in the first world."""
         bidder, ledger = self._learner.bidder, self._learner.ledger
-        rows = np.zeros(bidder.parameters[0]["wins"] * self._post.paying[0], PAYMENT)
+        rows = np.zeros(bidder.parameters[0]["wins"] * self._outgoing.paying[0], PAYMENT)
         rows["job"] = bidder.won[0, : len(rows)]
         rows["amount"] = ledger.paid[0, rows["job"]]
         return rows.tobytes()
@@ -84,7 +84,7 @@ def _pay(
     bidder: BidderState,
     ledger: Ledger,
     views: GraphViews,
-    post: _Post,
+    outgoing: _Outgoing,
     longest: bool,
     tick: float,
     received: Any,
@@ -95,16 +95,16 @@ def _pay(
     Sums are sent a level of the graph at a time, so that a host writes to each payee once per level. The host
     with the lowest unpaid level always has its letters coming. Longest paths have no such levels.
     """
-    for world in range(len(post.paying) if opening else 0):
-        if post.paying[world]:
+    for world in range(len(outgoing.paying) if opening else 0):
+        if outgoing.paying[world]:
             open_ledger(ledger, world, bidder.runs[world], won_jobs(bidder, world), longest)
             for job in won_jobs(bidder, world):
-                post.sent[world, job] = False
+                outgoing.sent[world, job] = False
     for row in received:
         ledger.paid[row.world, row.job] = row.amount
-    unpaid, wave = 0, np.inf
-    for world in range(len(post.paying)):
-        if post.paying[world]:
+    unpaid, level = 0, np.inf
+    for world in range(len(outgoing.paying)):
+        if outgoing.paying[world]:
             view, jobs = views[bidder.parameters[world].mirrored], won_jobs(bidder, world)
             waiting = pay(
                 ledger, view, network_of(bidder, world), world, bidder.runs[world], jobs, longest, tick
@@ -112,46 +112,46 @@ def _pay(
             unpaid += waiting
             for job in jobs[: len(jobs) if waiting and not longest else 0]:
                 if np.isnan(ledger.paid[world, job]):
-                    wave = min(wave, post.height[job])
-    if not post.shared or (wave <= post.wave[0] and not longest):
+                    level = min(level, outgoing.height[job])
+    if not outgoing.shared or (level <= outgoing.level[0] and not longest):
         return unpaid, 0
-    post.wave[0] = wave
-    count = _list_due(bidder, ledger, views, post)
-    _sort_by_payee(post, count)
+    outgoing.level[0] = level
+    count = _list_due(bidder, ledger, views, outgoing)
+    _sort_by_payee(outgoing, count)
     return unpaid, count
 
 
 @inlined
-def _list_due(bidder: BidderState, ledger: Ledger, views: GraphViews, post: _Post) -> int:
+def _list_due(bidder: BidderState, ledger: Ledger, views: GraphViews, outgoing: _Outgoing) -> int:
     """List each payment not yet sent, once for every other host that ran one of the job's predecessors."""
     count = signed(0)
-    for world in range(len(post.paying)):
+    for world in range(len(outgoing.paying)):
         inputs = views[bidder.parameters[world].mirrored].inputs
-        for job in bidder.won[world, : bidder.parameters[world].wins if post.paying[world] else 0]:
-            if post.sent[world, job] or np.isnan(ledger.paid[world, job]):
+        for job in bidder.won[world, : bidder.parameters[world].wins if outgoing.paying[world] else 0]:
+            if outgoing.sent[world, job] or np.isnan(ledger.paid[world, job]):
                 continue
-            post.sent[world, job], first = True, count
+            outgoing.sent[world, job], first = True, count
             for edge in range(inputs.start[job], inputs.start[job + 1]):
                 node = bidder.runs[world, inputs.job[edge]].node
                 known = bidder.hosted[node]
-                for payee in post.payees[first:count]:
-                    known |= payee == post.host_of[node]
+                for payee in outgoing.payees[first:count]:
+                    known |= payee == outgoing.host_of[node]
                 if not known:
-                    post.payees[count], row = post.host_of[node], post.due[count]
+                    outgoing.payees[count], row = outgoing.host_of[node], outgoing.due[count]
                     row.world, row.job, row.amount = world, job, ledger.paid[world, job]
                     count += 1
     return count
 
 
 @inlined
-def _sort_by_payee(post: _Post, count: int) -> None:
-    for host in range(len(post.ends)):
-        post.ends[host] = 0
-    for payee in post.payees[:count]:
-        post.ends[payee] += 1
+def _sort_by_payee(outgoing: _Outgoing, count: int) -> None:
+    for host in range(len(outgoing.ends)):
+        outgoing.ends[host] = 0
+    for payee in outgoing.payees[:count]:
+        outgoing.ends[payee] += 1
     filled = 0
-    for host in range(len(post.ends)):
-        post.ends[host], filled = filled, filled + post.ends[host]
+    for host in range(len(outgoing.ends)):
+        outgoing.ends[host], filled = filled, filled + outgoing.ends[host]
     for entry in range(count):
-        post.letters[post.ends[post.payees[entry]]] = post.due[entry]
-        post.ends[post.payees[entry]] += 1
+        outgoing.letters[outgoing.ends[outgoing.payees[entry]]] = outgoing.due[entry]
+        outgoing.ends[outgoing.payees[entry]] += 1

@@ -10,7 +10,7 @@ from bidspan.coordinator.runtime.watcher import Watcher
 from bidspan.protocols.records import AgentRecord, FaultRecord
 from bidspan.protocols.result_data import CurvePoint
 
-PAUSE = 0.1
+INTERVAL = 0.1
 """Seconds between two looks at the curve and the agents, so that short episodes pay next to nothing."""
 
 
@@ -53,7 +53,7 @@ class Broadcast(Watcher):
         if now or recorded or time.perf_counter() >= self._due:
             self._tell_episodes()
             self._tell_agents()
-            self._due = time.perf_counter() + PAUSE
+            self._due = time.perf_counter() + INTERVAL
 
     def fault(self, fault: FaultRecord) -> None:
         self._tell_episodes(fault.episode)

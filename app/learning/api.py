@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from bidspan.coordinator.driver import Driver, RuntimeOptions
-from bidspan.coordinator.market.learning import Setup
+from bidspan.coordinator.market.learning import RunConfig
 from bidspan.coordinator.market.membership import Membership
 from bidspan.coordinator.progress import Progress
 from bidspan.coordinator.runtime.supervisor import PATIENCE, runtime_for
@@ -106,6 +106,6 @@ def learn(
             chosen = choices.choose_scheme(chosen, {**saved["setting"], **settings})
         worlds = choices.choose_worlds(worlds or saved.get("number of worlds"), chosen, scenario, hosts)
         ticks = driver.checkpoints.ticks(Ticks(scenario, membership.slowdowns()))
-        setup = Setup(ticks, chosen, worlds, seed, membership, announced, failure_rate)
+        config = RunConfig(ticks, chosen, worlds, seed, membership, announced, failure_rate)
         rule = choices.choose_stop_rule(limits, chosen, len(scenario.jobs), announced)
-        return driver.run(MarketMethod(driver, setup, rule, trace))
+        return driver.run(MarketMethod(driver, config, rule, trace, saved))

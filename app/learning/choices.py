@@ -12,7 +12,7 @@ import msgspec
 
 from bidspan.coordinator.runtime.resources import cores
 from bidspan.coordinator.stopping import StopRule
-from bidspan.learning.own_schemes import load_scheme, make_scheme, require_sound, scheme_file
+from bidspan.learning.own_schemes import is_scheme_class, load_scheme, make_scheme, require_valid, scheme_file
 from bidspan.protocols.faults import Fault, parse_fault
 from bidspan.protocols.market.critical.scheme import Critical
 from bidspan.protocols.market.scheme import ChoiceName, Scheme
@@ -37,7 +37,7 @@ def choose_scheme(scheme: str | Scheme | type[Scheme], settings: Mapping[str, An
     """A built-in scheme's name, FILE.py:Class, a class or an object; with these settings changed."""
     if place := scheme_file(scheme):
         scheme = load_scheme(*place)
-    elif isinstance(scheme, type) and issubclass(scheme, Scheme):
+    elif is_scheme_class(scheme):
         scheme = make_scheme(scheme)
     elif not isinstance(scheme, Scheme):
         if scheme not in SCHEMES:
@@ -45,7 +45,7 @@ def choose_scheme(scheme: str | Scheme | type[Scheme], settings: Mapping[str, An
                 f"unknown scheme {scheme!r}; choose from {', '.join(SCHEMES)}, xcs, or FILE.py:Class"
             )
         scheme = SCHEMES[scheme]()
-    require_sound(scheme)
+    require_valid(scheme)
     known = {field.name: field.type for field in dataclasses.fields(scheme)}
     if unknown := settings.keys() - set(known):
         raise InputError(f"scheme {scheme.name} has no setting {min(unknown)!r}; it has {', '.join(known)}")

@@ -8,7 +8,7 @@ from typing import Any
 
 from bidspan.coordinator.driver import Driver
 from bidspan.coordinator.market.hooks import Abandoned
-from bidspan.coordinator.market.learning import MarketState, Run, Setup
+from bidspan.coordinator.market.learning import LearningRun, MarketState, RunConfig
 from bidspan.coordinator.market.membership import useful_nodes
 from bidspan.coordinator.market.placement import NodePlacement
 from bidspan.coordinator.market.trace import Trace
@@ -19,41 +19,56 @@ from bidspan.coordinator.runtime.transport import own_peak_memory
 from bidspan.coordinator.stopping import Status, StopRule
 from bidspan.learning.choices import choose_actors
 from bidspan.learning.outcome import curve_of, result_of
+from bidspan.learning.own_schemes import methods_digest
 from bidspan.protocols.result_data import CurvePoint
 from bidspan.results.result import Result
+
+_CODE = "version of the scheme's methods"
 
 
 class MarketMethod:
     threads, channels = 0, True
 
-    def __init__(self, driver: Driver, setup: Setup, rule: StopRule, trace: str | Path | None) -> None:
-        self._driver, self._setup, self.rule, options = driver, setup, rule, driver.options
+    def __init__(
+        self,
+        driver: Driver,
+        config: RunConfig,
+        rule: StopRule,
+        trace: str | Path | None,
+        saved: dict[str, Any],
+    ) -> None:
+        """`saved` is the identity of the checkpoint to resume, if there is one."""
+        self._driver, self._config, self.rule, options = driver, config, rule, driver.options
         settings = {
-            "setting": dataclasses.asdict(setup.scheme),
-            "number of worlds": setup.worlds,
-            "seed": setup.seed,
-            "plan of leaves, joins and slowdowns": [change[:6] for change in setup.membership.changes],
+            "setting": dataclasses.asdict(config.scheme),
+            "number of worlds": config.worlds,
+            "seed": config.seed,
+            "plan of leaves, joins and slowdowns": [change[:6] for change in config.membership.changes],
             # None equals a key that an older checkpoint lacks.
-            "plan of drops, partitions and lies": [f for f in setup.faults if f.alters_messages] or None,
+            "plan of drops, partitions and lies": [f for f in config.faults if f.alters_messages] or None,
         }
+        if driver.checkpoints.path and (not saved or saved.get(_CODE)):  # Older checkpoints do not know it.
+            settings[_CODE] = methods_digest(config.scheme)
         if options.runtime == "ray":
             from bidspan.coordinator.runtime.shipping import by_value  # It imports Ray.
 
-            driver.resources.enter_context(by_value(setup.scheme, f"scheme {setup.scheme.name}"))
-        self._run = Run(setup, driver.checkpoints.resume(settings, MarketState))
+            driver.resources.enter_context(by_value(config.scheme, f"scheme {config.scheme.name}"))
+        self._run = LearningRun(config, driver.checkpoints.resume(settings, MarketState))
         history = self._run.history  # Older checkpoints have no count, and none of their worlds rested.
-        history.schedules = history.schedules or history.episodes * setup.worlds
-        self._trace = Trace(driver.open_log("the trace", trace), setup.ticks, setup.scheme) if trace else None
+        history.schedules = history.schedules or history.episodes * config.worlds
+        self._trace = (
+            Trace(driver.open_log("the trace", trace), config.ticks, config.scheme) if trace else None
+        )
         self._fused = options.runtime == "local" and (options.actors or 1) == 1 and not trace
-        self._hosts = NodePlacement(driver.transport, setup.ticks, 1)
+        self._hosts = NodePlacement(driver.transport, config.ticks, 1)
         self._between_episodes = False
 
     def warm_up(self) -> None:
-        messages = not self._fused or bool(self._setup.faults or self._setup.failure_rate)
-        self._script = warm_up(self._setup, fused=self._fused, messages=messages)
+        messages = not self._fused or bool(self._config.faults or self._config.failure_rate)
+        self._script = warm_up(self._config, fused=self._fused, messages=messages)
 
     def start(self) -> None:
-        driver, ticks, runtime = self._driver, self._setup.ticks, self._driver.options.runtime
+        driver, ticks, runtime = self._driver, self._config.ticks, self._driver.options.runtime
         count = choose_actors(
             driver.options.actors, int(useful_nodes(ticks.problem).sum()), runtime, self._trace is not None
         )
@@ -93,7 +108,7 @@ class MarketMethod:
         """If the present platform has had no whole episode, play it here, as the actors would have."""
         run, self._between_episodes = self._run, False
         if run.history.present.plan is None and self._driver.options.runtime == "ray":
-            run.open_market(NodePlacement(LocalTransport(), self._setup.ticks, 1))
+            run.open_market(NodePlacement(LocalTransport(), self._config.ticks, 1))
         while run.history.present.plan is None:
             run.step(StopRule())
             run.history.faults += run.hosts.take_faults()
@@ -103,7 +118,7 @@ class MarketMethod:
         counts = {
             "episodes": history.episodes,
             "episodes_on_actors": history.episodes_on_actors,
-            "worlds": self._setup.worlds,
+            "worlds": self._config.worlds,
             "schedules": history.schedules,
             "actors": len(agents),
             "peak_memory": own_peak_memory() + transport.peak_memory(),

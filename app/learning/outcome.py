@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from bidspan.coordinator.market.history import Stretch, watched
-from bidspan.coordinator.market.learning import Run
+from bidspan.coordinator.market.learning import LearningRun
 from bidspan.protocols.result_data import CurvePoint, Disruption, Learning, Period
 from bidspan.results.assembly import assemble
 from bidspan.results.result import Result
@@ -18,9 +18,9 @@ from bidspan.scenarios.problem import Plan
 from bidspan.scenarios.schedule import Placement, makespan
 
 
-def result_of(run: Run, **fields: Any) -> Result | None:
+def result_of(run: LearningRun, **fields: Any) -> Result | None:
     """The best schedule on the last platform that has one; None if no episode was completed."""
-    history, setup = run.history, run.setup
+    history, config = run.history, run.config
     stretches = [stretch for stretch in history.stretches if stretch.plan is not None]
     if not stretches:
         return None
@@ -33,11 +33,11 @@ def result_of(run: Run, **fields: Any) -> Result | None:
         ticks.left_shifted(final.plan),
         run.bound if final is history.present else lower_bound(ticks.problem),
         run.least if final is history.present else None,
-        method=setup.scheme.name,
-        seed=setup.seed,
+        method=config.scheme.name,
+        seed=config.seed,
         nodes=nodes,
         slowdown=slowdown,
-        lost=[*compress(ticks.scenario.nodes, ~setup.membership.platforms[final.platform].present)],
+        lost=[*compress(ticks.scenario.nodes, ~config.membership.platforms[final.platform].present)],
         curve=curve_of(run),
         faults=history.faults,
         periods=[_period(run, stretch) for stretch in stretches] if len(history.stretches) > 1 else [],
@@ -47,29 +47,29 @@ def result_of(run: Run, **fields: Any) -> Result | None:
     )
 
 
-def curve_of(run: Run, after: int = 0) -> list[CurvePoint]:
+def curve_of(run: LearningRun, after: int = 0) -> list[CurvePoint]:
     best, mean = (
         np.asarray(run.ticks.objective_in_units(series)).tolist() for series in run.history.curve(after)
     )
     return list(map(CurvePoint, count(after + 1), best, mean))
 
 
-def _platform(run: Run, stretch: Stretch) -> tuple[list[str], dict[str, float]]:
-    present, slowdown = run.setup.membership.platforms[stretch.platform]
+def _platform(run: LearningRun, stretch: Stretch) -> tuple[list[str], dict[str, float]]:
+    present, slowdown = run.config.membership.platforms[stretch.platform]
     factors = {run.ticks.scenario.nodes[node]: float(slowdown[node]) for node in np.flatnonzero(present)}
     return list(factors), {name: factor for name, factor in factors.items() if factor != 1}
 
 
-def _period(run: Run, stretch: Stretch) -> Period:
+def _period(run: LearningRun, stretch: Stretch) -> Period:
     assert stretch.plan is not None
     ticks = run.ticks_on(stretch.platform)
     schedule = ticks.schedule(ticks.left_shifted(stretch.plan))
     return Period(stretch.first, stretch.last, *_platform(run, stretch), makespan(schedule), schedule)
 
 
-def _disruption(run: Run, episode: int, plan: Plan, lost: list[list[int]]) -> Disruption:
+def _disruption(run: LearningRun, episode: int, plan: Plan, lost: list[list[int]]) -> Disruption:
     """Each job is checked against the scenario's time for it, at its node's speed when it started."""
-    ticks, scenario, membership = run.setup.ticks, run.setup.ticks.scenario, run.setup.membership
+    ticks, scenario, membership = run.config.ticks, run.config.ticks.scenario, run.config.membership
     moments = [
         ticks.to_ticks(change.time or 0) if change.episode == episode else -1
         for change in membership.changes
@@ -92,13 +92,13 @@ def _disruption(run: Run, episode: int, plan: Plan, lost: list[list[int]]) -> Di
     )
 
 
-def _learning(run: Run) -> Learning:
+def _learning(run: LearningRun) -> Learning:
     history, scenario = run.history, run.ticks.scenario
     unit = run.terms.tick if run.scheme._pays_in_ticks_ else 1.0
     pairs: Counter[tuple[int, int]] = Counter()
-    if run.scheme.payments and len(history.keepers):
+    if run.scheme.payments and len(history.owners):
         source, target, _ = scenario.dependencies
-        pairs.update(zip(history.keepers[target].tolist(), history.keepers[source].tolist(), strict=True))
+        pairs.update(zip(history.owners[target].tolist(), history.owners[source].tolist(), strict=True))
     return Learning(
         [scenario.jobs[job] for job in watched(len(scenario.jobs))],
         history.sampled,

@@ -1,11 +1,16 @@
-"""Schemes that users write: loading one from FILE.py:Class, and catching its slips before a run."""
+"""Schemes that users write: loading one from FILE.py:Class, and catching its mistakes before a run."""
 
+import ast
 import difflib
+import hashlib
 import inspect
 import sys
+import textwrap
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 from types import CodeType, ModuleType
+from typing import TypeGuard
 
 from bidspan.protocols.market.scheme import Scheme
 from bidspan.protocols.market.user_code import describe
@@ -54,7 +59,7 @@ def load_scheme(file: Path, name: str) -> Scheme:
         sys.modules.pop(_MODULE, None)
 
 
-def is_scheme_class(value: object) -> bool:
+def is_scheme_class(value: object) -> TypeGuard[type[Scheme]]:
     return isinstance(value, type) and issubclass(value, Scheme)
 
 
@@ -67,7 +72,23 @@ def make_scheme(kind: type[Scheme]) -> Scheme:
         raise InputError(f"cannot make the scheme {kind.name} with its default settings: {error}") from error
 
 
-def require_sound(scheme: Scheme) -> None:
+def methods_digest(scheme: Scheme) -> str | None:
+    """Of the source of a user's methods, less comments and layout; None if there is none to read.
+
+    The rest of their file is left out, since it may be the script that sets the run's limits.
+    """
+    sources = []
+    for kind in type(scheme).__mro__:
+        for member in () if kind.__module__.startswith("bidspan.") else vars(kind).values():
+            if inspect.isfunction(member) and member.__name__ not in _GENERATED:
+                with suppress(OSError, SyntaxError):
+                    sources.append(ast.unparse(ast.parse(textwrap.dedent(inspect.getsource(member)))))
+    if not sources:
+        return None
+    return hashlib.sha256(repr([scheme.notes, scheme.payments, *sorted(sources)]).encode()).hexdigest()
+
+
+def require_valid(scheme: Scheme) -> None:
     """Raise InputError for what would be ignored in silence, or fail far from its cause."""
     own = {
         name: value
@@ -83,7 +104,7 @@ def require_sound(scheme: Scheme) -> None:
             raise InputError(
                 f"scheme {scheme.name} has {name!r}, which nothing uses; did you mean {meant!r}?"
             )
-    objections = {
+    mistakes = {
         "has `learn` but no `bid`, which alone could use the values": callable(own.get("learn"))
         and not scheme._sets_prices_,
         "cannot have `bid`: critical's prices are its own": scheme._private_ and scheme._sets_prices_,
@@ -92,9 +113,9 @@ def require_sound(scheme: Scheme) -> None:
         f"has notes {scheme.notes!r}; give their number": not isinstance(scheme.notes, int)
         or scheme.notes < 0,
     }
-    for objection, applies in objections.items():
+    for mistake, applies in mistakes.items():
         if applies:
-            raise InputError(f"scheme {scheme.name} {objection}")
+            raise InputError(f"scheme {scheme.name} {mistake}")
 
 
 def _meant(name: str, value: object) -> str | None:

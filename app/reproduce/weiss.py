@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bidspan.coordinator.market.learning import Run, Setup
+from bidspan.coordinator.market.learning import LearningRun, RunConfig
 from bidspan.coordinator.market.membership import Membership
 from bidspan.coordinator.market.placement import NodePlacement
 from bidspan.coordinator.runtime.local import LocalTransport
@@ -70,7 +70,7 @@ def _figure(name: str, choice: str, scheme: str, seeds: int) -> WeissRow:
 def _makespans(name: str, scheme: Scheme, seeds: int) -> Floats:
     """By episode and seed. Under these schemes worlds never meet, so each is a run with its own seed."""
     ticks = Ticks(read(name))
-    run = Run(Setup(ticks, scheme, seeds, 0, Membership(ticks.scenario.nodes, ())))
+    run = LearningRun(RunConfig(ticks, scheme, seeds, 0, Membership(ticks.scenario.nodes, ())))
     run.open_market(NodePlacement(LocalTransport(), ticks, 1))
     makespans = np.empty((LATE.stop, seeds))
     for episode in makespans:

@@ -164,16 +164,16 @@ def _check(
     episodes: int,
     survival: float,
 ) -> None:
-    objections = {
+    mistakes = {
         "losses and the survival are shares, from 0 to 1": not all(0 <= x <= 1 for x in (*losses, survival)),
         "numbers of liars count from 0": min(liars, default=0) < 0,
         f"choose kinds of fault from {', '.join(KINDS)}": not kinds or not set(kinds) <= set(KINDS),
         "rates are faults per episode, above 0 and up to 1": not rates or not all(0 < r <= 1 for r in rates),
         "a fault study needs at least 4 episodes": episodes < 4,
     }
-    for objection, applies in objections.items():
+    for mistake, applies in mistakes.items():
         if applies:
-            raise InputError(objection)
+            raise InputError(mistake)
 
 
 def _trials(

@@ -27,19 +27,19 @@ from bidspan.protocols.market.messages import (
     Configure,
     JobState,
     Restore,
-    Rows,
+    RowBuffer,
     Settle,
     Terms,
 )
 from bidspan.protocols.market.queue import new_queue
 from bidspan.protocols.market.rounds import (
-    address,
+    enter_standing,
     find_interest,
     make_awards,
     make_offers,
     new_round,
-    post_all,
-    uphold,
+    open_queues,
+    select_news,
 )
 from bidspan.protocols.market.scheme import Scheme
 from bidspan.protocols.market.views import unsigned, views_of
@@ -61,7 +61,7 @@ class _ActorLost(Exception):
 
 class _Kernels(NamedTuple):
     make_offers: Callable[[], int]
-    address: Callable[[int, int, int, int], tuple[int, int]]
+    select_news: Callable[[int, int, int, int], tuple[int, int]]
     make_awards: Callable[[int, int, Any], int]
 
 
@@ -90,19 +90,14 @@ class Market:
         self.queue = new_queue(
             self._options, problem.nodes, terms.worlds, scheme.choice != "earliest", problem.constraints
         )
-        window = (
-            1
-            if self.queue.idle_only or hooks.tracing or scheme._sets_prices_ or problem.constraints
-            else WINDOW
-        )
+        one_by_one = self.queue.idle_only or hooks.tracing or scheme._sets_prices_ or problem.constraints
+        window = 1 if one_by_one else WINDOW
         width = min(WIDEST_ROUND, int((host_of >= 0).sum()))
         self._round, self._height = new_round(self.queue, host_of, window, width), heights(problem)
         self._log = np.empty(terms.worlds * problem.jobs, AWARD)
-        # `address` writes one row ahead of those that it keeps.
-        self._told, self._offers = (
-            Rows(len(self._log) + 1, AWARD),
-            Rows(len(self._round.offers) + 1, OFFER),
-        )
+        # `select_news` writes one row ahead of those that it keeps.
+        self._told = RowBuffer(len(self._log) + 1, AWARD)
+        self._offers = RowBuffer(len(self._round.offers) + 1, OFFER)
         self.offered = learned.job_state[: 2 if scheme._private_ else 1]
         self._past_rounds: list[tuple[int, Any]] = []
         self._unfinished = False
@@ -133,7 +128,7 @@ class Market:
             self._begun = None
         self._episode, self._logged, self._unfinished = (episode, disrupted, network), 0, True
         self._past_rounds.clear()
-        self._persevere(lambda: None)
+        self._retrying(lambda: None)
         self._heard = dict.fromkeys(self.hosts, 0)
         self.mirrored = np.frombuffer(self.learned.mirrored, np.bool_)
 
@@ -141,7 +136,7 @@ class Market:
         """Award every job, and return the awards. Those `standing` hold; the rest start from `opens`."""
         estimates, mirrored, shuffled = self.offered[0], self.mirrored, not self.scheme._private_
         self._awarded = self._log[: len(mirrored) * estimates.shape[1]]
-        post_all(
+        open_queues(
             self.queue,
             self.views,
             self._round,
@@ -154,10 +149,10 @@ class Market:
         if standing is not None:
             self._log[: len(standing)], self._logged = standing, len(standing)
             self._log["booked"] = False
-            uphold(self.queue, self.views, standing)
+            enter_standing(self.queue, self.views, standing)
             self.queue.progress["clock"] = opens
         self.hooks.begin(mirrored=bool(mirrored[0]))
-        self._persevere(self._rounds)
+        self._retrying(self._rounds)
         return self._awarded
 
     def outcome(self) -> tuple[Integers, Floats]:
@@ -174,24 +169,24 @@ class Market:
         return as_plan(self.queue.runs[world])._replace(sequence=sequence)
 
     def settle(self, makespans: Integers, costs: Floats) -> None:
-        """Announce the outcome, and file what the hosts report once they have paid and learned."""
-        reports = self._persevere(lambda: self._payments(makespans.tobytes(), costs.tobytes()))
+        """Announce the outcome, and store what the hosts report once they have paid and learned."""
+        reports = self._retrying(lambda: self._payments(makespans.tobytes(), costs.tobytes()))
         self._count(np.frombuffer(reports[0].paid, np.bool_, len(makespans)))
-        self.file(reports, self._episode[0] + 1)
+        self.store(reports, self._episode[0] + 1)
         self.supervisor.traffic.payment_messages += sum(report.letters for report in reports)
         self.supervisor.traffic.payment_bytes += sum(report.size for report in reports)
-        self.hooks.settled(self.queue.runs[0], reports)
+        self.hooks.settled(self.queue.runs[0], reports, self._episode[2], self.terms.key)
 
-    def file(self, reports: list[Any], next_episode: int) -> None:
-        self.learned.file(reports)
+    def store(self, reports: list[Any], next_episode: int) -> None:
+        self.learned.store(reports)
         self._begun, self._unfinished = (next_episode, False, self._episode[2]), False
         self.supervisor.progressed()
 
     def finish_faults(self) -> None:
         """Inject the faults that were waiting for payments, in an episode that has none."""
-        self._persevere(lambda: self._exchange_with_faults({}))
+        self._retrying(lambda: self._exchange_with_faults({}))
 
-    def _persevere(self, phase: Callable[[], Any]) -> Any:
+    def _retrying(self, phase: Callable[[], Any]) -> Any:
         while True:
             try:
                 self.configure()
@@ -205,7 +200,7 @@ class Market:
         (episode, disrupted, network), learned = self._episode, self.learned
         backups = {host: learned.backup_for(host, self.host_of, self.hosts[0]) for host in self.hosts}
         about = episode, self._first, disrupted, network, learned.makespans
-        learned.file(
+        learned.store(
             list(self._exchange({host: Restore(*about, backups[host]) for host in backups}).values())
         )
         self._log["booked"][: self._logged] = False
@@ -234,7 +229,7 @@ class Market:
         find_interest(queue, self.views, round_, needs > 0)
         return _Kernels(
             specialised(make_offers, queue, round_, self.offered),
-            specialised(address, round_, log, self._told.array, self._offers.array, later=(0, 0, 0, 0)),
+            specialised(select_news, round_, log, self._told.array, self._offers.array, later=(0, 0, 0, 0)),
             specialised(make_awards, queue, self.views, round_, log, later=(0, 0, np.frombuffer(b"", BID))),
         )
 
@@ -253,7 +248,7 @@ class Market:
             self.supervisor.progressed()
 
     def _news(self, host: int, logged: int, offers: int) -> tuple[bytes, bytes]:
-        told, offered = self._kernels.address(host, self._heard[host], logged, offers)
+        told, offered = self._kernels.select_news(host, self._heard[host], logged, offers)
         self._heard[host] = logged
         return self._told.first(told), self._offers.first(offered)
 
@@ -270,7 +265,7 @@ class Market:
         return [replies[host] for host in self.hosts]
 
     def _exchange_with_faults(self, messages: Mapping[int, Any]) -> dict[int, Any]:
-        """A host that was struck after it had replied is asked once more, so that its loss shows now."""
+        """A host that got its fault after it had replied is asked again, so that its loss shows now."""
         replies = self._exchange(messages, self.hooks.paying)
         if self.supervisor.injected:
             self._exchange(dict.fromkeys(self.supervisor.injected, BidRequest()))

@@ -21,7 +21,7 @@ class FusedRunner:
         learner = self._transport.agents[0].learner
         batch: EpisodeBatch | None = learner.play(market.queue, most, to_beat, self._share_out)
         if batch is not None:
-            market.file([learner.report()], learner.episode)
+            market.store([learner.report()], learner.episode)
         return batch
 
     def auction(self, market: Market) -> None:

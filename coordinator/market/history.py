@@ -33,7 +33,7 @@ class Stretch(msgspec.Struct):
 
 class History(msgspec.Struct):
     """`best` and `mean` are the curve, in eight bytes an episode. `estimates` are those of `watched` jobs in
-    the first world, at the `sampled` episodes; `keepers` are the owners of its jobs at the last of them.
+    the first world, at the `sampled` episodes; `owners` are the nodes of its jobs at the last of them.
 
     Each of `disruptions` is an episode, the first world's plan in it, and the awards that were lost.
     `counts` holds the nodes' bids, wins and payments.
@@ -44,7 +44,7 @@ class History(msgspec.Struct):
     mean: bytearray = bytearray()
     sampled: list[int] = []
     estimates: list[Floats] = []
-    keepers: Indices = field(default_factory=lambda: np.zeros(0, np.int32))
+    owners: Indices = field(default_factory=lambda: np.zeros(0, np.int32), name="keepers")  # As stored.
     disruptions: list[tuple[int, Plan, list[list[int]]]] = []
     faults: list[FaultRecord] = []
     episodes_on_actors: int = 0
@@ -81,7 +81,7 @@ class History(msgspec.Struct):
     def sample(self, learned: LearnerState) -> None:
         if self.episodes >= self.next_sample():
             self.sampled.append(self.episodes)
-            estimates, self.keepers = learned.sample()
+            estimates, self.owners = learned.sample()
             self.estimates.append(estimates[watched(len(estimates))])
 
     def curve(self, after: int = 0) -> tuple[Floats, Floats]:

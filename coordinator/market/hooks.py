@@ -12,7 +12,7 @@ from bidspan.protocols.faults import Fault
 from bidspan.protocols.market.messages import PAYMENT, Report
 from bidspan.protocols.records import FaultRecord
 
-_GLANCE = 0.05  # Seconds between two looks at whether the run is over.
+_POLL_SECONDS = 0.05  # Seconds between two looks at whether the run is over.
 
 
 class Abandoned(Exception):
@@ -47,7 +47,7 @@ class EpisodeHooks:
         if self._delays:
             due = time.monotonic() + max((self._delays.get(host, 0.0) for host in hosts), default=0.0)
             while (left := due - time.monotonic()) > 0 and not self._delays_over():
-                time.sleep(min(left, _GLANCE))
+                time.sleep(min(left, _POLL_SECONDS))
 
     def begin(self, *, mirrored: bool) -> None:
         if self.trace:
@@ -70,10 +70,10 @@ class EpisodeHooks:
     def paying(self) -> None:
         self._inject(lambda _: True)
 
-    def settled(self, runs: Any, reports: Iterable[Report]) -> None:
+    def settled(self, runs: Any, reports: Iterable[Report], network: bytes, key: int) -> None:
         if self.trace:
             rows = np.frombuffer(b"".join(report.trace for report in reports), PAYMENT)
-            self.trace.payments(runs, sorted(rows[["job", "amount"]].tolist()))
+            self.trace.payments(runs, sorted(rows[["job", "amount"]].tolist()), network, key)
 
     def _inject(self, due: Callable[[Fault], bool]) -> None:
         """A host with an injected fault takes its next fault after it has been replaced."""

@@ -32,7 +32,7 @@ from bidspan.scenarios.timing.timeline import as_plan
 _LONGEST_BATCH = 0.05  # Seconds between two looks at the clock, unless a single episode takes longer.
 
 
-class Setup(NamedTuple):
+class RunConfig(NamedTuple):
     """What decides the course of a run. Crashes, hangs and delays among the `faults` change no result."""
 
     ticks: Ticks
@@ -55,18 +55,18 @@ class MarketState(msgspec.Struct):
     learned: LearnerState
 
 
-class Run:
-    def __init__(self, setup: Setup, state: MarketState | None = None) -> None:
-        self.setup, self.scheme, problem = setup, setup.scheme, setup.ticks.problem
+class LearningRun:
+    def __init__(self, config: RunConfig, state: MarketState | None = None) -> None:
+        self.config, self.scheme, problem = config, config.scheme, config.ticks.problem
         self.history = state.history if state else History()
-        self.learned = state.learned if state else LearnerState.initial(self.scheme, problem, setup.worlds)
+        self.learned = state.learned if state else LearnerState.initial(self.scheme, problem, config.worlds)
         if not self.history.counts.size:
             self.history.counts = np.zeros((COUNTS, problem.nodes), np.int64)
         self._lasting: list[Fault] = []
         self._network = b""
         shortest = np.minimum.reduceat(problem.options.time, problem.options.start[:-1])
         span = max(float(shortest.sum()) / max(problem.jobs, 1), 1.0)
-        self.terms = Terms(seed_key(setup.seed), setup.worlds, setup.ticks.tick, span, setup.unreliable)
+        self.terms = Terms(seed_key(config.seed), config.worlds, config.ticks.tick, span, config.unreliable)
         self._enter_platform(self.history.present.platform)
         self._episode_seconds = 0.0
 
@@ -88,12 +88,12 @@ class Run:
         )
 
     def ticks_on(self, platform: int) -> Ticks:
-        ticks = self.setup.ticks
-        return ticks.on(altered(ticks.scenario, *self.setup.membership.platforms[platform]))
+        ticks = self.config.ticks
+        return ticks.on(altered(ticks.scenario, *self.config.membership.platforms[platform]))
 
     def open_market(self, hosts: NodePlacement) -> None:
-        present = self.setup.membership.platforms[self.history.present.platform].present
-        self.hosts, host_of = hosts, hosts.staff(present)
+        present = self.config.membership.platforms[self.history.present.platform].present
+        self.hosts, host_of = hosts, hosts.adjust_to(present)
         hosts.counts = self.history.counts
         about = self.scheme, self.terms, self.learned, self.history.present.first, hosts.counts
         self.market = Market(hosts.supervisor, hosts.hooks, self.ticks.problem, host_of, *about)
@@ -137,8 +137,8 @@ class Run:
             max(history.next_sample(), episode),
             rule.most_work(self.status()),
             episode + int(_LONGEST_BATCH / self._episode_seconds) if self._episode_seconds else episode,
-            *(turn - 1 for fault in self.setup.faults for turn in fault.turns if turn > episode),
-            episode if self.setup.failure_rate or episode == rule.last_fault else np.inf,
+            *(turn - 1 for fault in self.config.faults for turn in fault.turns if turn > episode),
+            episode if self.config.failure_rate or episode == rule.last_fault else np.inf,
         )
         batch = runner.episodes(self.market, max(1, int(last) - episode + 1), history.present.makespan)
         if batch is None:
@@ -155,9 +155,9 @@ class Run:
         return True
 
     def _enter_lasting_faults(self, episode: int) -> None:
-        lasting = [fault for fault in self.setup.faults if fault.lasts_through(episode)]
+        lasting = [fault for fault in self.config.faults if fault.lasts_through(episode)]
         if lasting != self._lasting:
-            self._lasting, self._network = lasting, conditions(lasting, self.setup.membership.number)
+            self._lasting, self._network = lasting, conditions(lasting, self.config.membership.number)
             records = [
                 FaultRecord(
                     fault.kind, fault.node, fault.episode, True, 0.0, None, fault.factor, None, fault.last
@@ -170,7 +170,7 @@ class Run:
 
     def _delays(self) -> dict[int, float]:
         """By host, the seconds for which its slowest node holds up each reply."""
-        number, seconds = self.setup.membership.number, defaultdict[int, float](float)
+        number, seconds = self.config.membership.number, defaultdict[int, float](float)
         for fault in self._lasting:
             if fault.kind == "delay" and fault.factor:
                 for name in fault.nodes(number):
@@ -180,22 +180,22 @@ class Run:
         }
 
     def _faults(self, episode: int) -> list[tuple[int, Fault]]:
-        setup, host_of = self.setup, self.market.host_of
-        faults = [fault for fault in setup.faults if fault.episode == episode and fault.stops_actor]
-        if setup.failure_rate:
-            present = [setup.ticks.scenario.nodes[node] for node in np.flatnonzero(host_of >= 0)]
+        config, host_of = self.config, self.market.host_of
+        faults = [fault for fault in config.faults if fault.episode == episode and fault.stops_actor]
+        if config.failure_rate:
+            present = [config.ticks.scenario.nodes[node] for node in np.flatnonzero(host_of >= 0)]
             faults += random_crashes(
-                setup.seed,
-                setup.failure_rate,
+                config.seed,
+                config.failure_rate,
                 episode,
                 present,
                 self.ticks.origin,
                 self.ticks.to_units(self.bound),
             )
-        return [(int(host_of[setup.membership.number[fault.node]]), fault) for fault in faults]
+        return [(int(host_of[config.membership.number[fault.node]]), fault) for fault in faults]
 
     def _next_change(self, episode: int) -> Fault | None:
-        upcoming = self.setup.membership.changes[self.history.present.platform :][:1]
+        upcoming = self.config.membership.changes[self.history.present.platform :][:1]
         return upcoming[0] if upcoming and upcoming[0].episode == episode else None
 
     def _disrupted(self, episode: int) -> None:
@@ -206,7 +206,7 @@ class Run:
         awards, lost = self.market.auction(), []
         while change := self._next_change(episode):
             moment = self.ticks.to_ticks(change.time or 0)
-            leaver = self.setup.membership.number[change.node] if change.kind == "leave" else -1
+            leaver = self.config.membership.number[change.node] if change.kind == "leave" else -1
             standing, cut = split_at(awards, moment, leaver)
             cut_here = [
                 [job, node, start, moment] for world, job, node, _, start, _ in cut.tolist() if world == 0
@@ -235,7 +235,7 @@ class Run:
         try:
             self.ticks = self.ticks_on(platform)
         except InputError as error:
-            change = self.setup.membership.changes[max(platform - 1, 0)]
+            change = self.config.membership.changes[max(platform - 1, 0)]
             moment = (
                 f"once {change.node!r} has left in episode {change.episode}"
                 if platform

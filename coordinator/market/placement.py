@@ -52,7 +52,7 @@ class NodePlacement:
         if pool and isinstance(transport, LocalTransport):
             self.fused_runner = FusedRunner(transport, pool, cores())
 
-    def staff(self, present: Flags) -> Indices:
+    def adjust_to(self, present: Flags) -> Indices:
         """Start the hosts of present nodes, end those that have none, and return each node's host or -1."""
         needed = set(self._home[present].tolist()) - {-1}
         for host in self.supervisor.processes.keys() - needed:

@@ -29,17 +29,15 @@ class LearnerState(msgspec.Struct):
         job_state = np.zeros((1 + scheme.notes, worlds, problem.jobs))
         return cls(job_state, bytes(8 * worlds), [scheme._first_backup_(problem, worlds)])
 
-    def file(self, reports: Sequence[Report]) -> None:
+    def store(self, reports: Sequence[Report]) -> None:
         table = self.job_state.reshape(len(self.job_state), -1)
         for report in reports:
             cells, values = report.job_state.columns(len(table))
             for field, row in zip(table, values, strict=True):
                 field[cells] = row
         self.makespans, self.mirrored = reports[0].makespans, reports[0].mirrored
-        self.backups, self.samples = (
-            [report.backup for report in reports],
-            [report.sample for report in reports],
-        )
+        self.backups = [report.backup for report in reports]
+        self.samples = [report.sample for report in reports]
 
     def sample(self) -> tuple[Floats, Indices]:
         """Each job's estimate and owner in the first world."""
@@ -59,14 +57,13 @@ class LearnerState(msgspec.Struct):
             host: JobState(order[part].tobytes(), values[:, part].tobytes()) for host, part in parts.items()
         }
 
-    def backup_for(self, host: int, host_of: Indices, heir: int) -> Backup:
-        """The rows of a host's nodes. The `heir` also gets those whose owner is absent, or is nobody."""
+    def backup_for(self, host: int, host_of: Indices, fallback: int) -> Backup:
+        """The rows of a host's nodes. The `fallback` also gets those whose owner is absent, or is nobody."""
         owners = np.frombuffer(b"".join(backup.owners for backup in self.backups), np.int32)
         if not len(owners):
             return Backup()
-        rows = np.frombuffer(b"".join(backup.rows for backup in self.backups), np.uint8).reshape(
-            len(owners), -1
-        )
+        content = b"".join(backup.rows for backup in self.backups)
+        rows = np.frombuffer(content, np.uint8).reshape(len(owners), -1)
         home = np.where(owners >= 0, host_of[owners], -1)
-        own = np.where(home < 0, heir, home) == host
+        own = np.where(home < 0, fallback, home) == host
         return Backup(owners[own].tobytes(), rows[own].tobytes())

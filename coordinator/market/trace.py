@@ -4,8 +4,9 @@ from itertools import pairwise
 from typing import Any
 
 import msgspec
+import numpy as np
 
-from bidspan.protocols.market.network import DECLINED
+from bidspan.protocols.market.network import CONDITION, DECLINED, lost_in_first_world
 from bidspan.protocols.market.scheme import Scheme
 from bidspan.scenarios.files import Log
 from bidspan.scenarios.ticks import Ticks
@@ -27,10 +28,8 @@ class Trace:
         """A traced round offers one job per world, so the first world's offer and award come first."""
         if offers[0]["world"] != 0:
             return
-        job, in_ticks = (
-            self._jobs[offers[0]["job"]],
-            self._scheme.choice == "earliest" and not self._scheme._sets_prices_,
-        )
+        job = self._jobs[offers[0]["job"]]
+        in_ticks = self._scheme.choice == "earliest" and not self._scheme._sets_prices_
         self._write("offer", job=job, time=self._units(offers[0]["opens"]))
         for bid in sorted(bids[bids["offer"] == 0], key=lambda bid: bid["node"]):
             declined = bid["attempt"] == DECLINED
@@ -39,7 +38,9 @@ class Trace:
             self._write("bid", job=job, price=price, **self._run(bid), **lost)
         self._write("award", job=job, **self._run(awards[0]))
 
-    def payments(self, runs: Any, amounts: list[tuple[int, float]]) -> None:
+    def payments(self, runs: Any, amounts: list[tuple[int, float]], network: bytes, key: int) -> None:
+        """`network` holds the nodes' conditions, if any is at fault, and `key` is the run's."""
+        nodes = np.frombuffer(network, CONDITION)
         inputs = self._graph.successors if self.mirrored else self._graph.predecessors
         order = runs.argsort(order=("node", "start", "finish"), kind="stable").tolist()
         before = {b: a for a, b in pairwise(order) if runs[a]["node"] == runs[b]["node"]}
@@ -55,7 +56,8 @@ class Trace:
                     "to_job": self._jobs[payee],
                     "to_node": payee_node,
                 }
-                self._write("payment", **parties, amount=amount * self._unit)
+                lost = network and lost_in_first_world(nodes, key, self.episode, runs, job, payee)
+                self._write("payment", **parties, amount=amount * self._unit, **{"lost": 1} if lost else {})
 
     def _units(self, ticks: float) -> float:
         return float(ticks / float(self._ticks.per_unit) if self.mirrored else self._ticks.to_units(ticks))

@@ -3,7 +3,7 @@
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
-from bidspan.coordinator.market.learning import Run, Setup
+from bidspan.coordinator.market.learning import LearningRun, RunConfig
 from bidspan.coordinator.market.membership import Membership
 from bidspan.coordinator.market.placement import NodePlacement
 from bidspan.coordinator.runtime.local import LocalTransport
@@ -37,23 +37,19 @@ class _Recorder(LocalTransport):
         return super().call(index, message)
 
 
-def warm_up(real: Setup, *, fused: bool, messages: bool) -> list[Any]:
+def warm_up(real: RunConfig, *, fused: bool, messages: bool) -> list[Any]:
     """Play an episode in the compiled loop, by messages, or both. Returns the messages to one host."""
     scheme, constrained = real.scheme, real.ticks.problem.constraints is not None
     faults = [parse_fault("lie:N1@1..x1")] * real.unreliable
     if not scheme._private_:  # A user's code sees only the user's scenario.
         scheme = (_OwnPrices if scheme._sets_prices_ else A2)(scheme.choice)
-    ticks, recorder = (
-        Ticks(Scenario.from_dict(_TOY).with_objective("flow" if constrained else None)),
-        _Recorder(),
-    )
-    setup = Setup(ticks, scheme, 1, 0, Membership(ticks.scenario.nodes, ()), faults)
+    ticks = Ticks(Scenario.from_dict(_TOY).with_objective("flow" if constrained else None))
+    recorder = _Recorder()
+    config = RunConfig(ticks, scheme, 1, 0, Membership(ticks.scenario.nodes, ()), faults)
     with ThreadPoolExecutor(1) as pool:
-        stages = [NodePlacement(LocalTransport(), ticks, 1, pool=pool)] * fused + [
-            NodePlacement(recorder, ticks, 2)
-        ] * messages
-        for hosts in stages:
-            run = Run(setup)
+        in_loop = NodePlacement(LocalTransport(), ticks, 1, pool=pool)
+        for hosts in [in_loop] * fused + [NodePlacement(recorder, ticks, 2)] * messages:
+            run = LearningRun(config)
             run.open_market(hosts)
             run.step(StopRule(work=1))
     return recorder.script

@@ -15,7 +15,7 @@ from ray import cloudpickle
 from ray.exceptions import GetTimeoutError, RayError
 
 from bidspan.coordinator.runtime.channel_server import ChannelServer
-from bidspan.coordinator.runtime.placement import Placement
+from bidspan.coordinator.runtime.placement import ActorPlacement
 from bidspan.coordinator.runtime.ray_health import ray_failure, require_ray, why_lost, why_silent
 from bidspan.coordinator.runtime.transport import (
     Builder,
@@ -81,7 +81,7 @@ class BidspanAgent:
         return self.server.idle_seconds()
 
     @ray.method(num_returns=0)
-    def suffer(self, number: int) -> None:
+    def signal_self(self, number: int) -> None:
         os.kill(os.getpid(), number)
 
 
@@ -107,7 +107,7 @@ class RayTransport:
         self.names: Sequence[str] = ()
         self._patience = patience
         self._actors: dict[int, Any] = {}
-        self._placement = Placement()
+        self._placement = ActorPlacement()
         self._failed_starts: Counter[int] = Counter()
         self._calls: dict[ray.ObjectRef[Any], int] = {}
 
@@ -156,7 +156,7 @@ class RayTransport:
 
     def inject_fault(self, index: int, failure: Failure) -> None:
         # The actor signals itself, which works on any machine. Its calls run in order, so this comes next.
-        self._actors[index].suffer.remote(SIGNALS[failure])
+        self._actors[index].signal_self.remote(SIGNALS[failure])
 
     def dismiss(self, index: int) -> None:
         actor = self._actors.pop(index)

@@ -50,7 +50,7 @@ class ChannelServer:
 
         def failure(peer: int) -> str:
             try:
-                self._file(peer, dial(peers[peer], self._secret, self._index))
+                self._register(peer, dial(peers[peer], self._secret, self._index))
             except BROKEN as error:
                 return str(error) or type(error).__name__
             return ""
@@ -62,12 +62,12 @@ class ChannelServer:
         return 0.0 if self.lock.locked() else time.monotonic() - self._idle_since
 
     def _admit(self, caller: int, channel: Channel) -> None:
-        """The caller goes on only once its channel is filed, or a letter to it could take the old one."""
+        """The caller waits until its channel is registered, or a letter to it could take the old one."""
         with self.lock:
-            self._file(caller, channel)
+            self._register(caller, channel)
             channel.send(b"")
 
-    def _file(self, peer: int, channel: Channel) -> None:
+    def _register(self, peer: int, channel: Channel) -> None:
         if peer in self._channels:
             self._channels[peer].close()
         self._channels[peer] = channel
@@ -108,9 +108,7 @@ class ChannelServer:
         outbox = self._agent.outbox
         while outbox:
             peer, letter = outbox.pop()
-            if (
-                peer in self._channels
-            ):  # Else it was lost before this actor started, and is yet to be replaced.
+            if peer in self._channels:  # Else it was lost before this actor started, and is not yet replaced.
                 self._channels[peer].send(encode((0, letter)))
         if reply is not None:
             self._channels[COORDINATOR].send(encode((self._request, reply)))

@@ -105,7 +105,7 @@ class ChannelTransport(RayTransport):
         self._selector.close()
 
     def _read(self, index: int, replies: dict[int, Any]) -> bool:
-        """File a reply, unless its request was called off; and say whether the actor is lost."""
+        """Store a reply, unless its request was called off; and say whether the actor is lost."""
         try:
             frames = [(len(frame), *decode(frame)) for frame in self._channels[index].receive()]
         except BROKEN:

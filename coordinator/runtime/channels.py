@@ -39,10 +39,8 @@ class Channel:
 
     def __init__(self, link: socket.socket) -> None:
         self._link, self.fileno = link, link.fileno
-        self._pack, self._stream = (
-            msgpack.Packer(buf_size=1024).pack,
-            msgpack.Unpacker(read_size=1024, max_buffer_size=0),
-        )
+        self._pack = msgpack.Packer(buf_size=1024).pack
+        self._stream = msgpack.Unpacker(read_size=1024, max_buffer_size=0)
         self._backlog: deque[bytes] = deque()
         self._lock = threading.Lock()
 
@@ -91,7 +89,7 @@ class Channel:
 
 
 def dial(address: Address, secret: bytes, caller: int) -> Channel:
-    """A channel to a listener, which has by then filed it under `caller`. Raises one of BROKEN."""
+    """A channel to a listener, which has by then registered it under `caller`. Raises one of BROKEN."""
     channel = Channel(link := socket.create_connection(address, CONNECT_SECONDS))
     with _greeting(link) as greeting:
         answer_challenge(greeting, secret)

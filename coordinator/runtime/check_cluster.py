@@ -1,4 +1,4 @@
-"""Ask a Ray head whether it will have us; print where it listens, or why not. Runs as a subprocess."""
+"""Ask a Ray head whether we may join; print where it listens, or why not. Runs as a subprocess."""
 
 import sys
 

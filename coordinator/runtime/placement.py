@@ -75,7 +75,7 @@ def _scale_up(actors: int) -> bool:
     return False
 
 
-class Placement:
+class ActorPlacement:
     """The machine of each actor, by the actor's number."""
 
     def __init__(self) -> None:

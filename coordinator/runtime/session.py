@@ -40,7 +40,7 @@ _EMBEDDED = {
     "RAY_REDIS_ADDRESS": None,
 }
 _state = threading.Condition()
-_guests = 0
+_sharers = 0
 
 
 @contextmanager
@@ -50,34 +50,34 @@ def ray_session(address: str | None = None) -> Iterator[None]:
     Runs inside the block share it, and save its start-up. A Ray that is already initialised is used as it is,
     and is not shut down. Under `ray job submit`, the address is by default that of the job's cluster.
     """
-    global _guests
+    global _sharers
     if address is None and ray_internals.JOB_VARIABLE in os.environ:
         address = os.environ.get("RAY_ADDRESS", "auto")
     with ExitStack() as stack:
         with _state:
             if ray.is_initialized():
-                _guests += 1
+                _sharers += 1
                 stack.callback(_leave)
             else:
                 connection = ExitStack()
                 stack.callback(_disconnect, connection)
                 with _signals_deferred():
                     connection.enter_context(_embedded() if address is None else _joined(address))
-                stack.callback(_await_guests)
+                stack.callback(_await_sharers)
         yield
 
 
 def _leave() -> None:
-    global _guests
+    global _sharers
     with _state:
-        _guests -= 1
+        _sharers -= 1
         _state.notify_all()
 
 
-def _await_guests() -> None:
+def _await_sharers() -> None:
     """Runs on other threads may still use the Ray that this one started."""
     with _state:
-        _state.wait_for(lambda: not _guests)
+        _state.wait_for(lambda: not _sharers)
 
 
 def _disconnect(connection: ExitStack) -> None:

@@ -23,14 +23,14 @@ def by_value(instance: object, what: str) -> Iterator[None]:
         for name in (names & sys.modules.keys()) - cloudpickle.cloudpickle.list_registry_pickle_by_value():
             cloudpickle.register_pickle_by_value(sys.modules[name])
             stack.callback(cloudpickle.unregister_pickle_by_value, sys.modules[name])
-        if _objection(instance):
+        if _pickling_error(instance):
             stack.close()
-            if cause := _objection(instance):
+            if cause := _pickling_error(instance):
                 raise InputError(f"{what} cannot be sent to the actors: {cause}")
         yield
 
 
-def _objection(instance: object) -> str:
+def _pickling_error(instance: object) -> str:
     try:
         cloudpickle.dumps(instance)
     except Exception as error:

@@ -39,7 +39,7 @@ Bid: TypeAlias = tuple[int, float, int, int, int]
 """Attempt, price, node, start and finish. The attempt is NO_BID if no node bids."""
 
 _COUNTS = ("key", "mirrored", "wins", "faulty", "remembers", "group", "deadline")
-_PRICES = ("thrift", "loyalty", "reluctance", "caution")
+_PRICES = ("time_weight", "discount", "surcharge", "overrun_weight")
 BID_PARAMETERS = np.dtype(
     {
         "names": [*_COUNTS, *_PRICES],
@@ -71,20 +71,20 @@ class BidderState(NamedTuple):
     constrained: Any
 
 
-def new_bidder(setup: Configure, memory: CriticalMemory) -> BidderState:
-    worlds, jobs, nodes = setup.terms.worlds, len(setup.contested), len(setup.host_of)
+def new_bidder(config: Configure, memory: CriticalMemory) -> BidderState:
+    worlds, jobs, nodes = config.terms.worlds, len(config.contested), len(config.host_of)
     return BidderState(
-        setup.options,
-        setup.contested,
-        setup.host_of == setup.host,
-        new_timelines(setup.options, nodes, 0 if setup.constraints else worlds),
+        config.options,
+        config.contested,
+        config.host_of == config.host,
+        new_timelines(config.options, nodes, 0 if config.constraints else worlds),
         np.zeros(worlds, BID_PARAMETERS),
         np.zeros((worlds, jobs), RUN),
         np.empty((worlds, jobs), np.uint32),
         memory,
-        Choice[setup.scheme.choice.upper()].value,
-        np.zeros(nodes, CONDITION) if setup.terms.unreliable else None,
-        constrained_nodes(setup.constraints, setup.options, worlds),
+        Choice[config.scheme.choice.upper()].value,
+        np.zeros(nodes, CONDITION) if config.terms.unreliable else None,
+        constrained_nodes(config.constraints, config.options, worlds),
     )
 
 
@@ -112,7 +112,7 @@ def begin(bidder: BidderState, world: int, key: int, mirrored: int) -> None:
 
 
 @inlined
-def hear(bidder: BidderState, world: int, job: int, node: int, start: int, finish: int) -> None:
+def note_award(bidder: BidderState, world: int, job: int, node: int, start: int, finish: int) -> None:
     """Note an award, and run the job if it went to a node of this host."""
     run = bidder.runs[world, job]
     run.node, run.start, run.finish = node, start, finish
@@ -152,12 +152,8 @@ def _bid_if_idle(bidder: BidderState, view: GraphView, world: int, job: int, now
 
 @inlined
 def _look_ahead(bidder: BidderState, view: GraphView, world: int, job: int, release: int, tag: Any) -> Bid:
-    options, memory, parameters, runs = (
-        bidder.options,
-        bidder.memory,
-        bidder.parameters[world],
-        bidder.runs[world],
-    )
+    options, memory = bidder.options, bidder.memory
+    parameters, runs = bidder.parameters[world], bidder.runs[world]
     usual, spared = usual_ready(view.inputs, view.pace, runs, job, release)
     first, end = signed(options.start[job]), signed(options.start[job + 1])
     remembers = parameters.remembers and bidder.contested[job]
@@ -176,14 +172,14 @@ def _look_ahead(bidder: BidderState, view: GraphView, world: int, job: int, rele
             fewest, lowest = attempt, np.inf
         if node == spared or len(view.pace) > 1:
             ready = inputs_ready(view.inputs, view.pace, runs, job, node, release)
-        markup = parameters.thrift * time + (
+        markup = parameters.time_weight * time + (
             owner_markup(parameters, memory, world, job) if node == owner else 0.0
         )
         if (ready + time + markup) * factor <= lowest:
             start, finish, setup = fit(bidder.constrained, bidder.lines, world, job, node, ready, time)
             price = finish + markup
             if setup > 0:
-                price += parameters.thrift * setup
+                price += parameters.time_weight * setup
             if remembers and parameters.deadline < NEVER and price * factor <= lowest:
                 price += overrun_price(parameters, memory, world, job, node, finish, tag)
             price *= factor
@@ -203,7 +199,9 @@ def begin_all(bidder: BidderState, key: int, episode: int) -> None:
 def answer(bidder: BidderState, views: GraphViews, bids: Any, awards: Any, offers: Any) -> int:
     """Hear the awards, fill in a bid for each offer that a node of this host bids on, and count them."""
     for award in awards:
-        hear(bidder, signed(award.world), signed(award.job), signed(award.node), award.start, award.finish)
+        note_award(
+            bidder, signed(award.world), signed(award.job), signed(award.node), award.start, award.finish
+        )
     count = 0
     for offer in offers:
         world, job, row = signed(offer.world), signed(offer.job), bids[count]
@@ -214,5 +212,5 @@ def answer(bidder: BidderState, views: GraphViews, bids: Any, awards: Any, offer
         row.offer = offer.number
         count += row.attempt != NO_BID
         if offer.final:
-            hear(bidder, world, job, signed(row.node), row.start, row.finish)
+            note_award(bidder, world, job, signed(row.node), row.start, row.finish)
     return count

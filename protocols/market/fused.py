@@ -9,9 +9,9 @@ from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
-from bidspan.protocols.market.bidder import BidderState, bid, hear
+from bidspan.protocols.market.bidder import BidderState, bid, note_award
 from bidspan.protocols.market.counts import COUNTS
-from bidspan.protocols.market.queue import ReadyQueue, award, next_job, post
+from bidspan.protocols.market.queue import ReadyQueue, award, next_job, open_queue
 from bidspan.protocols.market.views import GraphViews
 from bidspan.scenarios.arrays import Floats, Integers
 from bidspan.scenarios.compiled import inlined, kernel
@@ -49,13 +49,13 @@ def auction(
 ) -> None:
     parameters, estimate, onward = bidder.parameters[world], job_state[0, world], job_state[-1, world]
     view = views[parameters.mirrored]
-    post(queue, view, world, parameters.mirrored, estimate, parameters.key, shuffled)
+    open_queue(queue, view, world, parameters.mirrored, estimate, parameters.key, shuffled)
     for _ in range(len(estimate)):
         job = next_job(queue, world)
         tag = estimate[job], onward[job]
         _, _, node, start, finish = bid(bidder, view, world, job, queue.progress[world].clock, tag)
         award(queue, view, world, job, node, start, finish)
-        hear(bidder, world, job, node, start, finish)
+        note_award(bidder, world, job, node, start, finish)
 
 
 @kernel

@@ -20,7 +20,7 @@ from bidspan.protocols.market.messages import (
     JobState,
     Report,
     Restore,
-    Rows,
+    RowBuffer,
     Settle,
 )
 from bidspan.protocols.market.payments import LARGEST, new_ledger
@@ -51,16 +51,13 @@ class Runs(NamedTuple):
 class Learner(ABC):
     """An episode is bids, `judge`, payments and `learn`. A tick of delay is worth `tick` in a payment."""
 
-    def __init__(self, setup: Configure, bidder: BidderState) -> None:
-        self.scheme, self.terms, self.views = setup.scheme, setup.terms, setup.views
-        self.bidder, self.tick, self.episode = (
-            bidder,
-            1.0 if self.scheme._pays_in_ticks_ else self.terms.tick,
-            0,
-        )
-        self.ledger = new_ledger(setup.terms.worlds, len(setup.contested), len(setup.host_of))
+    def __init__(self, config: Configure, bidder: BidderState) -> None:
+        self.scheme, self.terms, self.views = config.scheme, config.terms, config.views
+        self.bidder, self.episode = bidder, 0
+        self.tick = 1.0 if self.scheme._pays_in_ticks_ else self.terms.tick
+        self.ledger = new_ledger(config.terms.worlds, len(config.contested), len(config.host_of))
         self._worlds = self.terms.worlds  # Those that do not rest.
-        self.bids = Rows(setup.most_offers, BID)
+        self.bids = RowBuffer(config.most_offers, BID)
 
     def answer(self, awards: Any, offers: Any) -> int:
         """Hear the awards, fill in the `bids` for the offers, and count them."""
@@ -99,8 +96,8 @@ class Learner(ABC):
 class RuleLearner(Learner):
     """Applies a scheme's `share` and `update` to the jobs that the host ran."""
 
-    def __init__(self, setup: Configure) -> None:
-        super().__init__(setup, new_bidder(setup, new_memory(0, 0, 0, 0)))
+    def __init__(self, config: Configure) -> None:
+        super().__init__(config, new_bidder(config, new_memory(0, 0, 0, 0)))
         self._every_world = np.ones(self.terms.worlds, np.bool_)
 
     def restore(self, message: Restore) -> None:

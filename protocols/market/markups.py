@@ -7,26 +7,28 @@ from bidspan.protocols.draws import BID_PARAMETERS, derive, uniform
 from bidspan.protocols.market.memory import AFTER, OWNER, CriticalMemory, commitments
 from bidspan.scenarios.compiled import inlined
 
-_THRIFT = 2.0  # A tick of the node's own time costs up to this much; in some worlds nearly three times that.
-_LOYALTY = 0.2  # The owner's discount in typical job times, give or take a factor of seven.
-_CAUTION = 50.0  # A tick of overrun costs this much, down to a seventh of it.
-_RELUCTANCE = 1e6  # In typical job times: more than any other part of a price.
+_TIME_WEIGHT = (
+    2.0  # A tick of the node's own time costs up to this much; in some worlds nearly three times that.
+)
+_DISCOUNT = 0.2  # The owner's discount in typical job times, give or take a factor of seven.
+_OVERRUN_WEIGHT = 50.0  # A tick of overrun costs this much, down to a seventh of it.
+_SURCHARGE = 1e6  # In typical job times: more than any other part of a price.
 
 
 @inlined
 def draw_parameters(parameters: Any, span: float, plain: bool, deadline: int) -> None:
     """Draw how a world's nodes price their bids in this episode. A `plain` bid is HEFT's."""
     key = derive(parameters.key, BID_PARAMETERS)
-    parameters.thrift = 0.0 if plain else _THRIFT * uniform(key, 0) * math.exp(uniform(key, 4))
-    parameters.loyalty = _LOYALTY * span * math.exp(4 * uniform(key, 1) - 2)
-    parameters.caution = _CAUTION * math.exp(-2 * uniform(key, 3))
-    parameters.reluctance, parameters.deadline = _RELUCTANCE * span, deadline
+    parameters.time_weight = 0.0 if plain else _TIME_WEIGHT * uniform(key, 0) * math.exp(uniform(key, 4))
+    parameters.discount = _DISCOUNT * span * math.exp(4 * uniform(key, 1) - 2)
+    parameters.overrun_weight = _OVERRUN_WEIGHT * math.exp(-2 * uniform(key, 3))
+    parameters.surcharge, parameters.deadline = _SURCHARGE * span, deadline
 
 
 @inlined
 def owner_markup(parameters: Any, memory: CriticalMemory, world: int, job: int) -> float:
     """The node that owns a job asks less for it, unless it explores what happens if it does not get it."""
-    return parameters.reluctance if memory.shunned[world, job] else -parameters.loyalty
+    return parameters.surcharge if memory.surcharged[world, job] else -parameters.discount
 
 
 @inlined
@@ -42,4 +44,4 @@ def overrun_price(
     if memory.notes[group, job, OWNER] == node:
         onward = memory.notes[group, job, AFTER + side]
     rest = max(onward, commitments(memory, group, world, side, node, job, estimate))
-    return parameters.caution * max(0.0, finish + rest - parameters.deadline)
+    return parameters.overrun_weight * max(0.0, finish + rest - parameters.deadline)

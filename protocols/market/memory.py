@@ -34,7 +34,7 @@ class CriticalMemory(NamedTuple):
     """`notes` by group, job and field, for the first `sizes[group, 0]` jobs of `held[group]`.
 
     Any other job's OWNER is NOBODY. `first` is each node's first job by group, and `bookmark` one of its jobs
-    by world: where the last search among them ended. An owner bids high for a `shunned` job.
+    by world: where the last search among them ended. An owner bids high for a `surcharged` job.
     """
 
     notes: Floats
@@ -42,7 +42,7 @@ class CriticalMemory(NamedTuple):
     sizes: Indices
     first: Indices
     bookmark: Indices
-    shunned: Any
+    surcharged: Any
 
 
 def new_memory(groups: int, worlds: int, jobs: int, nodes: int) -> CriticalMemory:

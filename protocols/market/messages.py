@@ -2,7 +2,7 @@
 
 coordinator -> host    Configure, once per platform;  Restore, at the start and after a loss
                        BidRequest ... Settle, in every episode
-host -> coordinator    Bids, in answer to a BidRequest;  a Report, in answer to Restore and Settle
+host -> coordinator    a BidReply, in answer to a BidRequest;  a Report, in answer to Restore and Settle
 host -> host           Payments
 """
 
@@ -36,7 +36,7 @@ SAMPLE = _record("job:u4 node:i4 estimate:f8")
 """For the result alone: a job of the first world, its owner, and its estimate as time runs forwards."""
 
 
-class Rows:
+class RowBuffer:
     """Room for rows that a kernel fills in. `first` gives so many of them as a message holds them."""
 
     def __init__(self, count: int, row: np.dtype) -> None:
@@ -129,7 +129,7 @@ class BidRequest(_Message):
     offers: bytes = b""
 
 
-class Bids(_Message):
+class BidReply(_Message):
     rows: bytes
 
 
@@ -171,5 +171,5 @@ class Report(_Message):
     trace: bytes = b""
 
 
-Message: TypeAlias = Restore | BidRequest | Bids | Settle | Payments | Report
+Message: TypeAlias = Restore | BidRequest | BidReply | Settle | Payments | Report
 """All that travels over a channel."""

@@ -11,10 +11,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from bidspan.protocols.draws import LOST_BID, LOST_PAYMENT, derive, uniform
+from bidspan.protocols.draws import LOST_BID, LOST_PAYMENT, derive, episode_key, uniform
 from bidspan.protocols.faults import Fault
 from bidspan.scenarios.arrays import signed
-from bidspan.scenarios.compiled import inlined, spliced
+from bidspan.scenarios.compiled import inlined, kernel, spliced
 
 CONDITION = np.dtype([("loss", np.float64), ("lie", np.float64), ("side", np.int64)])
 """A node's chance to lose a message, the factor on its prices, and its side of the partitions."""
@@ -89,3 +89,9 @@ def _arrives(nodes: Any, network: Network, runs: Any, payer: int, payee: int) ->
     sender, receiver = nodes[runs[payer].node], nodes[runs[payee].node]
     draw = uniform(derive(derive(network.key, LOST_PAYMENT), signed(payer)), signed(payee))
     return bool(sender.side == receiver.side and draw > sender.loss)
+
+
+@kernel
+def lost_in_first_world(nodes: Any, key: int, episode: int, runs: Any, payer: int, payee: int) -> bool:
+    """For the trace: whether a payment is lost under these conditions, in the run with this key."""
+    return not arrives(Network(True, nodes, episode_key(key, episode, 0)), runs, payer, payee)

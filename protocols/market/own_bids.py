@@ -66,13 +66,11 @@ class Bids(NamedTuple):
 class BiddingLearner(RuleLearner):
     """Applies a scheme's `bid` and `learn` too. A row of its backup is a job and its value in each world."""
 
-    def __init__(self, setup: Configure) -> None:
-        super().__init__(setup)
-        self._quotes = table = quotes.new_quotes(len(setup.options.node), self.terms.worlds, self.terms.tick)
-        self._jobs, self._nodes = (
-            rows(setup.options.start.astype(np.int64)),
-            setup.options.node.astype(np.int32),
-        )
+    def __init__(self, config: Configure) -> None:
+        super().__init__(config)
+        self._quotes = table = quotes.new_quotes(len(config.options.node), self.terms.worlds, self.terms.tick)
+        self._jobs = rows(config.options.start.astype(np.int64))
+        self._nodes = config.options.node.astype(np.int32)
         self._offered = [row.view() for row in (*table.numbers[:OPTION], *table.amounts[:PRICE])]
         for row in self._offered:
             row.flags.writeable = False
@@ -135,11 +133,8 @@ class BiddingLearner(RuleLearner):
     @cached_property
     def _kernels(self) -> tuple[Callable[..., int], Callable[..., int]]:
         """Made on first use, since the fused loop needs neither."""
-        awards, offers, state = (
-            np.frombuffer(b"", AWARD),
-            np.frombuffer(b"", OFFER),
-            (self._quotes, self.bidder),
-        )
+        awards, offers = np.frombuffer(b"", AWARD), np.frombuffer(b"", OFFER)
+        state = self._quotes, self.bidder
         return (
             specialised(quotes.quote_offers, *state, self.views, later=(awards, offers, 0)),
             specialised(quotes.lowest_bids, *state, self.bids.array, later=(offers, 0, 0)),

@@ -83,7 +83,7 @@ def new_queue(
 
 
 @inlined
-def post(
+def open_queue(
     queue: ReadyQueue, view: GraphView, world: int, side: int, estimate: Floats, key: int, shuffled: bool
 ) -> None:
     """Start an episode. Equal estimates rank at random if `shuffled`, else by job number."""

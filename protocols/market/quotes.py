@@ -9,12 +9,12 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from bidspan.protocols.draws import derive, uniform
-from bidspan.protocols.market.bidder import Bid, BidderState, hear, network_of
+from bidspan.protocols.market.bidder import Bid, BidderState, network_of, note_award
 from bidspan.protocols.market.bids import EARLIEST
 from bidspan.protocols.market.constrained import fit, fit_if_idle, is_idle
 from bidspan.protocols.market.network import DECLINED, NO_BID, bid_terms
 from bidspan.protocols.market.payments import Ledger
-from bidspan.protocols.market.queue import ReadyQueue, award, next_job, post
+from bidspan.protocols.market.queue import ReadyQueue, award, next_job, open_queue
 from bidspan.protocols.market.views import GraphView, GraphViews
 from bidspan.scenarios.arrays import Flags, Floats, Integers, signed
 from bidspan.scenarios.compiled import inlined, kernel
@@ -75,12 +75,8 @@ def _quote(
         else:
             start, finish = fit_if_idle(bidder.constrained, world, job, node, start, time)
         at, quotes.starts[column - first], quotes.finishes[column - first] = np.uint64(column), start, finish
-        numbers[WORLD, at], numbers[JOB, at], numbers[NODE, at], numbers[OPTION, at] = (
-            world,
-            job,
-            node,
-            option,
-        )
+        numbers[WORLD, at], numbers[JOB, at] = world, job
+        numbers[NODE, at], numbers[OPTION, at] = node, option
         amounts[TIME, at], amounts[START, at] = time * quotes.tick, start * quotes.tick
         amounts[FINISH, at], amounts[ESTIMATE, at] = finish * quotes.tick, estimate
         amounts[RANDOM, at], amounts[VALUE, at] = uniform(key, node), quotes.values[world, option]
@@ -98,12 +94,8 @@ def _lowest(quotes: Quotes, bidder: BidderState, first: int, column: int, end: i
     world, job = numbers[WORLD, column], numbers[JOB, column]
     network, fewest, lowest, winner, begins, ends = network_of(bidder, world), NO_BID, np.inf, 0, 0, 0
     while column < end and numbers[WORLD, column] == world:
-        node, price, start = (
-            numbers[NODE, column],
-            quotes.amounts[PRICE, column],
-            quotes.starts[column - first],
-        )
-        finish = quotes.finishes[column - first]
+        node, price = numbers[NODE, column], quotes.amounts[PRICE, column]
+        start, finish = quotes.starts[column - first], quotes.finishes[column - first]
         attempt, factor = bid_terms(network, job, node)
         attempt, price = (DECLINED, float(finish)) if price == np.inf else (attempt, price * factor)
         if attempt < fewest or (attempt == fewest and price < lowest):
@@ -118,7 +110,7 @@ def quote_offers(
 ) -> int:
     """Hear the awards, quote for the offers from the column `first` on, and return the next column."""
     for row in awards:
-        hear(bidder, signed(row.world), signed(row.job), signed(row.node), row.start, row.finish)
+        note_award(bidder, signed(row.world), signed(row.job), signed(row.node), row.start, row.finish)
     column = first
     for row in offers:
         offer = signed(row.job), row.opens, row.estimate
@@ -160,9 +152,11 @@ def fused_round(
             job = quotes.numbers[JOB, priced]
             (_, _, node, start, finish), priced = _lowest(quotes, bidder, first, priced, end)
             award(queue, view, world, job, node, start, finish)
-            hear(bidder, world, job, node, start, finish)
+            note_award(bidder, world, job, node, start, finish)
         else:
-            post(queue, view, world, signed(0), estimates[world], bidder.parameters[world].key, end == 0)
+            open_queue(
+                queue, view, world, signed(0), estimates[world], bidder.parameters[world].key, end == 0
+            )
         if progress.awarded < estimates.shape[1]:
             job = next_job(queue, world)
             # The new starts go behind those that later worlds have yet to read, and move up afterwards.
@@ -192,6 +186,5 @@ def add_outcomes(
 @kernel
 def keep_values(quotes: Quotes, end: int) -> None:
     for column in range(end):
-        quotes.values[quotes.numbers[WORLD, column], quotes.numbers[OPTION, column]] = quotes.amounts[
-            VALUE, column
-        ]
+        world, option = quotes.numbers[WORLD, column], quotes.numbers[OPTION, column]
+        quotes.values[world, option] = quotes.amounts[VALUE, column]

@@ -17,7 +17,7 @@ import numpy as np
 from bidspan.protocols.draws import episode_key
 from bidspan.protocols.market.messages import BID, OFFER
 from bidspan.protocols.market.network import NO_BID
-from bidspan.protocols.market.queue import AWARDED, ReadyQueue, award, fix_order, next_job, post
+from bidspan.protocols.market.queue import AWARDED, ReadyQueue, award, fix_order, next_job, open_queue
 from bidspan.protocols.market.views import GraphViews
 from bidspan.scenarios.arrays import Flags, Floats, Indices, Integers, signed
 from bidspan.scenarios.compiled import inlined, kernel, spliced
@@ -69,7 +69,7 @@ def find_interest(queue: ReadyQueue, views: GraphViews, round_: Round, shares: F
 
 
 @kernel
-def post_all(
+def open_queues(
     queue: ReadyQueue,
     views: GraphViews,
     round_: Round,
@@ -83,7 +83,9 @@ def post_all(
         queue.progress[world].awarded = queue.ranked.shape[1]  # It rests.
     for world in range(len(mirrored)):
         side, round_.front[world] = signed(mirrored[world]), 0
-        post(queue, views[side], world, side, estimates[world], episode_key(key, episode, world), shuffled)
+        open_queue(
+            queue, views[side], world, side, estimates[world], episode_key(key, episode, world), shuffled
+        )
         if not queue.idle_only:
             fix_order(queue, views[side], world)
 
@@ -142,7 +144,7 @@ def _offer_from_front(queue: ReadyQueue, round_: Round, world: int, offers: Any)
 
 
 @kernel
-def address(
+def select_news(
     round_: Round, log: Any, awards: Any, offers: Any, host: int, heard: int, logged: int, count: int
 ) -> tuple[int, int]:
     """Fill in and count what a host is told: of the log from `heard` on, and of the first `count` offers."""
@@ -199,7 +201,7 @@ def _taken(awards: Any, bid: Any) -> bool:
 
 
 @kernel
-def uphold(queue: ReadyQueue, views: GraphViews, awards: Any) -> None:
+def enter_standing(queue: ReadyQueue, views: GraphViews, awards: Any) -> None:
     """Enter awards that stand from before. Each must come after those of its predecessors."""
     for row in awards:
         award(queue, views[0], signed(row.world), signed(row.job), signed(row.node), row.start, row.finish)

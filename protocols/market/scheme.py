@@ -85,9 +85,9 @@ class Scheme:
         """With no limit given, a run ends after this many episodes without a better schedule."""
         return None
 
-    def _learner_(self, setup: Configure) -> Learner:
+    def _learner_(self, config: Configure) -> Learner:
         """What learns on one host."""
-        return BiddingLearner(setup) if self._sets_prices_ else RuleLearner(setup)
+        return BiddingLearner(config) if self._sets_prices_ else RuleLearner(config)
 
     def _first_backup_(self, problem: Problem, worlds: int) -> Backup:  # noqa: ARG002
         """The nodes' private memory before the first episode."""

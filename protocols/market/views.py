@@ -29,9 +29,8 @@ def views_of(graph: Graph) -> GraphViews:
         for edges in (graph.predecessors, graph.successors)
     )
     never, pace = np.zeros_like(graph.release), graph.pace if has_delays(before.load) else np.zeros((1, 1))
-    return GraphView(before, after, graph.release, never, pace), GraphView(
-        after, before, never, graph.release, pace
-    )
+    forwards = GraphView(before, after, graph.release, never, pace)
+    return forwards, GraphView(after, before, never, graph.release, pace)
 
 
 def unsigned(options: Options) -> Options:

@@ -5,7 +5,7 @@ from xml.etree.ElementTree import Element, ParseError
 from bidspan.scenarios.errors import InputError
 from bidspan.scenarios.formats.decoding import to_number
 from bidspan.scenarios.formats.parsed import ParsedScenario
-from bidspan.scenarios.formats.traces import Task, parse_trace
+from bidspan.scenarios.formats.traces import TracedJob, parse_trace
 
 
 def read_dax(content: bytes | str) -> ParsedScenario:
@@ -43,7 +43,7 @@ def _value(element: Element, key: str) -> str | None:
     return next((child.text for child in element if child.get("key") == key), None)
 
 
-def _task(job: Element, sizes: dict[str, str]) -> Task:
+def _task(job: Element, sizes: dict[str, str]) -> TracedJob:
     if (name := job.get("id")) is None:
         raise InputError("a <job> has no `id`")
     runtime = _value(job, "runtime")
@@ -59,4 +59,4 @@ def _task(job: Element, sizes: dict[str, str]) -> Task:
                 _value(use, "size") or sizes.get(file, "0"), f"the size of {file!r} in job {name!r}"
             )
     cores = to_number(_value(job, "cores") or "1", f"the number of cores of job {name!r}")
-    return Task(name, to_number(runtime, f"the run time of job {name!r}"), reads, writes, cores)
+    return TracedJob(name, to_number(runtime, f"the run time of job {name!r}"), reads, writes, cores)

@@ -13,7 +13,7 @@ BANDWIDTH = 125e6
 """Bytes a second on gigabit Ethernet. The usual link speed of 1 would make a kilobyte outlast most tasks."""
 
 
-class Task(NamedTuple):
+class TracedJob(NamedTuple):
     name: str
     seconds: float
     reads: Sequence[str]
@@ -22,7 +22,7 @@ class Task(NamedTuple):
     cores: float | None = None
 
 
-def parse_trace(tasks: Sequence[Task], listed: Sequence[tuple[str, str]]) -> ParsedScenario:
+def parse_trace(tasks: Sequence[TracedJob], listed: Sequence[tuple[str, str]]) -> ParsedScenario:
     """The tasks with their `listed` (parent, child) pairs or, if none are listed, those that files imply.
 
     An edge's data is the size of the files that the parent writes and the child reads.
@@ -48,7 +48,7 @@ def parse_trace(tasks: Sequence[Task], listed: Sequence[tuple[str, str]]) -> Par
     )
 
 
-def _linked_by_files(tasks: Sequence[Task]) -> list[tuple[int, int]]:
+def _linked_by_files(tasks: Sequence[TracedJob]) -> list[tuple[int, int]]:
     writers = defaultdict(list)
     for number, task in enumerate(tasks):
         for file in task.writes:

@@ -8,7 +8,7 @@ import msgspec
 from bidspan.scenarios.errors import InputError
 from bidspan.scenarios.formats.decoding import decode_json
 from bidspan.scenarios.formats.parsed import ParsedScenario
-from bidspan.scenarios.formats.traces import Task, parse_trace
+from bidspan.scenarios.formats.traces import TracedJob, parse_trace
 
 
 class _Use(msgspec.Struct, rename="camel", gc=False):
@@ -91,7 +91,7 @@ def _read_15(specification: _Specification, runs: list[_Run]) -> ParsedScenario:
             raise InputError(f"job {task.id!r} writes {unknown[0]!r}, which `specification.files` lacks")
         writes = {file: size[file] for file in task.output_files}
         run = run_of[task.id]
-        tasks.append(Task(task.id, run.runtime_in_seconds, task.input_files, writes, run.core_count))
+        tasks.append(TracedJob(task.id, run.runtime_in_seconds, task.input_files, writes, run.core_count))
     return parse_trace(tasks, _listed([task.id for task in specification.tasks], specification.tasks))
 
 
@@ -107,7 +107,7 @@ def _read_14(entries: list[_Task14]) -> ParsedScenario:
         return reference if uses[reference] else by_id.get(reference, reference)
 
     tasks = [
-        Task(
+        TracedJob(
             name,
             entry.runtime_in_seconds,
             [use.location for use in entry.files if use.link == "input"],

@@ -74,11 +74,15 @@ def open_world(
     begin(bidder, world, episode_key(groups.key, episode, world), side)
     draw_parameters(parameters, groups.span, episode == 1 and world < 2, deadline)
     parameters.group, parameters.remembers = group, episode > 1
-    estimate, onward, shunned = groups.offered[0, world], groups.offered[1, world], memory.shunned[world]
+    estimate, onward, surcharged = (
+        groups.offered[0, world],
+        groups.offered[1, world],
+        memory.surcharged[world],
+    )
     for job in held_jobs(memory, group):
         notes = memory.notes[group, job]
-        estimate[job], onward[job], shunned[job] = notes[TAIL + side], notes[AWAY + side], False
-    return Variation(estimate, shunned, group, side, groups.kept[group], groups.span)
+        estimate[job], onward[job], surcharged[job] = notes[TAIL + side], notes[AWAY + side], False
+    return Variation(estimate, surcharged, group, side, groups.kept[group], groups.span)
 
 
 @inlined

@@ -15,20 +15,20 @@ from bidspan.scenarios.compiled import inlined
 
 _DELAY = 0.05  # The share of worlds in which some job is delayed at random instead.
 _AGAIN = 0.3  # The chance of each further moment.
-_SHUN = 0.5  # How often a job that could yield its place on the node is given up instead.
+_GIVE_UP = 0.5  # How often a job that could yield its place on the node is given up instead.
 _JITTER = 2.0  # In typical job times.
 _CANDIDATES = 3  # Changes to a block that its node prices, to try the best.
 _SCATTER = 0.05
 
 
 class Variation(NamedTuple):
-    """One world's `estimate` and `shunned` jobs, to be changed; and the remembered episode's `makespan`.
+    """One world's `estimate` and `surcharged` jobs, to be changed; and the remembered episode's `makespan`.
 
     `span` is a typical job's time.
     """
 
     estimate: Floats
-    shunned: Flags
+    surcharged: Flags
     group: int
     side: int
     makespan: int
@@ -58,17 +58,17 @@ def explore(memory: CriticalMemory, variation: Variation, contested: Flags, focu
             start = finish - notes[job, TIME]
             critical = (start <= moment) & (moment < finish) & (start + notes[job, TAIL + side] >= makespan)
             if critical if focus else job == anyone:
-                _loosen(notes, variation, signed(job), contested[job], draws)
+                _vary_critical_job(notes, variation, signed(job), contested[job], draws)
 
 
 @inlined
-def _loosen(notes: Floats, variation: Variation, job: int, contested: bool, key: int) -> None:
+def _vary_critical_job(notes: Floats, variation: Variation, job: int, contested: bool, key: int) -> None:
     """Bid high for the job, or change its block: the first job moves inwards, or another to the end."""
-    estimate, shunned, _, side, makespan, span = variation
+    estimate, surcharged, _, side, makespan, span = variation
     first, ahead = _block_end(notes, 1 - side, job, makespan)
     last, behind = _block_end(notes, side, job, makespan)
-    if contested and (first == last or uniform(key, 2) < _SHUN):
-        shunned[job] = True
+    if contested and (first == last or uniform(key, 2) < _GIVE_UP):
+        surcharged[job] = True
         estimate[job] += span * _JITTER * (uniform(key, 3) - 0.5)
     elif first != last:
         shortest, mover, anchor = math.inf, first, last

@@ -37,7 +37,7 @@ LATER, EARLIER = NEXT, NEXT + 1
 _AGAIN = 0.5  # The chance of each further change.
 _WHOLE_ORDER = 0.3  # The share of changes that move an order.
 _IF_BLAMED, _IF_NOT = 0.5, 0.15  # The chance that a job which runs at the drawn moment is tried.
-_SHUN, _JOIN_FAMILY = 0.35, 0.4
+_GIVE_UP, _JOIN_FAMILY = 0.35, 0.4
 
 
 class Deadlines(NamedTuple):
@@ -114,8 +114,8 @@ def _change(
 ) -> None:
     """Bid high for the job, move it next to another of its family, or put it before one that is ahead."""
     estimate = variation.estimate
-    if contested and uniform(key, 1) < _SHUN:
-        variation.shunned[job] = True
+    if contested and uniform(key, 1) < _GIVE_UP:
+        variation.surcharged[job] = True
         estimate[job] += variation.span * 2 * (uniform(key, 2) - 0.5)
     elif family[job] >= 0 and uniform(key, 3) < _JOIN_FAMILY:
         way = LATER if uniform(key, 4) < 0.5 else EARLIER

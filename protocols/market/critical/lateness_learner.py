@@ -26,16 +26,16 @@ from bidspan.scenarios.problem import NEVER
 from bidspan.scenarios.timing.objectives import FLOW, LATE, MAKESPAN, Orders
 
 _HEAT = 2.0  # A delay of one job tends to make several orders later.
-_LOYALTY = 100.0  # With no foresight to keep jobs in place, an owner's discount is up to this much larger.
+_DISCOUNT = 100.0  # With no foresight to keep jobs in place, an owner's discount is up to this much larger.
 
 
 class LatenessLearner(CriticalLearner):
     """A group keeps an episode by its cost under the objective."""
 
-    def __init__(self, setup: Configure) -> None:
-        super().__init__(setup)
-        orders, span = setup.constraints.orders, self.terms.span
-        self._deadlines = _deadlines(orders, setup.views[0])
+    def __init__(self, config: Configure) -> None:
+        super().__init__(config)
+        orders, span = config.constraints.orders, self.terms.span
+        self._deadlines = _deadlines(orders, config.views[0])
         weight = float(self._deadlines.weight.sum()) / max(1, int(np.count_nonzero(self._deadlines.weight)))
         heat = self._groups.heat * weight / (span if orders.objective == LATE else 1) * _HEAT
         self._groups = self._groups._replace(kept=self._groups.kept.astype(np.float64), heat=heat)
@@ -83,7 +83,7 @@ def _prepare_all(
         group = world % len(groups.kept)
         variation = open_world(groups, bidder, world, episode, signed(0), signed(NEVER))
         key = derive(bidder.parameters[world].key, EXPLORATION)
-        bidder.parameters[world].loyalty *= _LOYALTY ** uniform(key, -1)
+        bidder.parameters[world].discount *= _DISCOUNT ** uniform(key, -1)
         if groups.kept[group] < NEVER:
             explore_blame(bidder, variation, deadlines, groups.focus, key)
         elif world:

@@ -37,10 +37,10 @@ def backup_of(notes: Floats, cells: Integers) -> Backup:
     return Backup(notes[:, OWNER].astype(np.int32).tobytes(), np.column_stack([cells, notes]).tobytes())
 
 
-def models(kept: Integers, generation: int) -> Integers:
+def groups_to_adopt(kept: Integers, generation: int) -> Integers:
     """For each group, the one whose memory it goes on with: its hotter neighbour, if that is ahead.
 
-    Even and odd pairs take turns. Hot groups roam, and their finds sink to the cold ones to be refined.
+    Even and odd pairs take turns. Hot groups explore, and colder ones refine what they find.
     """
     model = np.arange(len(kept))
     colder = model[generation % 2 : -1 : 2]
@@ -49,10 +49,10 @@ def models(kept: Integers, generation: int) -> Integers:
 
 
 class CriticalLearner(Learner):
-    def __init__(self, setup: Configure) -> None:
-        scheme, terms, jobs, nodes = setup.scheme, setup.terms, len(setup.contested), len(setup.host_of)
-        count, pace = group_count(terms.worlds, scheme.selection), setup.views[0].pace
-        super().__init__(setup, new_bidder(setup, new_memory(count, terms.worlds, jobs, nodes)))
+    def __init__(self, config: Configure) -> None:
+        scheme, terms, jobs, nodes = config.scheme, config.terms, len(config.contested), len(config.host_of)
+        count, pace = group_count(terms.worlds, scheme.selection), config.views[0].pace
+        super().__init__(config, new_bidder(config, new_memory(count, terms.worlds, jobs, nodes)))
         heat = np.geomspace(_COLDEST, _HOTTEST, count) if count > 1 else np.sqrt([_COLDEST * _HOTTEST])
         self._groups = Groups(
             np.full(count, NEVER),
@@ -72,10 +72,8 @@ class CriticalLearner(Learner):
         memory.notes[:, :, OWNER], memory.notes[groups, jobs] = NOBODY, rows[:, 1:]
         memory.sizes[:, 0] = np.bincount(groups, minlength=len(memory.sizes))
         memory.held[groups, np.arange(len(groups)) - np.searchsorted(groups, groups)] = jobs
-        kept, self._first = (
-            np.frombuffer(message.makespans, self._groups.kept.dtype)[: len(memory.sizes)],
-            message.first,
-        )
+        kept = np.frombuffer(message.makespans, self._groups.kept.dtype)[: len(memory.sizes)]
+        self._first = message.first
         self._groups.kept[:] = NEVER if message.episode <= message.first or message.disrupted else kept
         self._begin(message.episode, message.disrupted)
 
@@ -117,7 +115,7 @@ class CriticalLearner(Learner):
 
     def _go_on(self, done: int) -> None:
         if self.scheme.selection and done % self._generation == 0:
-            memory, model = self.bidder.memory, models(self._groups.kept, done // self._generation)
+            memory, model = self.bidder.memory, groups_to_adopt(self._groups.kept, done // self._generation)
             copies = np.flatnonzero(model != np.arange(len(model)))
             for table in (memory.notes, memory.held, memory.sizes, self._groups.kept):
                 table[copies] = table[model[copies]]

@@ -47,8 +47,8 @@ class Critical(Scheme):
     def _stall_episodes_(self, jobs: int) -> int:
         return max(100, jobs * jobs)
 
-    def _learner_(self, setup: Configure) -> Learner:
-        return LatenessLearner(setup) if setup.constraints else CriticalLearner(setup)
+    def _learner_(self, config: Configure) -> Learner:
+        return LatenessLearner(config) if config.constraints else CriticalLearner(config)
 
     def _first_backup_(self, problem: Problem, worlds: int) -> Backup:
         """HEFT's ranks, in both directions; or under a sum objective, how soon each job has to start."""

@@ -107,6 +107,15 @@ def test_the_counts_are_those_of_the_trace(tmp_path, choice):
     ]
 
 
+def test_the_trace_marks_the_payments_that_did_not_arrive(tmp_path):
+    parts = {"payments": "sum", "share": lambda _, runs: 1, "update": lambda _, runs, received: received}
+    problem, scheme = sketch({"A": [1, None], "B": [None, 1]}, "A>B"), type("Depth", (bidspan.Scheme,), parts)
+    result = local(problem, scheme, faults=["drop:N2@2..x0.5"], episodes=20, trace=tmp_path / "trace")
+    lines = map(json.loads, (tmp_path / "trace").read_text().splitlines())
+    lost = [line.get("lost", 0) for line in lines if line["event"] == "payment"]
+    assert lost == [1 - received for received, _ in result.learning.estimates] and 0 < sum(lost) < 19
+
+
 @pytest.mark.parametrize(
     ("fault", "message"),
     [

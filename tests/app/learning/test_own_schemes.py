@@ -122,6 +122,18 @@ def test_actors_need_not_have_the_file(spec, tmp_path, monkeypatch, ray_session)
     assert outcome(local(problem, imported, faults=faults[1:], runtime="ray", actors=1)) == expected
 
 
+def test_a_checkpoint_knows_the_methods_of_its_scheme(tmp_path):
+    def resumed(price, episodes):
+        source = f"import bidspan\nclass Mine(bidspan.Scheme):\n    def bid(self, offers): return {price}\n"
+        (file := tmp_path / "mine.py").write_text(source)
+        return local(sketch({"A": 1}), f"{file}:Mine", episodes=episodes, checkpoint=tmp_path)
+
+    resumed("offers.time", 2)
+    assert len(resumed("(offers.time)  # A comment.", 3).curve) == 3
+    with pytest.raises(bidspan.InputError, match="another version of the scheme's methods"):
+        resumed("-offers.time", 3)
+
+
 def test_the_trace_shows_own_prices_and_declines(tmp_path):
     scheme = scheme_of(bid=lambda _, o: np.where(o.node == 0, np.inf, 7.5))
     local(sketch({"A": 0.1}), scheme, episodes=1, trace=tmp_path / "trace")

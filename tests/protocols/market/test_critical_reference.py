@@ -112,10 +112,10 @@ class Memory:
 def vary(graph, memory, side, key):
     """A world's estimates, and the jobs that their owners shun."""
     tail, span = memory.tail[side], graph.span
-    estimate, shunned = dict(tail), set()
+    estimate, surcharged = dict(tail), set()
     if key.uniform(0) < 0.05:
         estimate[key.below(1, len(tail))] -= span * (1 + memory.makespan / span) ** key.uniform(2)
-        return estimate, shunned
+        return estimate, surcharged
     for turn in range(1 + int(math.log(key.uniform(1)) / math.log(0.3))):
         own = key / (3 + turn)
         for job, finish in memory.tail[1 - side].items():
@@ -124,7 +124,7 @@ def vary(graph, memory, side, key):
                 continue
             block = [*reversed([*memory.block(1 - side, job)]), job, *memory.block(side, job)]
             if len(graph.time[job]) > 1 and (len(block) == 1 or own.uniform(2) < 0.5):
-                shunned.add(job)
+                surcharged.add(job)
                 estimate[job] += span * 2.0 * (own.uniform(3) - 0.5)
             elif len(block) > 1:
                 places = [(own.below(4 + 2 * n, len(block) - 1), own.uniform(5 + 2 * n)) for n in range(3)]
@@ -133,13 +133,13 @@ def vary(graph, memory, side, key):
                 ]
                 mover, anchor = min(moves, key=lambda move: memory.path_if_behind(side, *move))
                 estimate[mover] = tail[anchor] - 0.5
-    return estimate, shunned
+    return estimate, surcharged
 
 
-def auction(graph, memory, side, estimate, shunned, key, plain):
+def auction(graph, memory, side, estimate, surcharged, key, plain):
     """{job: (node, start, finish)}: the ready job with the highest estimate goes to the lowest price."""
-    thrift = 0.0 if plain else 2.0 * key.uniform(0) * math.exp(key.uniform(4))
-    loyalty, caution = (
+    time_weight = 0.0 if plain else 2.0 * key.uniform(0) * math.exp(key.uniform(4))
+    discount, overrun_weight = (
         0.2 * graph.span * math.exp(4 * key.uniform(1) - 2),
         50.0 * math.exp(-2 * key.uniform(3)),
     )
@@ -153,14 +153,14 @@ def auction(graph, memory, side, estimate, shunned, key, plain):
         for _, begin, end in sorted(run for run in runs.values() if run[0] == node):
             start = end if start < end and begin < start + time else start
         if memory is None or len(graph.time[job]) == 1:
-            return start + time + thrift * time, node, start, start + time
+            return start + time + time_weight * time, node, start, start + time
         owns = memory.node[job] == node
-        markup = (1e6 * graph.span if job in shunned else -loyalty) if owns else 0.0
+        markup = (1e6 * graph.span if job in surcharged else -discount) if owns else 0.0
         tails = [memory.tail[side][other] for other in memory.queue(side, node) if other != job]
         rest = [memory.after(side, job) if owns else memory.away(side, job)]
         rest += [tail for tail in tails if tail <= estimate[job]]
-        overrun = caution * max(0.0, start + time + max(rest) - (memory.makespan - 1))
-        return start + time + (thrift * time + markup) + overrun, node, start, start + time
+        overrun = overrun_weight * max(0.0, start + time + max(rest) - (memory.makespan - 1))
+        return start + time + (time_weight * time + markup) + overrun, node, start, start + time
 
     while len(runs) < len(graph.jobs):
         ready = [
@@ -183,15 +183,15 @@ def reference(problem, seed, worlds, episodes):
             for world in range(group, worlds, groups):
                 key, plain = Key(draws.seed_key(seed)) / episode / world, episode == 1 and world < 2
                 if memory:
-                    estimate, shunned = vary(graph, memory, side, key / draws.EXPLORATION)
+                    estimate, surcharged = vary(graph, memory, side, key / draws.EXPLORATION)
                 else:
                     noise = [0.05 * (2 * (key / draws.EXPLORATION).uniform(job) - 1) for job in graph.jobs]
                     estimate = {
                         job: ranks[side][job] * (1 if plain else 1 + noise[job]) for job in graph.jobs
                     }
-                    shunned = set()
+                    surcharged = set()
                 runs, makespan = auction(
-                    graph, memory, side, estimate, shunned, key / draws.BID_PARAMETERS, plain
+                    graph, memory, side, estimate, surcharged, key / draws.BID_PARAMETERS, plain
                 )
                 makespans.append(makespan)
                 if (score := makespan + heat[group] * math.log(key.uniform(draws.VERDICT))) <= lowest:
