@@ -107,7 +107,7 @@ def printing_shop(path: Path) -> Form:
 def project(path: Path) -> Form:
     found = psplib.parse(path, "psplib" if path.suffix == ".sm" else "patterson")
     jobs = [
-        {"id": f"j{j}", "work": mode.duration, "needs": {f"r{r}": n for r, n in enumerate(mode.demands) if n}}
+        {"id": f"j{j}", "time": mode.duration, "needs": {f"r{r}": n for r, n in enumerate(mode.demands) if n}}
         for j, (mode,) in enumerate(activity.modes for activity in found.activities)
     ]
     return {

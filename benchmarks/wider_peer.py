@@ -26,10 +26,11 @@ def peer_value(form: Form, seconds: float, workers: int) -> float:
             order, earliest_start=job.get("release", 0), allow_breaks=pausing
         )
         shared, amounts = [resources[name] for name in needs], list(needs.values())
-        for node, time in job.get("time", {}).items():
-            model.add_mode(task, [machines[node], *shared], time, [0, *amounts])
-        if "work" in job:
-            model.add_mode(task, shared or list(resources.values())[:1], job["work"], amounts or [0])
+        if machines:
+            for node, time in job["time"].items():
+                model.add_mode(task, [machines[node], *shared], time, [0, *amounts])
+        else:
+            model.add_mode(task, shared or list(resources.values())[:1], job["time"], amounts or [0])
     for edge in form.get("dependencies", []):
         model.add_end_before_start(tasks[edge["from"]], tasks[edge["to"]])
     for node in form.get("nodes", []):
