@@ -28,4 +28,7 @@ ENV HOME=/home/bidspan \
     RAY_USAGE_STATS_ENABLED=0 \
     RAY_USAGE_STATS_REPORT_URL=disabled
 
+# The actors of `learn` listen on these ports, besides Ray's own. Only the cluster's machines need to reach them.
+ENV BIDSPAN_PORTS=30000-30999
+
 CMD ["bidspan", "--help"]

@@ -1,4 +1,4 @@
-# A head and two workers. No port is published. From the project's root:
+# A head and two workers, which reach each other on any port. None is published. From the project's root:
 #
 #   export RAY_AUTH_TOKEN=$(openssl rand -hex 32)
 #   docker compose -f deploy/compose.yaml up --build --detach --wait
@@ -10,6 +10,8 @@ x-machine: &machine
   image: bidspan:0.2.0
   init: true
   shm_size: 512mb
+  # `bidspan run` needs one working folder on all machines. It outlasts `down`, and so does a state folder in it.
+  volumes: ["home:/home/bidspan"]
   environment:
     RAY_AUTH_MODE: token
     RAY_AUTH_TOKEN: ${RAY_AUTH_TOKEN:?set RAY_AUTH_TOKEN to a random secret}
@@ -36,3 +38,6 @@ services:
     depends_on:
       head:
         condition: service_healthy
+
+volumes:
+  home:

@@ -86,6 +86,7 @@ def test_compose_demands_a_token_and_publishes_nothing():
     for service in COMPOSE["services"].values():
         assert service["environment"]["RAY_AUTH_TOKEN"].startswith("${RAY_AUTH_TOKEN:?")
         assert "ports" not in service
+        assert service["volumes"] == ["home:" + re.search(r"^WORKDIR (.+)", DOCKERFILE, re.M)[1]]
         assert_ray_accepts(shlex.split(re.sub(r"\$\{\w+:-(\w+)}", r"\1", service["command"]))[1:])
 
 
@@ -123,9 +124,11 @@ def test_the_slurm_script_passes_shellcheck():
 
 
 STAND_INS = {
-    "python": """[ "$1" = -c ] && exec echo a-secret
+    "python": f"""[ "$3" = ray ] && exec {sys.executable} "$@"; [ "$1" = -c ] && exec echo a-secret
         until [ "$(wc -l <ray.log)" -ge "$3" ]; do sleep .05; done""",
-    "srun": 'while [ "$1" != ray ]; do shift; done; exec "$@"',
+    "hostname": "echo localhost",
+    "srun": """while [ "${1#--}" != "$1" ]; do shift; done
+        "$@" & trap 'kill -KILL $!; wait' TERM; wait""",
     "ray": 'echo "$$ $RAY_AUTH_TOKEN $*" >>ray.log; exec sleep 60',
     "bidspan": """trap 'exit 130' TERM; echo "$*" >args; [ "$1" = fail ] && exit 3
         while :; do sleep .05; done""",
@@ -138,7 +141,7 @@ def test_the_slurm_script_passes_on_signals_and_exit_codes_and_cleans_up(tmp_pat
         (tmp_path / name).write_text(f"#!/bin/sh\n{body}\n")
         (tmp_path / name).chmod(0o755)
     (tmp_path / "ray.log").touch()
-    job = {"SLURM_JOB_ID": "7", "SLURM_JOB_NUM_NODES": "2", "SLURMD_NODENAME": "localhost"}
+    job = {"SLURM_JOB_ID": "7", "SLURM_JOB_NUM_NODES": "2", "SLURMD_NODENAME": "n1"}
     job |= (
         {"SLURM_MEM_PER_NODE": "3000"}
         if code == 3
@@ -150,7 +153,10 @@ def test_the_slurm_script_passes_on_signals_and_exit_codes_and_cleans_up(tmp_pat
             time.sleep(0.05)
         if verb == "learn":
             time.sleep(0.2)
-            script.send_signal(signal.SIGTERM)
+            script.send_signal(signal.SIGTERM)  # Slurm sends that to the command itself.
+            time.sleep(0.2)
+            assert script.poll() is None
+            script.send_signal(signal.SIGUSR1)
     assert script.returncode == code
     assert (tmp_path / "args").read_text() == f"{verb} --address localhost:20007\n"
     head, worker = (line.split() for line in (tmp_path / "ray.log").read_text().splitlines())
