@@ -52,6 +52,10 @@ class Clock(NamedTuple):
         elapsed = (parse_date(date) if isinstance(date, str) else date) - self.start
         return elapsed / timedelta(seconds=UNITS[self.unit])
 
+    def deadline(self, text: str) -> float:
+        """As `moment`, but a day without a time means its end."""
+        return self.moment(text) + (0 if re.search(r"\d[T ]\d", text, re.I) else DAY / UNITS[self.unit])
+
     def date(self, moment: float) -> str:
         """A moment in ISO form, to the millisecond; empty if it lies outside the years 1 to 9999."""
         try:

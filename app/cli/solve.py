@@ -55,7 +55,7 @@ def solve(
     keywords = options.passed_on(locals(), "source", *options.READING, "out", "force")
     keywords |= {"without": without or (), "back": back or ()}
     scenario = bidspan.read(source, format, nodes, bandwidth, encoding, skip, assume)
-    from bidspan.solving.replanning import require_start_safe
+    from bidspan.solving.start import require_start_safe
 
     require_start_safe(start, out)
     files = check_out(out, force, [scenario.file])

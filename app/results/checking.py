@@ -33,6 +33,8 @@ def check(
         claim = msgspec.convert(whole, Claim, from_attributes=True)
     except msgspec.ValidationError as error:
         raise InputError(f"not a schedule: {error}") from None
+    if mismatch := claim.other_clock(scenario):
+        return [mismatch]
     claim = as_it_ran(claim)
     scenario, length = slowed(scenario, claim.slowdown, claim.past_slowdown), makespan(claim.schedule)
     found = violations(scenario, claim.schedule, claim.actual)

@@ -1,6 +1,8 @@
 """Reading results and schedules back."""
 
+from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
 import msgspec
 
@@ -13,6 +15,11 @@ from bidspan.results.tables import SUFFIXES, Actual, read_schedule
 from bidspan.scenarios.data import ScenarioData
 from bidspan.scenarios.errors import InputError
 from bidspan.scenarios.schedule import Placement
+
+_NOT_IN_TABLES = (
+    *("lost", "faults", "slowdown", "past_slowdown", "replanned_at"),
+    *("start", "unit", "shifts", "cores"),
+)
 
 
 class StatedObjective(msgspec.Struct):
@@ -39,6 +46,18 @@ class Claim(msgspec.Struct):
     typed: dict[str, Actual] = {}
     as_typed: bool = False
     notes: list[str] = []
+    start: Any = None
+    unit: Any = None
+    shifts: dict[str, list[str]] = {}
+    cores: dict[str, int] = {}
+
+    def other_clock(self, scenario: ScenarioData) -> str | None:
+        """In words, if the schedule's numbers mean other moments than the scenario's."""
+        for key in ("start", "unit"):
+            own, other = getattr(self, key), getattr(scenario, key)
+            if isinstance(own, str) and other and own != other:
+                return f"the schedule was made with the {key} {own!r}, but the scenario has {other!r}"
+        return None
 
     def actual_times(self) -> dict[str, Actual]:
         known = (row for row in self.schedule if row.job in self.actual)
@@ -59,7 +78,18 @@ def load_claim(path: str | Path, scenario: ScenarioData) -> Claim:
     if file.suffix.lower() not in SUFFIXES:
         return load(file, Claim, "a result", FORMAT)
     rows, typed, notes = read_schedule(file, scenario)
-    return Claim(rows, typed=typed, as_typed=not typed and not _is_unedited(file), notes=notes)
+    as_typed = not typed and not _is_unedited(file)
+    return Claim(rows, typed=typed, as_typed=as_typed, notes=notes, **_from_result_beside(file, rows))
+
+
+def _from_result_beside(table: Path, rows: list[Placement]) -> dict[str, Any]:
+    """What a table does not record, from the result that it was written with."""
+    if table.stem.startswith("schedule"):
+        with suppress(InputError):
+            result = load(_file(table.parent), Claim, "a result", FORMAT)
+            if {row.job for row in result.schedule} & {row.job for row in rows}:
+                return {name: getattr(result, name) for name in _NOT_IN_TABLES}
+    return {}
 
 
 def edited_tables(folder: Path) -> list[Path]:

@@ -53,7 +53,7 @@ def read_schedule(file: Path, scenario: ScenarioData) -> ScheduleTable:
             header = next((n for n, row in enumerate(sheet.top) if needed <= set(map(_role, row))), None)
             if header is not None and (plans or not found):
                 found = True
-                _read_sheet(sheet, header, scenario, table, _unchanged if not is_csv else unguard)
+                _read_sheet(sheet, header, scenario, table, unguard if is_csv else str)
         if not found:
             raise InputError("expected the columns job,node,start,finish")
         for sheet in sheets if plans else ():
@@ -76,6 +76,8 @@ def read_moments(
     for row, cell in enumerate(plain):
         if ":" in cell and clock:
             report(row, "has no day: write it as 2027-01-04 06:00")
+        elif clock and cell[:1].isalpha() and not any(map(str.isdigit, cell)):
+            report(row, "is not a number or a date such as 2027-01-04 06:00")
         elif not scenario.unit and (":" in cell or cell[-1:].isalpha()):
             report(row, "is not a number")
     moments = timing.lengths(BETWEEN.join([*plain, ""]), "", marks, report, elapsed=True)[: len(cells)]
@@ -100,10 +102,6 @@ def _role(title: str) -> str:
     return " ".join(sorted((_SYNONYMS.get(word, word) for word in kept), key=lambda word: word[0] != "a"))
 
 
-def _unchanged(text: str) -> str:
-    return text
-
-
 def _read_sheet(
     sheet: Sheet, header: int, scenario: ScenarioData, table: ScheduleTable, name: Callable[[str], str]
 ) -> None:
@@ -117,10 +115,9 @@ def _read_sheet(
 
     def columns(role: str) -> Iterator[Floats]:
         for column in (column for column, own in enumerate(roles) if own == role):
-            cells = [
-                row[column] if row[column] == row[column].strip() else row[column].strip()
-                for row in rows.values()
-            ]
+            # Stripping makes plain text of a workbook's typed number, so it is done only where needed.
+            cells = [row[column] for row in rows.values()]
+            cells = [cell if cell == cell.strip() else cell.strip() for cell in cells]
             waiting = [role == "actual start" and cell.casefold() in _NOT_STARTED for cell in cells]
 
             def report(row: int, cause: str, column: int = column) -> None:
@@ -137,7 +134,13 @@ def _read_sheet(
             apart = np.abs(first - other) * UNITS[scenario.unit or "seconds"]
             exact = "(" in titles[len(roles) - 1 - roles[::-1].index(role)]
             first = np.where(np.isnan(first) | (exact & (apart < 1)), other, first)
-            for row in np.flatnonzero((apart > 60) & (not exact))[:1].tolist():
+            differs = (apart > 60) & (not exact)
+            if role == "start" and len(differs) > 1 and differs.all():
+                raise InputError(
+                    "no start's number agrees with its date: keep the scenario's `start` and `unit` as they "
+                    "were, or remove one of the two columns"
+                )
+            for row in np.flatnonzero(differs)[:1].tolist():
                 table.notes.append(
                     f"row {numbers[row]} has two different times for its {role}; the first counts"
                 )

@@ -27,9 +27,11 @@ from bidspan.scenarios.problem import Plan
 from bidspan.scenarios.ticks import Ticks
 from bidspan.scenarios.timing.objectives import objective_value
 from bidspan.solving.method import TIME_LIMIT, SearchMethod
-from bidspan.solving.past import Timetable, times_on
-from bidspan.solving.replanning import Moment, Start, pose, require_start_safe
+from bidspan.solving.remaining import times_on
+from bidspan.solving.replanning import pose
 from bidspan.solving.settling import in_turn
+from bidspan.solving.start import Moment, Start, require_start_safe
+from bidspan.solving.timetable import Timetable
 
 MOST_WORKERS = 1024
 

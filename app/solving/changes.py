@@ -5,8 +5,8 @@ import numpy as np
 from bidspan.protocols.result_data import Changes, Move
 from bidspan.results.result import Result
 from bidspan.scenarios.checker import before
-from bidspan.solving.past import Timetable
 from bidspan.solving.replanning import Replan
+from bidspan.solving.timetable import Timetable
 
 
 def changes_of(replan: Replan, result: Result) -> Changes:

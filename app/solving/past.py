@@ -1,51 +1,27 @@
 """What has happened by the time of a replan: the actual times where known, and else the plan as it allows."""
 
-from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
+import msgspec
 import numpy as np
 
 from bidspan.protocols.baselines.dispatching import PRIORITY, Rule, dispatch
 from bidspan.results.storage import Claim
-from bidspan.scenarios.arrays import Flags, Floats, Indices, Integers, offsets, rows
+from bidspan.results.tables import Actual
+from bidspan.scenarios.arrays import Flags, Floats, Integers, offsets, rows
+from bidspan.scenarios.checker import before
 from bidspan.scenarios.errors import InputError
+from bidspan.scenarios.formats.parsed import suggestion
+from bidspan.scenarios.formats.tables.wording import listed
 from bidspan.scenarios.model import Scenario
-from bidspan.scenarios.problem import NEVER, Edges, Options, Plan, Problem
-from bidspan.scenarios.schedule import Placement, in_full
-from bidspan.scenarios.ticks import Ticks
-from bidspan.scenarios.timing.fit import FREE, new_job_rules
+from bidspan.scenarios.problem import NEVER, Edges, Plan
+from bidspan.scenarios.schedule import in_full
 from bidspan.scenarios.timing.plans import in_order, readings, work_spans
+from bidspan.solving.former_rules import former_rules
+from bidspan.solving.remaining import narrowed, tick_at, ticks_with, times_on, with_past
+from bidspan.solving.timetable import Timetable
 
-
-class Timetable(NamedTuple):
-    """A schedule by job number, in the scenario's units. `turn` is a job's place in its list.
-
-    A job that it lacks has node -1 and infinite times. So has `setup_start` where there is no set-up.
-    """
-
-    node: Indices
-    start: Floats
-    finish: Floats
-    setup_start: Floats
-    turn: Integers
-
-    @staticmethod
-    def of(scenario: Scenario, schedule: Sequence[Placement]) -> "Timetable":
-        by_job = {placement.job: turn for turn, placement in enumerate(schedule)}
-        number = {name: node for node, name in enumerate(scenario.nodes)}
-        turn = np.array([by_job.get(job, len(schedule)) for job in scenario.jobs], np.int64)
-        node = [number.get(row.node, -1 if scenario.has_nodes else 0) for row in schedule]
-        times = np.array([*((row.start, row.finish, row.setup_start) for row in schedule), [None] * 3], float)
-        times[np.isnan(times)] = np.inf
-        return Timetable(np.array([*node, -1], np.int32)[turn], *times[turn].T, turn)  # type: ignore[call-arg]
-
-    def placements(self, scenario: Scenario) -> list[Placement]:
-        order = np.argsort(self.turn)
-        columns = (column.tolist() for column in (order, *(column[order] for column in self[:3])))
-        return [
-            Placement(scenario.jobs[job], scenario.nodes[node], start, finish)
-            for job, node, start, finish in zip(*columns, strict=True)
-        ]
+MOST_NAMED = 8
 
 
 class Past(NamedTuple):
@@ -60,40 +36,22 @@ class Past(NamedTuple):
     notes: list[str]
 
 
-def ticks_with(scenario: Scenario, *moments: Any) -> Ticks:
-    """Ticks that can also express these moments, or arrays of them."""
-    every = np.hstack(moments)
-    every = np.maximum(every[np.isfinite(every)], 0)
-    begun = np.min(np.maximum(moments[0], 0), initial=scenario.origin)
-    return Ticks(scenario, origin=min(scenario.origin, float(begun)), moments=every)
-
-
-def times_on(problem: Problem, node: Indices) -> Integers:
-    """Each job's time on its `node`, or -1 where it cannot run there."""
-    owner, time = rows(problem.options.start), np.full(problem.jobs, -1)
-    chosen = problem.options.node == node[owner]
-    time[owner[chosen]] = problem.options.time[chosen]
-    return time
-
-
-def narrowed(problem: Problem, only: Indices, usable: Flags, release: Integers) -> Problem:
-    """A job runs `only` on that node, even one that is not meant for it, or with -1 on the `usable` nodes."""
-    start, node, time = problem.options
-    owner, node = rows(start), node.copy()
-    strayed = (only >= 0) & (times_on(problem, only) < 0)
-    node[start[:-1][strayed]] = only[strayed]
-    kept = np.where(only[owner] < 0, usable[node], node == only[owner])
-    options = Options(offsets(np.bincount(owner[kept], minlength=problem.jobs)), node[kept], time[kept])
-    return problem._replace(graph=problem.graph._replace(release=release), options=options)
-
-
-def with_past(ticks: Ticks, problem: Problem, fixed: Flags, plan: Plan, turn: Integers) -> Problem:
-    """The problem under constraints in which the `fixed` jobs keep their times in the plan."""
-    constraints = ticks.constraints()
-    jobs = new_job_rules(constraints.jobs["pause"])
-    jobs["fixed_start"], jobs["fixed_finish"] = np.where(fixed, [plan.start, plan.finish], FREE)
-    jobs["turn"] = turn
-    return problem._replace(constraints=constraints._replace(jobs=jobs))
+def past_of(scenario: Scenario, claim: Claim, old: Timetable, at: float) -> Past:
+    """Shifts, set-ups, lags and capacities that have changed do not reach back: what has begun stays."""
+    former, changed = former_rules(scenario, claim, at)
+    if not changed:
+        return Replay(scenario, claim, old, at).past()
+    first = Replay(former, claim, old, at).past()
+    start, finish = first.timetable[1:3]
+    begun, over = before(scenario, start, at) | first.actual, ~before(scenario, at, finish) & ~first.running
+    known = {
+        scenario.jobs[job]: Actual(min(start[job], at), min(finish[job], at) if over[job] else None)
+        for job in np.flatnonzero(begun).tolist()
+    }
+    typed = known | {job: times for job, times in claim.typed.items() if None not in times}
+    past = Replay(scenario, msgspec.structs.replace(claim, typed=typed), old, at).past()
+    note = f"the jobs that have begun stay, though they break the scenario's {' and '.join(changed)}"
+    return past._replace(notes=[*dict.fromkeys([note, *first.notes, *past.notes])])
 
 
 class Replay:
@@ -107,11 +65,17 @@ class Replay:
         actual = claim.actual_times()
         typed = np.array([actual.get(job, (None, None)) for job in scenario.jobs], float).reshape(-1, 2).T
         self._ticks = ticks = ticks_with(scenario, np.fmin(typed[0], old.start), at, *typed, *old[1:3])
-        self._now, self._time = ticks.to_ticks(at), times_on(ticks.problem, old.node)
+        self._now, self._time = tick_at(ticks, at), times_on(ticks.problem, old.node)
         self._planned, self._waiting = ticks.nearest(old.start), typed[0] == np.inf
         self._start, self._finish = self._planned.copy(), ticks.nearest(old.finish)
         self._fixed = ~np.isnan(typed).all(axis=0) & ~self._waiting
         self._running = self._fixed & ~(typed[1] <= at)
+        for job in np.flatnonzero(self._fixed & (old.node < 0))[:1]:
+            row = claim.schedule[old.turn[job]]
+            raise InputError(
+                f"job {row.job!r} has begun on the unknown node {row.node!r}"
+                f"{suggestion(row.node, scenario.nodes)}"
+            )
         self._take_typed(*typed)
         self._take_rows(as_typed=claim.as_typed)
         self._end_superseded(np.isnan(typed[1]))
@@ -122,11 +86,14 @@ class Replay:
             pass
         overdue = self._running & (plan.finish == self._now)
         self._note(overdue, "overdue without an actual finish, and taken to end now")
-        late = ~self._fixed & (plan.start < self._now) & (plan.start > self._planned + ticks.slack)
+        begun = ~self._fixed & (plan.start < self._now)
+        late = begun & (plan.start > self._planned + ticks.slack)
         self._note(late, "taken to have started later than planned, as soon as was possible")
+        longer = begun & ~late & (old.finish <= self._at) & (plan.finish > self._now + ticks.slack)
+        self._note(longer, "planned to be over, but by the scenario still running")
         start, finish = (
-            np.where(ticks.nearest(before) == now, before, ticks.to_units(now))
-            for before, now in ((old.start, plan.start), (old.finish, plan.finish))
+            np.where(ticks.nearest(planned) == replayed, planned, ticks.to_units(replayed))
+            for planned, replayed in ((old.start, plan.start), (old.finish, plan.finish))
         )
         setup_start = np.where(self._waiting | (plan.start > self._planned), np.inf, old.setup_start)
         turn = np.argsort(in_order(ticks.problem.graph, plan))
@@ -139,7 +106,10 @@ class Replay:
         self._refuse(self._waiting & ended, "has an actual finish, but is marked as not started")
         self._refuse(started & (start > self._at), f"has an actual start after the time of the replan, {at}")
         self._refuse(finish < start, "has its actual finish before its actual start")
-        self._refuse(self._fixed & (self._old.node < 0), "has begun on a node that the scenario lacks")
+        self._refuse(
+            np.isnan(start) & (self._old.start < 0),
+            "is planned before time 0: keep the scenario's `start` as it was, or drop the job if done",
+        )
         self._refuse(
             ended & ~started & (self._old.start > np.fmin(finish, self._at)),
             "has an actual finish, and needs an actual start too",
@@ -235,13 +205,10 @@ class Replay:
 
     def _note(self, jobs: Flags, text: str) -> None:
         if jobs.any():
-            self._notes.append(f"{text}: {some([self._scenario.jobs[job] for job in np.flatnonzero(jobs)])}")
+            names = [self._scenario.jobs[job] for job in np.flatnonzero(jobs)]
+            self._notes.append(f"{text}: {listed(names, MOST_NAMED)}")
 
 
 def _only(edges: Edges, kept: Flags) -> Edges:
     counts = np.bincount(rows(edges.start)[kept], minlength=len(edges.start) - 1)
     return Edges(offsets(counts), edges.job[kept], edges.load[kept])
-
-
-def some(names: Sequence[str]) -> str:
-    return ", ".join(map(repr, names[:8])) + (", ..." if len(names) > 8 else "")

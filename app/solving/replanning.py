@@ -1,34 +1,28 @@
 """Going on from a schedule: what has started stays, and the rest is planned anew."""
 
 import dataclasses
-import math
-from collections.abc import Sequence
-from datetime import datetime
+from collections.abc import Iterator, Sequence
 from itertools import compress
-from pathlib import Path
 from typing import Any, NamedTuple
 
-import msgspec
 import numpy as np
 
-from bidspan.results.result import Result
-from bidspan.results.storage import Claim, edited_tables, load_claim
-from bidspan.results.tables import read_moments
+from bidspan.results.checking import as_it_ran
+from bidspan.results.storage import Claim
 from bidspan.scenarios.arrays import Flags, offsets, rows
 from bidspan.scenarios.checker import before, violations
 from bidspan.scenarios.data import Times
 from bidspan.scenarios.errors import InputError
-from bidspan.scenarios.formats.tables.amounts import Marks
+from bidspan.scenarios.formats.tables.wording import listed
 from bidspan.scenarios.model import Scenario
 from bidspan.scenarios.platform import slowed
-from bidspan.scenarios.problem import Plan
-from bidspan.scenarios.schedule import Placement, in_full
+from bidspan.scenarios.schedule import Placement
 from bidspan.scenarios.ticks import Kept, Ticks
 from bidspan.scenarios.validation import require_distinct
-from bidspan.solving.past import Past, Replay, Timetable, narrowed, some, ticks_with, with_past
-
-Start = Result | Sequence[Placement] | str | Path
-Moment = float | str | datetime
+from bidspan.solving.past import MOST_NAMED, Past, past_of
+from bidspan.solving.remaining import remaining_problem
+from bidspan.solving.start import Moment, Start, claim_of, lost_nodes, moment_of
+from bidspan.solving.timetable import Timetable
 
 
 class Replan(NamedTuple):
@@ -70,13 +64,13 @@ def pose(
         if asked:
             raise InputError("replanning needs the schedule that has been running: give it as the start")
         return None, None
-    claim = _claim(start, scenario)
+    claim = claim_of(start, scenario)
+    if mismatch := claim.other_clock(scenario):
+        raise InputError(f"{mismatch}; keep `start` and `unit` as they were (for a table, with --assume)")
     if claim.typed and at is None:
         raise InputError("the start has actual times: say with --at up to when they are known")
-    lost, so_far = (
-        _lost(scenario, claim, without, back),
-        slowed(scenario, claim.slowdown, claim.past_slowdown),
-    )
+    lost = lost_nodes(scenario, claim, without, back)
+    so_far = slowed(scenario, claim.slowdown, claim.past_slowdown)
     found, old = violations(so_far, claim.schedule), Timetable.of(scenario, claim.schedule)
     if found and at is None and claim.replanned_at is None:
         more = f" (and {len(found) - 1} more; `bidspan check` lists them)" if len(found) > 1 else ""
@@ -87,88 +81,57 @@ def pose(
     if not (asked or lost or claim.slowdown or claim.past_slowdown or claim.actual or found):
         return old, None
 
-    now = _moment(scenario, claim.replanned_at or 0 if at is None else at)
+    now = moment_of(scenario, claim.replanned_at or 0 if at is None else at)
     require_distinct([row.job for row in claim.schedule], "in the start, job")
     if scenario.jobs and np.isinf(old.start).all():
         raise InputError(f"the start is not a schedule of {scenario.name}: they have no job in common")
     none = np.zeros(len(scenario.jobs), np.bool_)
-    past = (
-        Replay(so_far, claim, old, now).past() if found or claim.actual_times() else Past(old, none, none, [])
-    )
+    past = past_of(so_far, claim, old, now) if found or claim.actual_times() else Past(old, none, none, [])
+    irregular = bool(past.actual.any()) and _is_irregular(so_far, past)
+
     known, gone = past.timetable, np.isin(scenario.nodes, lost)
     unfinished = before(scenario, now, known.finish) | past.running
     frozen = (before(scenario, known.start, now) | past.actual) & ~(gone[known.node] & unfinished)
     slowdown = {node: factor for node, factor in claim.slowdown.items() if node not in back}
-    past_slowdown = {}
-    for job, node in zip(compress(scenario.jobs, frozen), known.node[frozen].tolist(), strict=True):
-        factor = claim.past_slowdown.get(job, claim.slowdown.get(scenario.nodes[node], 1.0))
-        if factor != slowdown.get(scenario.nodes[node], 1.0):
-            past_slowdown[job] = factor
+    past_slowdown = _past_slowdown(scenario, claim, known, frozen, slowdown)
     actual = {
         scenario.jobs[job]: "running" if past.running[job] else "finished"
         for job in np.flatnonzero(past.actual & frozen).tolist()
     }
-    irregular = bool(past.actual.any()) and _is_irregular(so_far, past)
-    ticks = _rest(slowed(scenario, slowdown, past_slowdown), known, old, now, frozen, gone, irregular)
+    from_now = slowed(scenario, slowdown, past_slowdown)
+    ticks = remaining_problem(from_now, known, old, now, frozen, gone, irregular)
     ticks.kept = Kept(frozen, known.start, known.finish, frozenset(actual))
-    notes = [*claim.notes, *past.notes]
+    notes = [*claim.notes, *past.notes, *_cancelled_at_work(scenario, claim, now)]
     if claim.typed and (assumed := int(np.count_nonzero(frozen & ~past.actual))):
         notes.append(f"without actual times, and taken to have begun by the plan: {assumed:,} of the jobs")
     fields = {"lost": lost, "slowdown": slowdown, "past_slowdown": past_slowdown, "actual": actual}
     return known, Replan(ticks, frozen, claim.schedule, old, notes, fields | {"replanned_at": now})
 
 
-def require_start_safe(start: Start | None, out: str | Path | None) -> None:
-    """Not even `force` replaces the schedule into which the user has typed what happened."""
-    if isinstance(start, str | Path) and out is not None and Path(start).is_file():
-        for table in edited_tables(Path(out)):
-            if table.samefile(start):
-                raise InputError(f"{start} holds your edits, and is never replaced; give --out a new folder")
+def _past_slowdown(
+    scenario: Scenario, claim: Claim, known: Timetable, frozen: Flags, slowdown: dict[str, float]
+) -> dict[str, float]:
+    """The factors of the jobs that began at a speed that their node no longer has."""
+    factors = {}
+    for job, node in zip(compress(scenario.jobs, frozen), known.node[frozen].tolist(), strict=True):
+        factor = claim.past_slowdown.get(job, claim.slowdown.get(scenario.nodes[node], 1.0))
+        if factor != slowdown.get(scenario.nodes[node], 1.0):
+            factors[job] = factor
+    return factors
 
 
-def _claim(start: Start, scenario: Scenario) -> Claim:
-    if isinstance(start, Result):
-        return msgspec.convert(start, Claim, from_attributes=True)
-    if not isinstance(start, str | Path):
-        return Claim([*start], as_typed=True)
-    for table in edited_tables(Path(start)) if Path(start).is_dir() else ():
-        raise InputError(
-            f"{table} was edited: give that file as the start, or {Path(start, 'result.json')} to ignore it"
-        )
-    return load_claim(start, scenario)
-
-
-def _moment(scenario: Scenario, at: Moment) -> float:
-    def refuse(_: int, cause: str) -> None:
-        raise InputError(f"the time to replan at, {str(at)[:40]!r}, {cause}")
-
-    moment = (
-        read_moments([str(at).strip()], scenario, Marks("."), refuse)[0]
-        if isinstance(at, str | datetime)
-        else at
-    )
-    if not 0 <= moment < math.inf:
-        dated = f" or a date from {scenario.start} on" if scenario.start else ""
-        raise InputError(f"the time to replan at must be a number from 0 up{dated}, not {at}")
-    return float(moment)
-
-
-def _lost(scenario: Scenario, claim: Claim, without: list[str], back: list[str]) -> list[str]:
-    """Results of release 0.1.0 tell of their lost nodes only through their faults."""
-    for names, purpose in ((without, "do without"), (back, "take back")):
-        if unknown := [name for name in names if name not in scenario.nodes]:
-            raise InputError(
-                f"there is no node {unknown[0]!r} to {purpose}; the nodes are {some(scenario.nodes)}"
-            )
-    last_move = {fault.node: fault.kind for fault in claim.faults if fault.kind in ("leave", "join")}
-    lost = {*claim.lost, *(node for node, move in last_move.items() if move == "leave")}
-    for name in back:
-        if name in without:
-            raise InputError(f"node {name!r} cannot be both lost and back")
-        if name not in lost and name not in claim.slowdown:
-            raise InputError(f"node {name!r} cannot come back: the start has it neither lost nor slowed")
-    lost = lost.difference(back).union(without)
-    return [name for name in scenario.nodes if name in lost]
+def _cancelled_at_work(scenario: Scenario, claim: Claim, at: float) -> Iterator[str]:
+    """A note on the cancelled jobs that would still hold their node, or decide its next set-up."""
+    begun = sorted((row for row in as_it_ran(claim).schedule if row.start < at), key=lambda row: row.start)
+    last = {row.node: row.job for row in begun}
+    setups = set(compress(scenario.nodes, scenario.setups.of_node >= 0)) if scenario.setups else ()
+    kept = set(scenario.jobs)
+    if names := [
+        row.job
+        for row in begun
+        if row.job not in kept and (row.finish > at or (row.node in setups and last[row.node] == row.job))
+    ]:
+        yield f"cancelled after it began, and its node taken as if it never had: {listed(names, MOST_NAMED)}"
 
 
 def _is_irregular(scenario: Scenario, past: Past) -> bool:
@@ -179,43 +142,3 @@ def _is_irregular(scenario: Scenario, past: Past) -> bool:
             f"the actual times leave no room for the plan's other jobs; give theirs too: {found}"
         )
     return bool(violations(scenario, schedule))
-
-
-def _rest(
-    scenario: Scenario,
-    known: Timetable,
-    old: Timetable,
-    at: float,
-    frozen: Flags,
-    lost: Flags,
-    irregular: bool,
-) -> Ticks:
-    """The problem at time `at`. A frozen job has its node alone, and its start as its release.
-
-    The other jobs are released at `at`. One whose set-up has begun keeps its node, and what was done of it.
-    """
-    ticks = ticks_with(scenario, known.start, at, known.finish, old.start, known.setup_start)
-    now, plan = ticks.to_ticks(at), Plan(known.node, ticks.nearest(known.start), ticks.nearest(known.finish))
-    prepared = ~frozen & ~lost[known.node] & before(scenario, np.minimum(known.setup_start, at), at)
-    release = np.where(frozen, plan.start, np.maximum(ticks.problem.graph.release, now))
-    problem = narrowed(ticks.problem, np.where(frozen | prepared, known.node, -1), ~lost, release)
-    for job in np.flatnonzero(np.diff(problem.options.start) == 0)[:1]:
-        raise InputError(
-            f"job {scenario.jobs[job]!r} is not done by {in_full(at)}, "
-            f"and no node can run it without {some([*compress(scenario.nodes, lost)])}; "
-            "for a node that will be repaired, give the scenario a down time instead"
-        )
-    source, target, _ = scenario.dependencies
-    for edge in np.flatnonzero(frozen[target] & ~frozen[source] & before(scenario, at, known.finish[source]))[
-        :1
-    ]:
-        first, second = scenario.jobs[source[edge]], scenario.jobs[target[edge]]
-        raise InputError(f"job {first!r} must be done again, but {second!r}, which waits for it, has begun")
-    if problem.constraints is not None or irregular:
-        problem = with_past(ticks, problem, frozen, plan, known.turn)
-        busy = np.zeros(problem.nodes, np.int64)
-        np.maximum.at(busy, known.node[frozen], plan.finish[frozen])
-        begun = np.maximum(ticks.nearest(known.setup_start), busy[known.node])
-        problem.constraints.jobs["setup_release"] = np.where(prepared, begun, now) * ~frozen
-    ticks.problem = problem
-    return ticks

@@ -15,7 +15,7 @@ from bidspan.scenarios.arrays import Flags, Indices, Integers
 from bidspan.scenarios.problem import Graph, Plan
 from bidspan.scenarios.ticks import Ticks
 from bidspan.scenarios.timing.plans import in_order
-from bidspan.solving.past import times_on
+from bidspan.solving.remaining import times_on
 
 MOST_TRIALS, TRIAL_WORK = 1000, 5_000_000
 """Plans are tried until either many have been, or they add up to that many options."""

@@ -52,7 +52,7 @@ class OptionalFields:
             **self._families(entries),
         }
         if given := column("due"):
-            fields["due"] = self._moments(given, np.inf, self._of_job("the due date"))
+            fields["due"] = self._moments(given, np.inf, self._of_job("the due date"), due=True)
         if given := column("weight"):
             fields["weight"] = np.array(given, np.float64)
         if False in (given := column("pause")):
@@ -80,7 +80,9 @@ class OptionalFields:
     def _of_job(self, what: str) -> Place:
         return lambda job: f"{what} of job {str(self._form.jobs[job].id)!r}"
 
-    def _moments(self, given: Sequence[Moment | None], default: float, place: Place) -> Floats:
+    def _moments(
+        self, given: Sequence[Moment | None], default: float, place: Place, due: bool = False
+    ) -> Floats:
         """The moments as numbers; for an empty column, the default for every job."""
         numbers = [default if moment is None else moment for moment in given]
         for index in [index for index, moment in enumerate(numbers) if isinstance(moment, str)]:
@@ -90,7 +92,7 @@ class OptionalFields:
                     f"{place(index)} is {text[:40]!r}: give a number, or for dates add `start` and `unit`"
                 )
             try:
-                numbers[index] = self._clock.moment(text)
+                numbers[index] = self._clock.deadline(text) if due else self._clock.moment(text)
             except InputError as error:
                 raise InputError(f"{place(index)}: {error}") from None
         return np.array(numbers, np.float64) if numbers else np.full(len(self._form.jobs), default)
@@ -109,7 +111,10 @@ class OptionalFields:
                 [o.release for o in entries], 0.0, lambda o: f"the release of order {names.names[o]!r}"
             ),
             self._moments(
-                [o.due for o in entries], np.inf, lambda o: f"the due date of order {names.names[o]!r}"
+                [o.due for o in entries],
+                np.inf,
+                lambda o: f"the due date of order {names.names[o]!r}",
+                due=True,
             ),
             np.array([1.0 if order.weight is None else order.weight for order in entries]),
             of_job,

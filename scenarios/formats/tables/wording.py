@@ -8,9 +8,9 @@ from collections.abc import Sequence
 _SHOWN = 30
 
 
-def listed(names: Sequence[str]) -> str:
-    more = f" and {len(names) - _SHOWN:,} more" if len(names) > _SHOWN else ""
-    return ", ".join(repr(name) for name in names[:_SHOWN]) + more
+def listed(names: Sequence[str], most: int = _SHOWN) -> str:
+    more = f" and {len(names) - most:,} more" if len(names) > most else ""
+    return ", ".join(repr(name) for name in names[:most]) + more
 
 
 def counted(noun: str, names: Sequence[str]) -> str:

@@ -6,13 +6,14 @@ import json
 import math
 import random
 import re
+import shutil
 from datetime import datetime
 
 import msgspec
 import openpyxl
 import pytest
 from support import ROOT, sketch
-from tiny import Rules, as_rows, objectives_of, tiny_form
+from tiny import FEATURES, SHIFTS, Rules, as_rows, objectives_of, tiny_form
 from typer.testing import CliRunner
 
 from bidspan import InputError, Placement, Scenario, check, generate, read, solve, write
@@ -117,6 +118,51 @@ def test_whatever_happened_a_replan_is_valid_or_names_a_job(tmp_path):
             assert job == gone["id"] or (times(new)[job][0] == start and finish in ("", times(new)[job][1]))
         assert check(scenario, solve(scenario, start=new, at=at + 2, **QUICK)) == [], seed
     assert replanned > 170
+
+
+def change(form, rng, at, turn):
+    """One of the things that a planner changes for the time to come."""
+    kind, jobs = rng.randrange(7), form["jobs"]
+    if kind == 0:
+        jobs.append(rng.choice(jobs) | {"id": f"new {turn}"})
+    elif kind == 1 and len(jobs) > 1:
+        gone = jobs.pop(rng.randrange(len(jobs)))["id"]
+        form["dependencies"] = [edge for edge in form["dependencies"] if gone not in edge.values()]
+    elif kind == 2:
+        form["down"].append([math.ceil(at), math.ceil(at) + 2])
+    elif kind == 3:
+        form["nodes"][0]["shifts"] = rng.sample(list(SHIFTS), 1)
+    elif kind == 4:
+        form["nodes"][0]["setups"] = {"*": {"*": rng.randint(0, 9)}}
+    elif kind == 5:
+        form["dependencies"] = [edge | {"lag": edge["lag"] + 2} for edge in form["dependencies"]]
+    else:
+        for resource in form["resources"]:
+            resource["capacity"] = max(job["needs"][resource["id"]] for job in jobs)
+
+
+def test_replan_after_replan_keeps_the_past_and_moves_nothing_without_a_cause():
+    for seed in range(40):
+        form, rng, at = tiny_form(seed, FEATURES, jobs=6), random.Random(seed), 0
+        form["objective"] = rng.choice(["makespan", "flow"])
+        for job in form["jobs"] if seed % 2 else ():  # Twenty minutes are no decimal number of hours.
+            job["time"] = {node: time / 3 for node, time in job["time"].items()}
+        scenario = Scenario.from_dict(form)
+        old = solve(scenario, prove=True, **QUICK)
+        for turn in range(3):
+            at = rng.choice([at, *[row.start for row in old.schedule if row.start >= at][:4]])
+            if "running" not in old.actual.values():
+                same = solve(scenario, start=old, at=at, **QUICK)
+                assert (times(same), same.changes.moved, same.changes.notes) == (times(old), [], []), seed
+            change(form, rng, at, turn)
+            scenario = Scenario.from_dict(form)
+            new = solve(scenario, start=old, at=at, prove=True, **QUICK)
+            now, stale = {row.job: row for row in new.schedule}, "running" in old.actual.values()
+            for row in [row for row in old.schedule if row.job in now and row.start < at and not stale]:
+                assert (now[row.job].node, now[row.job].start) == (row.node, row.start), seed
+                assert row.finish > at or now[row.job].finish == row.finish, seed
+            assert new.optimal and check(scenario, new) == [], seed
+            old = new
 
 
 @pytest.mark.parametrize(("name", "makespan"), [("replan-new-order.csv", 12), ("replan-overrun.csv", 9)])
@@ -262,3 +308,60 @@ def test_times_typed_over_the_planned_ones_count_too(tmp_path):
     assert times(solve(scenario, start=tmp_path / "mine.csv", at=3, **QUICK))["A1"] == (0, 3)
     with pytest.raises(InputError, match="no job in common"):
         solve(read("topcuoglu"), start=tmp_path / "mine.csv", at=3)
+
+
+@pytest.mark.parametrize(
+    ("rules", "changed"),
+    [
+        ("shifts", {"shifts": ["Mon-Fri 08:00-14:00"]}),
+        ("resources", {"resources": [{"id": "crew", "capacity": 1}]}),
+        ("lags", {"dependencies": [{"from": "A1", "to": "A2", "lag": 100}]}),
+    ],
+)
+def test_new_rules_do_not_reach_into_the_past(rules, changed):
+    form = SHOP | {"resources": [{"id": "crew", "capacity": 2}]}
+    form["jobs"] = [job | {"needs": {"crew": 1}} for job in SHOP["jobs"]]
+    old = solve(Scenario.from_dict(form), **QUICK)
+    new = solve(Scenario.from_dict(form | changed), start=old, at=190, **QUICK)
+    assert times(new) == times(old) and new.changes.notes[0].endswith(f"break the scenario's {rules}")
+
+
+def test_what_the_scenario_says_of_the_past_is_noted():
+    old = solve(Scenario.from_dict(SHOP), **QUICK)
+    broken = solve(Scenario.from_dict(SHOP | {"down": [[100, 200]]}), start=old, at=130, **QUICK)
+    assert broken.changes.notes == ["planned to be over, but by the scenario still running: 'A1'"]
+    fewer = solve(Scenario.from_dict(SHOP | {"jobs": SHOP["jobs"][:2]}), start=old, at=130, **QUICK)
+    assert fewer.changes.notes == ["cancelled after it began, and its node taken as if it never had: 'B1'"]
+
+
+def test_a_table_keeps_the_lost_nodes_of_its_result_and_no_start_is_read_on_another_clock(tmp_path):
+    scenario, folder = Scenario.from_dict(SHOP), tmp_path / "plan"
+    old = solve(scenario, start=solve(scenario, **QUICK), at=185, without="mill", out=folder, **QUICK)
+    for name in ("schedule.csv", "schedule.xlsx"):
+        again = solve(scenario, start=folder / name, at=190, **QUICK)
+        assert (again.lost, times(again)) == (["mill"], times(old))
+        shutil.copy(folder / name, tmp_path)
+    later, slower = (Scenario.from_dict(SHOP | own) for own in ({"start": "2027-01-05"}, {"unit": "hours"}))
+    for changed, start, message in [
+        (later, old, "made with the start '2027-01-04T06:00', but the scenario has '2027-01-05T00:00'"),
+        (slower, folder / "schedule.xlsx", "made with the unit 'minutes'"),
+        (later, tmp_path / "schedule.csv", "no start's number agrees with its date"),
+        (later, tmp_path / "schedule.xlsx", "'A1' is planned before time 0"),
+    ]:
+        with pytest.raises(InputError, match=message):
+            solve(changed, start=start, at=190, **QUICK)
+    assert "made with the unit" in check(slower, old)[0]
+
+
+def test_a_job_on_a_misspelt_node_is_named(tmp_path):
+    (tmp_path / "mine.csv").write_text("job,node,start,finish,actual start\nA1,Saw,0,120,5\n")
+    with pytest.raises(InputError, match="'A1' has begun on the unknown node 'Saw'; did you mean 'saw'"):
+        solve(Scenario.from_dict(SHOP), start=tmp_path / "mine.csv", at=9)
+
+
+def test_a_day_is_due_by_its_end_in_json_as_in_a_table(tmp_path):
+    (tmp_path / "due.csv").write_text("job,hours,due\nA,1,2027-01-05\nB,1,2027-01-05 00:00\n")
+    table = read(tmp_path / "due.csv", nodes=1, assume="start=2027-01-04T06:00")
+    jobs = [{"id": "A", "time": 1, "due": "2027-01-05"}, {"id": "B", "time": 1, "due": "2027-01-05T00:00"}]
+    form = {"start": "2027-01-04T06:00", "unit": "hours", "nodes": [{"id": "N1"}], "jobs": jobs}
+    assert table.due.tolist() == Scenario.from_dict(form).due.tolist() == [42, 18]

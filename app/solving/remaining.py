@@ -1,0 +1,97 @@
+"""The problem that is left at some moment, once the jobs that have begun are fixed."""
+
+from itertools import compress
+from typing import Any
+
+import numpy as np
+
+from bidspan.scenarios.arrays import Flags, Indices, Integers, offsets, rows
+from bidspan.scenarios.checker import before
+from bidspan.scenarios.errors import InputError
+from bidspan.scenarios.formats.tables.wording import listed
+from bidspan.scenarios.model import Scenario
+from bidspan.scenarios.problem import Options, Plan, Problem
+from bidspan.scenarios.schedule import in_full
+from bidspan.scenarios.ticks import Ticks
+from bidspan.scenarios.timing.fit import FREE, new_job_rules
+from bidspan.solving.timetable import Timetable
+
+
+def remaining_problem(
+    scenario: Scenario,
+    known: Timetable,
+    old: Timetable,
+    at: float,
+    frozen: Flags,
+    lost: Flags,
+    irregular: bool,
+) -> Ticks:
+    """The problem at time `at`. A frozen job has its node alone, and its start as its release.
+
+    The other jobs are released at `at`. One whose set-up has begun keeps its node, and what was done of it.
+    """
+    ticks = ticks_with(scenario, known.start, at, known.finish, old.start, known.setup_start)
+    now, plan = tick_at(ticks, at), known.plan(ticks)
+    prepared = ~frozen & ~lost[known.node] & before(scenario, np.minimum(known.setup_start, at), at)
+    release = np.where(frozen, plan.start, np.maximum(ticks.problem.graph.release, now))
+    problem = narrowed(ticks.problem, np.where(frozen | prepared, known.node, -1), ~lost, release)
+    for job in np.flatnonzero(np.diff(problem.options.start) == 0)[:1]:
+        raise InputError(
+            f"job {scenario.jobs[job]!r} is not done by {in_full(at)}, "
+            f"and no node can run it without {listed([*compress(scenario.nodes, lost)])}; "
+            "for a node that will be repaired, give the scenario a down time instead"
+        )
+    source, target, _ = scenario.dependencies
+    undone = frozen[target] & ~frozen[source] & before(scenario, at, known.finish[source])
+    for edge in np.flatnonzero(undone)[:1]:
+        first, second = scenario.jobs[source[edge]], scenario.jobs[target[edge]]
+        raise InputError(f"job {first!r} must be done again, but {second!r}, which waits for it, has begun")
+    if problem.constraints is not None or irregular:
+        problem = with_past(ticks, problem, frozen, plan, known.turn)
+        busy = np.zeros(problem.nodes, np.int64)
+        np.maximum.at(busy, known.node[frozen], plan.finish[frozen])
+        begun = np.maximum(ticks.nearest(known.setup_start), busy[known.node])
+        problem.constraints.jobs["setup_release"] = np.where(prepared, begun, now) * ~frozen
+    ticks.problem = problem
+    return ticks
+
+
+def ticks_with(scenario: Scenario, *moments: Any) -> Ticks:
+    """Ticks that can also express these moments, or arrays of them."""
+    every = np.hstack(moments)
+    every = np.maximum(every[np.isfinite(every)], 0)
+    begun = np.min(np.maximum(moments[0], 0), initial=scenario.origin)
+    return Ticks(scenario, origin=min(scenario.origin, float(begun)), moments=every)
+
+
+def tick_at(ticks: Ticks, moment: float) -> int:
+    """Of exact ticks the nearest, not the next: as a float, 08:20 in hours lies a little after its tick."""
+    return int(ticks.nearest(np.array([moment]))[0]) if ticks.exact else ticks.to_ticks(moment)
+
+
+def times_on(problem: Problem, node: Indices) -> Integers:
+    """Each job's time on its `node`, or -1 where it cannot run there."""
+    owner, time = rows(problem.options.start), np.full(problem.jobs, -1)
+    chosen = problem.options.node == node[owner]
+    time[owner[chosen]] = problem.options.time[chosen]
+    return time
+
+
+def narrowed(problem: Problem, only: Indices, usable: Flags, release: Integers) -> Problem:
+    """A job runs `only` on that node, even one that is not meant for it, or with -1 on the `usable` nodes."""
+    start, node, time = problem.options
+    owner, node = rows(start), node.copy()
+    strayed = (only >= 0) & (times_on(problem, only) < 0)
+    node[start[:-1][strayed]] = only[strayed]
+    kept = np.where(only[owner] < 0, usable[node], node == only[owner])
+    options = Options(offsets(np.bincount(owner[kept], minlength=problem.jobs)), node[kept], time[kept])
+    return problem._replace(graph=problem.graph._replace(release=release), options=options)
+
+
+def with_past(ticks: Ticks, problem: Problem, fixed: Flags, plan: Plan, turn: Integers) -> Problem:
+    """The problem under constraints in which the `fixed` jobs keep their times in the plan."""
+    constraints = ticks.constraints()
+    jobs = new_job_rules(constraints.jobs["pause"])
+    jobs["fixed_start"], jobs["fixed_finish"] = np.where(fixed, [plan.start, plan.finish], FREE)
+    jobs["turn"] = turn
+    return problem._replace(constraints=constraints._replace(jobs=jobs))
