@@ -12,7 +12,8 @@ from bidspan.coordinator.checkpoint import Checkpoints
 from bidspan.coordinator.interrupts import interruptible
 from bidspan.coordinator.progress import Progress
 from bidspan.coordinator.runtime.local import LocalTransport
-from bidspan.coordinator.runtime.supervisor import PATIENCE, Supervisor, open_transport
+from bidspan.coordinator.runtime.runtimes import open_transport
+from bidspan.coordinator.runtime.supervisor import PATIENCE, Supervisor
 from bidspan.coordinator.runtime.transport import Builder, Transport
 from bidspan.coordinator.runtime.watcher import Watcher
 from bidspan.coordinator.stopping import Status, StopRule
@@ -38,7 +39,6 @@ class RuntimeOptions(NamedTuple):
 class Method(Protocol[Result_co]):
     """What the driver runs. In-process, its agents work on so many `threads`, or with 0 in turn.
 
-    If it has `channels` set, its actors talk to this process and to each other directly.
     If it has a function `transport`, that makes the one to use on Ray.
     """
 
@@ -179,8 +179,6 @@ class Driver:
                     options.address,
                     threads=method.threads,
                     patience=options.patience,
-                    channels=getattr(method, "channels", False),
-                    ports=options.ports,
                     own=getattr(method, "transport", None),
                 )
             )

@@ -70,13 +70,13 @@ def live_progress(
 
 def run_live(title: str, method: Callable[..., Result], watchers: Sequence[Watcher] = ()) -> Result:
     """Call a method with the live display. A run that fails with something to show returns that."""
-    from bidspan.cli.live import Board, FaultLines
+    from bidspan.cli.live import FaultLines, LiveTable
 
-    board = Board()
+    table = LiveTable()
     try:
-        with live_progress(title, board.lines) as progress:
+        with live_progress(title, table.lines) as progress:
             return method(
-                progress=progress, watchers=[*watchers, FaultLines(), *([board] if progress else [])]
+                progress=progress, watchers=[*watchers, FaultLines(), *([table] if progress else [])]
             )
     except RunError as error:
         if error.result is None:

@@ -11,7 +11,6 @@ from typer import Option
 import bidspan
 from bidspan.cli import options
 from bidspan.cli.display import check_out, deliver, run_live
-from bidspan.scenarios.errors import InputError
 
 if TYPE_CHECKING:
     from bidspan.results.result import Result
@@ -73,7 +72,7 @@ def learn(
 ) -> None:
     """Let the nodes learn a schedule, each as a Ray actor."""
     keywords = options.passed_on(locals(), "source", *options.READING, "out")
-    keywords |= {"faults": faults or (), "settings": dict(map(_setting, settings or ()))}
+    keywords |= {"faults": faults or (), "settings": options.read_settings(settings)}
     scenario = bidspan.read(source, format, nodes, bandwidth, encoding, skip, assume)
     files = check_out(out, force, [scenario.file, fault_file, rules], [trace, save_rules])
     result = run_live("Learning", partial(bidspan.learn, scenario, **keywords), files)
@@ -84,13 +83,6 @@ def learn(
         chose_time=episodes is None and time_limit is None,
     )
     deliver(scenario, result, as_json, out, force, "\n".join(hints))
-
-
-def _setting(text: str) -> tuple[str, str]:
-    name, equals, value = text.partition("=")
-    if not equals:
-        raise InputError(f"--set takes NAME=VALUE, not {text!r}")
-    return name.strip(), value.strip()
 
 
 def _hints(result: Result, *, chose_actors: bool, chose_time: bool) -> list[str]:

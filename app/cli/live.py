@@ -34,7 +34,7 @@ def _say(line: str) -> None:
     print(printable(line), file=sys.stderr, flush=True)  # Under a live display, it lands above that.
 
 
-class Board(Watcher):
+class LiveTable(Watcher):
     """Keeps the latest news, which the display's own thread draws when it is due."""
 
     def __init__(self) -> None:

@@ -5,6 +5,8 @@ from typing import Annotated, Any
 
 from typer import Argument, Option
 
+from bidspan.scenarios.errors import InputError
+
 Source = Annotated[str, Argument(metavar="SCENARIO", help="A file, or a name from `bidspan list`.")]
 Format = Annotated[str | None, Option("--format", help="The file's format, where it cannot be recognised.")]
 Nodes = Annotated[
@@ -32,6 +34,10 @@ Out = Annotated[Path | None, Option(help="Write the result, the schedule and a r
 Force = Annotated[
     bool, Option("--force", help="Replace even the input, or files that Bidspan did not write.")
 ]
+Objective = Annotated[
+    str | None,
+    Option(help="makespan, tardiness, late or flow.  [default: tardiness if anything is due, else makespan]"),
+]
 
 READING = ("format", "nodes", "bandwidth", "encoding", "skip", "assume")
 
@@ -44,7 +50,8 @@ def passed_on(arguments: dict[str, Any], *own: str) -> dict[str, Any]:
     return {name: value for name, value in arguments.items() if name not in (*own, "as_json")}
 
 
-Objective = Annotated[
-    str | None,
-    Option(help="makespan, tardiness, late or flow.  [default: tardiness if anything is due, else makespan]"),
-]
+def read_settings(texts: list[str] | None) -> dict[str, str]:
+    """The values of --set, by name."""
+    if malformed := [text for text in texts or () if "=" not in text]:
+        raise InputError(f"--set takes NAME=VALUE, not {malformed[0]!r}")
+    return {name.strip(): value.strip() for name, value in (text.split("=", 1) for text in texts or ())}

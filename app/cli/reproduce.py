@@ -54,7 +54,8 @@ def xcs(
     force: options.Force = False,
 ) -> None:
     """Wasielewska and Seredyński's experiments on graph4 and tree7, beside their claims."""
-    from bidspan.reproduce.xcs import checked_outputs, reproduce_xcs, table, write_figures
+    from bidspan.reproduce.xcs import reproduce_xcs, table
+    from bidspan.reproduce.xcs_files import checked_outputs, write_figures
 
     if out is not None:
         checked_outputs(out, force)

@@ -7,7 +7,7 @@ import typer
 from typer import Argument, Option
 
 from bidspan.cli.display import live_progress
-from bidspan.cli.options import Assume, Bandwidth, Encoding, Force, Format, Nodes, Seed, Skip
+from bidspan.cli.options import Assume, Bandwidth, Encoding, Force, Format, Nodes, Seed, Skip, read_settings
 from bidspan.scenarios.errors import InputError
 
 rules = typer.Typer(help="Train XCS rules on many graphs, or read saved rules.", no_args_is_help=True)
@@ -51,7 +51,7 @@ def train(
             graphs,
             episodes=episodes or EPISODES,
             seed=seed,
-            settings=dict(setting.partition("=")[::2] for setting in settings or []),
+            settings=read_settings(settings),
             rules=None if start is None else load_rules(start),
             progress=progress,
         )

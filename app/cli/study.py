@@ -49,6 +49,7 @@ def scaling(
     bandwidth: options.Bandwidth = None,
     encoding: options.Encoding = None,
     skip: options.Skip = None,
+    assume: options.Assume = None,
     address: Annotated[str | None, Option(help="Spread each run's actors over this Ray cluster.")] = None,
     as_json: Json = False,
     out: Out = None,

@@ -8,7 +8,8 @@ from bidspan.coordinator.driver import Driver, RuntimeOptions
 from bidspan.coordinator.market.learning import RunConfig
 from bidspan.coordinator.market.membership import Membership
 from bidspan.coordinator.progress import Progress
-from bidspan.coordinator.runtime.supervisor import PATIENCE, runtime_for
+from bidspan.coordinator.runtime.runtimes import runtime_for
+from bidspan.coordinator.runtime.supervisor import PATIENCE
 from bidspan.coordinator.runtime.watcher import Watcher
 from bidspan.coordinator.stopping import StopRule
 from bidspan.learning import choices

@@ -9,13 +9,12 @@ from typing import Any
 from bidspan.coordinator.driver import Driver
 from bidspan.coordinator.market.hooks import Abandoned
 from bidspan.coordinator.market.learning import LearningRun, MarketState, RunConfig
-from bidspan.coordinator.market.membership import useful_nodes
-from bidspan.coordinator.market.placement import NodePlacement
+from bidspan.coordinator.market.placement import NodePlacement, useful_nodes
 from bidspan.coordinator.market.trace import Trace
 from bidspan.coordinator.market.warmup import warm_up
 from bidspan.coordinator.runtime.local import LocalTransport
 from bidspan.coordinator.runtime.resources import cores
-from bidspan.coordinator.runtime.transport import own_peak_memory
+from bidspan.coordinator.runtime.transport import Transport, own_peak_memory
 from bidspan.coordinator.stopping import Status, StopRule
 from bidspan.learning.choices import choose_actors
 from bidspan.learning.outcome import curve_of, result_of
@@ -27,7 +26,7 @@ _CODE = "version of the scheme's methods"
 
 
 class MarketMethod:
-    threads, channels = 0, True
+    threads = 0
 
     def __init__(
         self,
@@ -62,6 +61,12 @@ class MarketMethod:
         self._fused = options.runtime == "local" and (options.actors or 1) == 1 and not trace
         self._hosts = NodePlacement(driver.transport, config.ticks, 1)
         self._between_episodes = False
+
+    def transport(self, patience: float) -> Transport:
+        from bidspan.coordinator.runtime.channel_transport import ChannelTransport  # It imports Ray.
+
+        options = self._driver.options
+        return ChannelTransport(patience, options.ports, cluster=options.address is not None)
 
     def warm_up(self) -> None:
         messages = not self._fused or bool(self._config.faults or self._config.failure_rate)

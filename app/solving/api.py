@@ -11,7 +11,7 @@ from bidspan.baselines import LIST_BASELINES
 from bidspan.coordinator.driver import Driver, RuntimeOptions
 from bidspan.coordinator.progress import Progress
 from bidspan.coordinator.runtime.resources import cores
-from bidspan.coordinator.runtime.supervisor import runtime_for
+from bidspan.coordinator.runtime.runtimes import runtime_for
 from bidspan.coordinator.runtime.watcher import Watcher
 from bidspan.coordinator.stopping import StopRule
 from bidspan.protocols.search.solutions import Solution, score, solution_of

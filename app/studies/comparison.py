@@ -10,14 +10,14 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from bidspan.coordinator.progress import Progress
-from bidspan.coordinator.runtime.supervisor import runtime_for
+from bidspan.coordinator.runtime.runtimes import runtime_for
 from bidspan.learning.choices import choose_worlds
 from bidspan.reports.words import number
 from bidspan.scenarios.errors import InputError
 from bidspan.scenarios.model import Scenario
 from bidspan.studies.cases import Case, Source, gather_cases
 from bidspan.studies.harness import Place, RunSpec, completed, run_tasks, seed_list
-from bidspan.studies.methods import Method, MethodSpec, parse_methods
+from bidspan.studies.methods import LabelledMethod, MethodSpec, parse_methods
 from bidspan.studies.statistics import Row, estimate, excess, finished, groups, shown_gap, summarise
 from bidspan.studies.study import MOST_LISTED, Section, Study, cell, runs_cell, time_cell
 
@@ -138,13 +138,8 @@ def compare(
     seeds = seed_list(seeds)
     place = Place(address, parallel)
     sources = [scenarios] if isinstance(scenarios, str | Path | Scenario) else list(scenarios)
-    cases = gather_cases(
-        sources,
-        best_known,
-        families,
-        {"format": format, "nodes": nodes, "bandwidth": bandwidth, "encoding": encoding, "skip": skip}
-        | ({"assume": assume} if assume else {}),
-    )
+    reading = {"format": format, "nodes": nodes, "bandwidth": bandwidth, "encoding": encoding, "skip": skip}
+    cases = gather_cases(sources, best_known, families, reading | {"assume": assume})
     cases = [case._replace(scenario=case.scenario.with_objective(objective)) for case in cases]
     tasks = [
         _task(case, method, seed)
@@ -164,7 +159,7 @@ def compare(
     return comparison
 
 
-def _equal_worlds(methods: list[Method], scenario: Scenario) -> list[Method]:
+def _equal_worlds(methods: list[LabelledMethod], scenario: Scenario) -> list[LabelledMethod]:
     """Episodes are an equal budget only with equal worlds: the fewest of the bidding schemes' defaults."""
     free = [m for m in methods if "episodes" in m.keywords and "worlds" not in m.keywords]
     with suppress(InputError):  # A scenario too large for them fails those runs, and no others.
@@ -174,7 +169,7 @@ def _equal_worlds(methods: list[Method], scenario: Scenario) -> list[Method]:
     return methods
 
 
-def _task(case: Case, method: Method, seed: int) -> RunSpec:
+def _task(case: Case, method: LabelledMethod, seed: int) -> RunSpec:
     scenario = case.scenario
     labels: Row = {"family": case.family, "scenario": case.name, "method": method.label, "seed": seed}
     labels |= {"jobs": len(scenario.jobs), "nodes": len(scenario.nodes), "objective": scenario.objective}
@@ -183,7 +178,7 @@ def _task(case: Case, method: Method, seed: int) -> RunSpec:
     return RunSpec(labels, identity, partial(_measure, method, scenario, seed), note, method.on_ray)
 
 
-def _measure(method: Method, scenario: Scenario, seed: int) -> Row:
+def _measure(method: LabelledMethod, scenario: Scenario, seed: int) -> Row:
     result = completed(method.run(scenario, seed))
     assert result.objective is not None
     return {

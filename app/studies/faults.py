@@ -17,7 +17,7 @@ from bidspan.studies import fault_scores
 from bidspan.studies.claims import judge_claims, judge_survival
 from bidspan.studies.fault_plans import KILLS, KINDS, PlannedFault, control_plan, plan_faults, plan_level
 from bidspan.studies.harness import Place, RunSpec, completed, run_tasks, seed_list
-from bidspan.studies.methods import Method, MethodSpec, full_length
+from bidspan.studies.methods import LabelledMethod, MethodSpec, full_length
 from bidspan.studies.statistics import Row, mean
 from bidspan.studies.study import Section, Study, cell, runs_cell, time_cell
 
@@ -207,7 +207,7 @@ def _trials(
     yield from (trial for trial in plans if trial.runtime == "ray")
 
 
-def _task(scenario: Scenario, method: Method, trial: _Trial, sizes: dict[str, int]) -> RunSpec:
+def _task(scenario: Scenario, method: LabelledMethod, trial: _Trial, sizes: dict[str, int]) -> RunSpec:
     on_ray, specs = trial.runtime == "ray", [fault.spec for fault in trial.planned]
     keywords = method.keywords | sizes | {"runtime": trial.runtime, "faults": specs}
     if not on_ray:
@@ -221,7 +221,7 @@ def _task(scenario: Scenario, method: Method, trial: _Trial, sizes: dict[str, in
     return RunSpec(labels, identity, work, f"{method.label}, faults: {trial.kind}", on_ray)
 
 
-def _measure(method: Method, scenario: Scenario, seed: int) -> Row:
+def _measure(method: LabelledMethod, scenario: Scenario, seed: int) -> Row:
     result = completed(method.run(scenario.with_objective("makespan"), seed))
     kills = [fault for fault in result.faults if fault.kind in KILLS and method.on_ray]
     joined = {fault.node for fault in result.faults if fault.kind == "join"}

@@ -11,7 +11,7 @@ import numpy as np
 
 from bidspan.coordinator.interrupts import interruptible
 from bidspan.coordinator.progress import Progress
-from bidspan.coordinator.runtime.supervisor import open_supervisor
+from bidspan.coordinator.runtime.runtimes import open_supervisor
 from bidspan.coordinator.stored import load
 from bidspan.results.result import Result
 from bidspan.scenarios.errors import BidspanError, InputError, RunError
@@ -56,7 +56,7 @@ class KeptRun(msgspec.Struct):
     error: str | None = None
 
 
-class Batch(NamedTuple):
+class RunBatch(NamedTuple):
     """A row for each task that has ended, in the order of the tasks; `reused` of them ran earlier."""
 
     rows: list[Row]
@@ -89,7 +89,7 @@ def run_tasks(
     place: Place,
     folder: str | Path | None,
     progress: Callable[[Progress], None] | None,
-) -> Batch:
+) -> RunBatch:
     """Do the tasks that `folder` does not hold yet. A failure is recorded, and tried again next time.
 
     A row holds the task's labels, the `measures`, the host and the error.
@@ -124,7 +124,7 @@ def run_tasks(
             announce()
     rows = [_row(tasks[index], outcomes[index], measures) for index in sorted(outcomes)]
     machines = {msgspec.json.encode(outcome.machine): outcome.machine for outcome in outcomes.values()}
-    return Batch(rows, list(machines.values()), len(tasks), reused, bool(pending))
+    return RunBatch(rows, list(machines.values()), len(tasks), reused, bool(pending))
 
 
 class Worker:

@@ -15,6 +15,7 @@ import msgspec
 from bidspan.baselines import LIST_BASELINES, baseline
 from bidspan.learning.api import learn
 from bidspan.learning.choices import SCHEMES, choose_scheme
+from bidspan.learning.own_schemes import methods_digest
 from bidspan.protocols.market.critical.scheme import Critical
 from bidspan.protocols.market.scheme import Scheme
 from bidspan.results.result import Result
@@ -25,11 +26,12 @@ from bidspan.solving.api import solve
 METHODS = (*SCHEMES, "xcs", *LIST_BASELINES, "solve", "cpsat")
 _IN_FILE = re.compile(r".+?\.py:\w+(?=:|$)")
 _BUDGETS = ("time_limit", "episodes", "iterations")
+_SET_BY_STUDIES = {"scenario", "seed", "scheme", "method", "out"}
 
 MethodSpec = str | Scheme | tuple[str | Scheme, Mapping[str, Any]]
 
 
-class Method(NamedTuple):
+class LabelledMethod(NamedTuple):
     """`keywords` go to the function behind `name`; `label` is what tables show.
 
     `code` is a digest of a scheme of the user's own, so that a kept run is not taken for one of other code.
@@ -62,7 +64,7 @@ class Method(NamedTuple):
         return _function(self.name)(scenario, **self.keywords, **({"seed": seed} if self.seeded else {}))
 
 
-def parse_methods(specs: str | Iterable[MethodSpec], shared: Mapping[str, Any]) -> list[Method]:
+def parse_methods(specs: str | Iterable[MethodSpec], shared: Mapping[str, Any]) -> list[LabelledMethod]:
     """Schemes that would share a label add to it the settings in which they differ."""
     methods = [parse_method(spec, shared) for spec in (specs.split(",") if isinstance(specs, str) else specs)]
     labelled = []
@@ -76,7 +78,7 @@ def parse_methods(specs: str | Iterable[MethodSpec], shared: Mapping[str, Any]) 
     return labelled
 
 
-def parse_method(spec: MethodSpec, shared: Mapping[str, Any]) -> Method:
+def parse_method(spec: MethodSpec, shared: Mapping[str, Any]) -> LabelledMethod:
     """The method with its own settings, and those of the `shared` keywords that apply to it.
 
     A setting that is no keyword of the method's function goes into that function's `settings`.
@@ -97,16 +99,16 @@ def parse_method(spec: MethodSpec, shared: Mapping[str, Any]) -> Method:
     own = dict(given)
     label = str(own.pop("label", None) or _label(shown, own))
     if name in LIST_BASELINES:
-        return Method(label, name, _keywords(name, own, {}) | {"method": name})
+        return LabelledMethod(label, name, _keywords(name, own, {}) | {"method": name})
     keywords = _keywords(name, own, shared)
     if isinstance(chosen, Scheme) or name in SCHEMES:
         choose_scheme(chosen, keywords.get("settings", {}))  # Refuses a bad setting before any run.
-    return Method(
+    return LabelledMethod(
         label, name, keywords if name in ("solve", "cpsat") else {"scheme": chosen} | keywords, code
     )
 
 
-def _settings(method: Method) -> dict[str, str]:
+def _settings(method: LabelledMethod) -> dict[str, str]:
     scheme = method.scheme
     return {f.name: _text(getattr(scheme, f.name)) for f in dataclasses.fields(scheme)} if scheme else {}
 
@@ -117,27 +119,18 @@ def _label(name: str, settings: Mapping[str, Any]) -> str:
 
 def _code_digest(scheme: Scheme) -> str:
     """Of the files that define its classes. A notebook has none, so their methods and constants count too."""
-    digest = hashlib.sha256(repr(vars(scheme)).encode())
+    digest = hashlib.sha256(repr([vars(scheme), methods_digest(scheme)]).encode())
     for kind in type(scheme).__mro__[:-1]:
         with suppress(OSError, TypeError):
             digest.update(Path(inspect.getfile(kind)).read_bytes())
         for name, member in vars(kind).items():
-            if inspect.isfunction(member):
-                with suppress(OSError):
-                    digest.update(inspect.getsource(member).encode())
-            elif isinstance(member, str | int | float):
+            if isinstance(member, str | int | float):
                 digest.update(f"{name}={member}".encode())
     return digest.hexdigest()
 
 
 def _keywords(name: str, own: dict[str, Any], shared: Mapping[str, Any]) -> dict[str, Any]:
-    accepted = set(inspect.signature(_function(name)).parameters) - {
-        "scenario",
-        "seed",
-        "scheme",
-        "method",
-        "out",
-    }
+    accepted = set(inspect.signature(_function(name)).parameters) - _SET_BY_STUDIES
     keywords = {key: value for key, value in shared.items() if key in accepted and value is not None}
     if any(key in own for key in _BUDGETS):
         keywords = {key: value for key, value in keywords.items() if key not in _BUDGETS}
@@ -151,7 +144,7 @@ def _keywords(name: str, own: dict[str, Any], shared: Mapping[str, Any]) -> dict
     return keywords
 
 
-def full_length(specs: str | Iterable[MethodSpec]) -> list[Method]:
+def full_length(specs: str | Iterable[MethodSpec]) -> list[LabelledMethod]:
     """Bidding schemes that run all their episodes, even after they have reached the lower bound."""
     methods = parse_methods(specs, {})
     for method in methods:

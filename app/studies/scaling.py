@@ -12,7 +12,7 @@ from bidspan.protocols.records import Traffic
 from bidspan.scenarios.errors import InputError
 from bidspan.scenarios.model import Scenario
 from bidspan.studies.harness import Place, RunSpec, completed, run_tasks, seed_list
-from bidspan.studies.methods import Method, MethodSpec, full_length
+from bidspan.studies.methods import LabelledMethod, MethodSpec, full_length
 from bidspan.studies.sizes import Size, generated, given, sweeps_around
 from bidspan.studies.statistics import Row, estimate, finished, groups, mean
 from bidspan.studies.study import Section, Study, cell, time_cell
@@ -69,6 +69,7 @@ def study_scaling(
     bandwidth: float | None = None,
     encoding: str | None = None,
     skip: str | None = None,
+    assume: str | None = None,
     address: str | None = None,
     out: str | Path | None = None,
     force: bool = False,
@@ -80,7 +81,7 @@ def study_scaling(
     each number of `nodes`. Runs take turns, so that each has the machines to itself; with an `address`, a
     run's actors spread over the cluster.
     """
-    reading = {"format": format, "bandwidth": bandwidth, "encoding": encoding, "skip": skip}
+    reading = {"format": format, "bandwidth": bandwidth, "encoding": encoding, "skip": skip, "assume": assume}
     if scenario is not None:
         if jobs is not None or shape != "layered":
             raise InputError("a scenario has its jobs; a shape and numbers of jobs are for generated ones")
@@ -118,7 +119,7 @@ def study_scaling(
 
 
 def _task(
-    scenario: Scenario, size: Size, method: Method, episodes: int, seed: int, address: str | None
+    scenario: Scenario, size: Size, method: LabelledMethod, episodes: int, seed: int, address: str | None
 ) -> RunSpec:
     sizes = {"episodes": episodes, "worlds": size.worlds, "actors": size.actors, "runtime": "ray"}
     method = method._replace(keywords=method.keywords | sizes)
@@ -129,7 +130,7 @@ def _task(
     )
 
 
-def _measure(method: Method, scenario: Scenario, seed: int) -> Row:
+def _measure(method: LabelledMethod, scenario: Scenario, seed: int) -> Row:
     result = completed(method.run(scenario.with_objective("makespan"), seed))
     episodes, traffic = result.counts["episodes"], result.traffic or Traffic()
     return {

@@ -16,7 +16,7 @@ from bidspan.reports.words import number, printable
 from bidspan.scenarios.errors import InputError
 from bidspan.scenarios.files import Inputs, Output, opening
 from bidspan.scenarios.formats.cells import csv_bytes
-from bidspan.studies.harness import FORMAT, Batch, plain
+from bidspan.studies.harness import FORMAT, RunBatch, plain
 from bidspan.studies.statistics import Row, finished
 
 MOST_LISTED = 12
@@ -41,7 +41,7 @@ class Study(ABC):
 
     settings: dict[str, Any]
     tables: dict[str, list[Row]]
-    batch: Batch
+    batch: RunBatch
 
     @property
     def interrupted(self) -> bool:

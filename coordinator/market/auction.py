@@ -13,7 +13,6 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from bidspan.coordinator.market.hooks import EpisodeHooks
-from bidspan.coordinator.market.membership import own_options
 from bidspan.coordinator.market.state import LearnerState
 from bidspan.coordinator.runtime.supervisor import Supervisor
 from bidspan.protocols.baselines.ranks import heights
@@ -43,9 +42,9 @@ from bidspan.protocols.market.rounds import (
 )
 from bidspan.protocols.market.scheme import Scheme
 from bidspan.protocols.market.views import unsigned, views_of
-from bidspan.scenarios.arrays import Floats, Indices, Integers
+from bidspan.scenarios.arrays import Flags, Floats, Indices, Integers, offsets, rows
 from bidspan.scenarios.compiled import specialised
-from bidspan.scenarios.problem import Plan, Problem
+from bidspan.scenarios.problem import Options, Plan, Problem
 from bidspan.scenarios.timing.objectives import objective_values
 from bidspan.scenarios.timing.timeline import as_plan
 
@@ -113,7 +112,7 @@ class Market:
             host, self._begun = min(blank), None
             blank.remove(host)
             hosted, contested = self.host_of == host, np.diff(self._options.start) > 1
-            own, constraints = own_options(self._options, hosted), own_constraints(self._constraints, hosted)
+            own, constraints = _own_options(self._options, hosted), own_constraints(self._constraints, hosted)
             public = contested, self._height, self.views, self.scheme, self.terms, len(self._round.offers)
             self.supervisor.exchange(
                 {host: Configure(host, self.host_of, own, constraints, *public, self.hooks.tracing)}
@@ -270,3 +269,12 @@ class Market:
         if self.supervisor.injected:
             self._exchange(dict.fromkeys(self.supervisor.injected, BidRequest()))
         return replies
+
+
+def _own_options(options: Options, hosted: Flags) -> Options:
+    """The part of the table that one host may know."""
+    if hosted.all():
+        return options
+    mine = hosted[options.node]
+    counts = np.bincount(rows(options.start)[mine], minlength=len(options.start) - 1)
+    return Options(offsets(counts).astype(np.uint32), options.node[mine], options.time[mine])

@@ -1,4 +1,4 @@
-"""Which nodes take part in each episode, at what speed, and on which hosts."""
+"""Which nodes take part in each episode, and at what speed."""
 
 from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
@@ -6,9 +6,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from bidspan.protocols.faults import Fault
-from bidspan.scenarios.arrays import Flags, Floats, Indices, offsets, rows
+from bidspan.scenarios.arrays import Flags, Floats
 from bidspan.scenarios.errors import InputError
-from bidspan.scenarios.problem import Options, Problem
 
 
 class Platform(NamedTuple):
@@ -61,25 +60,3 @@ def split_at(awards: Any, moment: int, leaver: int) -> tuple[Any, Any]:
     started = started[np.lexsort((started["finish"], started["start"]))]
     cut = (started["node"] == leaver) & (started["finish"] > moment)
     return started[~cut], started[cut]
-
-
-def useful_nodes(problem: Problem) -> Flags:
-    """The nodes that need a host: those that can run a job or, with no jobs at all, every one."""
-    useful = np.zeros(problem.nodes, np.bool_)
-    useful[problem.options.node if problem.jobs else slice(None)] = True
-    return useful
-
-
-def pack(useful: Flags, hosts: int) -> Indices:
-    """The host of each useful node, and -1 for the others. Neighbours in the scenario's order share one."""
-    count = np.count_nonzero(useful)
-    return np.where(useful, (useful.cumsum() - 1) * min(hosts, count) // count, -1).astype(np.int32)
-
-
-def own_options(options: Options, hosted: Flags) -> Options:
-    """The part of the table that one host may know."""
-    if hosted.all():
-        return options
-    mine = hosted[options.node]
-    counts = np.bincount(rows(options.start)[mine], minlength=len(options.start) - 1)
-    return Options(offsets(counts).astype(np.uint32), options.node[mine], options.time[mine])

@@ -11,7 +11,6 @@ from msgspec.structs import replace
 from bidspan.agents.node import warmed_up_agent
 from bidspan.coordinator.market.fused import FusedRunner
 from bidspan.coordinator.market.hooks import EpisodeHooks
-from bidspan.coordinator.market.membership import pack, useful_nodes
 from bidspan.coordinator.market.trace import Trace
 from bidspan.coordinator.runtime.local import LocalTransport
 from bidspan.coordinator.runtime.resources import cores
@@ -20,6 +19,7 @@ from bidspan.coordinator.runtime.transport import Transport
 from bidspan.protocols.market.counts import COUNTS
 from bidspan.protocols.records import AgentRecord, FaultRecord
 from bidspan.scenarios.arrays import Flags, Indices
+from bidspan.scenarios.problem import Problem
 from bidspan.scenarios.ticks import Ticks
 
 
@@ -40,7 +40,7 @@ class NodePlacement:
         pool: ThreadPoolExecutor | None = None,
     ) -> None:
         self._nodes = np.array(ticks.scenario.nodes, dtype=object)
-        self._home = self._host_of = pack(useful_nodes(ticks.problem), count)
+        self._home = self._host_of = _pack(useful_nodes(ticks.problem), count)
         count = self._home.max() + 1
         shares = [self._nodes[self._home == host] for host in range(count)]
         names = [share[0] if len(share) == 1 else f"{share[0]} to {share[-1]}" for share in shares]
@@ -76,3 +76,16 @@ class NodePlacement:
             record = AgentRecord(self._nodes[own].tolist(), *place)
             records.append(replace(record, bids=bids, wins=wins, payments=payments))
         return records
+
+
+def useful_nodes(problem: Problem) -> Flags:
+    """The nodes that need a host: those that can run a job or, with no jobs at all, every one."""
+    useful = np.zeros(problem.nodes, np.bool_)
+    useful[problem.options.node if problem.jobs else slice(None)] = True
+    return useful
+
+
+def _pack(useful: Flags, hosts: int) -> Indices:
+    """The host of each useful node, and -1 for the others. Neighbours in the scenario's order share one."""
+    count = np.count_nonzero(useful)
+    return np.where(useful, (useful.cumsum() - 1) * min(hosts, count) // count, -1).astype(np.int32)

@@ -3,76 +3,19 @@
 import time
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import ExitStack, contextmanager
 from typing import Any
 
 import msgspec
 
-from bidspan.coordinator.runtime.local import LocalTransport
 from bidspan.coordinator.runtime.transport import Builder, Failure, Lost, Process, Transport
 from bidspan.coordinator.runtime.watcher import Watcher
 from bidspan.protocols.records import AgentRecord, FaultRecord
-from bidspan.scenarios.errors import InputError, RunError
+from bidspan.scenarios.errors import RunError
 
 PATIENCE = 10.0
 """Seconds for which an actor may leave a ping unanswered before it counts as hung."""
 MOST_LOSSES = 8
 """An agent that is lost this often, with no progress in between, ends the run."""
-
-
-def runtime_for(runtime: str | None, address: str | None, default: str) -> str:
-    """Resolve the two keywords to "ray" or "local". An address implies Ray."""
-    if runtime not in (None, "ray", "local"):
-        raise InputError(f"unknown runtime {runtime!r}; choose ray or local")
-    if address is not None and runtime == "local":
-        raise InputError("an address is for joining a Ray cluster; leave out the local runtime")
-    return "ray" if address is not None else runtime or default
-
-
-@contextmanager
-def open_transport(
-    runtime: str,
-    address: str | None,
-    *,
-    threads: int,
-    patience: float,
-    channels: bool = False,
-    ports: range | None = None,
-    own: Callable[[float], Transport] | None = None,
-) -> Iterator[Transport]:
-    """With `channels`, actors talk to this process and to each other directly, on these `ports`."""
-    with ExitStack() as stack:
-        transport: Transport
-        if runtime == "ray":
-            from bidspan.coordinator.runtime.actors import RayTransport  # Importing Ray takes half a second.
-            from bidspan.coordinator.runtime.channel_transport import ChannelTransport
-            from bidspan.coordinator.runtime.session import ray_session
-
-            stack.enter_context(ray_session(address))
-            transport = (
-                ChannelTransport(patience, ports, cluster=address is not None)
-                if channels
-                else (own or RayTransport)(patience)
-            )
-        else:
-            transport = LocalTransport(threads)
-        stack.callback(transport.close)
-        yield transport
-
-
-@contextmanager
-def open_supervisor(
-    builders: Sequence[Builder],
-    runtime: str = "local",
-    address: str | None = None,
-    patience: float = PATIENCE,
-) -> Iterator["Supervisor"]:
-    """Start an agent from each builder, on a thread or as an actor, and end them all afterwards."""
-    threads = len(builders) if len(builders) > 1 else 0
-    with open_transport(runtime, address, threads=threads, patience=patience) as transport:
-        supervisor = Supervisor(transport, builders)
-        supervisor.start(range(len(builders)))
-        yield supervisor
 
 
 class Supervisor:

@@ -111,6 +111,14 @@ def test_a_full_disk_under_the_trace(given):
     assert bidspan.check(given, raised.value.result) == []
 
 
+@pytest.mark.skipif(not Path("/dev/full").exists(), reason="needs a device that is always full")
+def test_a_full_disk_under_the_rules():
+    given = bidspan.read("graph4")
+    with pytest.raises(bidspan.RunError, match="the rules to /dev/full: No space left") as raised:
+        bidspan.learn(given, "xcs", episodes=1, runtime="local", save_rules="/dev/full", force=True)
+    assert bidspan.check(given, raised.value.result) == []
+
+
 @every_method
 def test_two_runs_cannot_share_a_checkpoint_folder(run, tmp_path):
     def second_run(_):

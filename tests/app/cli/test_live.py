@@ -10,7 +10,7 @@ import pytest
 from support import run_cli
 
 import bidspan
-from bidspan.cli.live import Board
+from bidspan.cli.live import LiveTable
 from bidspan.protocols.records import AgentRecord
 from bidspan.protocols.result_data import CurvePoint
 
@@ -97,18 +97,18 @@ def test_only_unedited_files_are_replaced(tmp_path, name):
 
 
 def test_nodes_that_share_an_agent_have_a_line_each():
-    board = Board()
-    bidspan.learn(bidspan.read("topcuoglu"), "a2", episodes=3, worlds=2, runtime="local", watchers=[board])
-    rows = [line.split() for line in board.lines()[1:4]]
+    table = LiveTable()
+    bidspan.learn(bidspan.read("topcuoglu"), "a2", episodes=3, worlds=2, runtime="local", watchers=[table])
+    rows = [line.split() for line in table.lines()[1:4]]
     assert [row[0] for row in rows] == ["P1", "P2", "P3"] and sum(int(row[4]) for row in rows) == 3 * 2 * 10
 
 
 def test_the_board_fits_the_terminal_and_keeps_the_restarted(monkeypatch):
     monkeypatch.setenv("COLUMNS", "80")
     monkeypatch.setenv("LINES", "24")
-    board, names = Board(), [f"N{number}" for number in range(4096)]
-    board.agents(names, [AgentRecord([name], 7, "h", "abcdef12", 3 * (name == "N900")) for name in names])
-    board.episodes([CurvePoint(episode, 9000 - episode, 9000) for episode in range(1, 5000)])
-    lines = board.lines()
+    table, names = LiveTable(), [f"N{number}" for number in range(4096)]
+    table.agents(names, [AgentRecord([name], 7, "h", "abcdef12", 3 * (name == "N900")) for name in names])
+    table.episodes([CurvePoint(episode, 9000 - episode, 9000) for episode in range(1, 5000)])
+    lines = table.lines()
     assert len(lines) < 24 and max(map(len, lines)) <= 80
     assert lines[1].split()[0::6] == ["N900", "3"] and any("4,086 more" in line for line in lines)

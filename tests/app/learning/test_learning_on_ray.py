@@ -3,6 +3,7 @@
 import os
 import signal
 import time
+from contextlib import suppress
 from dataclasses import dataclass
 
 import psutil
@@ -11,7 +12,7 @@ from support import random_scenario
 
 import bidspan
 from bidspan.coordinator.runtime.channel_transport import ChannelTransport
-from bidspan.coordinator.runtime.supervisor import open_supervisor
+from bidspan.coordinator.runtime.runtimes import open_supervisor
 from bidspan.protocols.market.messages import Payments, Report, Settle
 
 pytestmark = pytest.mark.usefixtures("ray_session")
@@ -66,11 +67,10 @@ def test_every_kind_of_fault_on_real_processes():
     kills = ["crash:P1@2+15", "hang:P3@3", "crash:P2@4+pay"]
 
     def note_actors(_):
-        pids.update(
-            p.pid
-            for p in psutil.Process().children(recursive=True)
-            if "BidspanAgent" in p.name() or "ray::Bidspan" in p.name()
-        )
+        for process in psutil.Process().children(recursive=True):
+            with suppress(psutil.NoSuchProcess):
+                if "ray::Bidspan" in process.name():
+                    pids.add(process.pid)
 
     result = bidspan.learn(problem, episodes=9, faults=changes + kills, patience=1, progress=note_actors)
     assert [fault.kind for fault in result.faults] == ["crash", "hang", "crash", "leave", "slow", "join"]

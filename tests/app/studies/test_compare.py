@@ -14,7 +14,7 @@ from support import run_cli, sketch
 import bidspan
 from bidspan.coordinator.runtime import supervisor
 from bidspan.studies.harness import Place, RunSpec, run_tasks
-from bidspan.studies.methods import METHODS, Method, parse_method
+from bidspan.studies.methods import METHODS, LabelledMethod, parse_method
 from bidspan.studies.statistics import estimate
 
 HERE = Place(None, None)
@@ -122,7 +122,7 @@ def test_methods_are_judged_by_the_objective():
 def test_settings_reach_the_function_or_the_scheme():
     method = parse_method("A2:worlds=8:alpha=0.5:episodes=3", {"time_limit": 1.0, "workers": 2})
     keywords = {"scheme": "a2", "worlds": 8, "episodes": 3, "settings": {"alpha": 0.5}}
-    assert method == Method("a2:worlds=8:alpha=0.5:episodes=3", "a2", keywords)
+    assert method == LabelledMethod("a2:worlds=8:alpha=0.5:episodes=3", "a2", keywords)
 
 
 @pytest.mark.parametrize(

@@ -13,7 +13,8 @@ from bidspan.coordinator.runtime.supervisor import Supervisor
 from bidspan.protocols.faults import parse_fault
 from bidspan.protocols.xcs import training
 from bidspan.protocols.xcs.control import random_allocations
-from bidspan.reproduce.xcs import reproduce_xcs, table, write_figures
+from bidspan.reproduce.xcs import reproduce_xcs, table
+from bidspan.reproduce.xcs_files import write_figures
 from bidspan.scenarios.checker import violations
 from bidspan.scenarios.ticks import Ticks
 

@@ -107,7 +107,7 @@ def test_the_best_so_far_is_written_when_the_private_ray_dies(
 
 LARGE_REPLY = """
     import time, psutil
-    from bidspan.coordinator.runtime.supervisor import open_supervisor
+    from bidspan.coordinator.runtime.runtimes import open_supervisor
 
     class Echo:
         def handle(self, message):
