@@ -89,10 +89,10 @@ def earliest(shared: SearchProblem, plan: Plan) -> Solution:
 
 def load_kernels(shared: SearchProblem) -> None:
     """Compile the kernels that a problem needs, or fetch them from the cache, by doing next to no work."""
-    configs = {type(config): config for config in configs_for(shared.problem)}.values()
     if shared.problem.constraints is None:
         problem = Ticks(read("graph4")).problem
         shared = SearchProblem(problem, np.zeros(problem.jobs, np.bool_), np.ones(problem.nodes), 0)
+    configs = {type(config): config for config in configs_for(shared.problem)}.values()
     problem, plan = shared.problem, empty_plan(shared.problem.jobs)
     plan.node[:] = problem.options.node[problem.options.start[:-1]]
     broker = Broker(shared) if problem.constraints is None else ListBroker(shared)

@@ -8,6 +8,7 @@ shops    10 s each; the gap to the best known, for solve and for CP-SAT
 graphs   1 s each; how often solve reaches the known optimum
 dags     10 s each; the gain over HEFT, for solve and for CP-SAT
 large    60 s each; shops of 10,000 and 100,000 operations, solve alone
+planted  10 s each; generated shops of 10,000 operations on 1,000 machines, whose optimum is known
 scaling  moves per second, by workers and runtime
 
 A sample is spread over a family's files, and holds none that the search was tuned on, unless --tuned-too.
@@ -19,6 +20,7 @@ from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from statistics import fmean
 
+from planted import OPTIMUM, planted_shop
 from suites import family_files, new_parser, run_suites, spread
 
 import bidspan
@@ -217,6 +219,19 @@ def large(settings: Settings) -> Iterator[list[str]]:
             yield [file.stem, f"{run['jobs']:,}", *gaps, f"{run['seconds']:.1f}", f"{peak:.0f}"]
 
 
+def planted(settings: Settings) -> Iterator[list[str]]:
+    methods = ("heft", "solve", "cpsat")
+    yield ["jobs", "seed", *(f"{method}: gap" for method in methods)]
+    for kind in ("short", "long"):
+        for seed in range(1, 1 + settings.sample):
+            shop = planted_shop(10_000, 1000, seed, long=kind == "long")
+            (case,) = settings.run(f"{kind}-{seed}", [shop], list(methods), 10)
+            gaps = [
+                f"{case[each]['makespan'] / OPTIMUM - 1:.2%}" if each in case else "-" for each in methods
+            ]
+            yield [kind, str(seed), *gaps]
+
+
 def scaling(settings: Settings) -> Iterator[list[str]]:
     """An iteration is a sweep or six tabu steps. It is the steadier measure, as the mix of the two varies."""
     yield ["workers", "runtime", "iterations/s", "relative"]
@@ -239,7 +254,7 @@ def main() -> None:
     parser.add_argument("--time-limit", type=float, help="instead of each suite's own")
     parser.add_argument("--no-peer", action="store_true", help="leave CP-SAT out")
     parser.add_argument("--out", type=Path, help="keep every run here, and go on from those already kept")
-    run_suites(parser, [large, graphs, shops, dags, scaling], Settings())
+    run_suites(parser, [large, planted, graphs, shops, dags, scaling], Settings())
 
 
 if __name__ == "__main__":

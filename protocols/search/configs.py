@@ -12,7 +12,7 @@ from bidspan.scenarios.timing.fit import Constraints
 from bidspan.scenarios.timing.objectives import MAKESPAN
 
 MOST_TABU_JOBS, MOST_TABU_OPTIONS = 4000, 200_000
-"""A tabu step retimes about half of the graph, so larger problems get sweeps alone."""
+"""A tabu step retimes about half of the graph, so with more jobs it only finishes what sweeps have left."""
 
 
 class Annealing(NamedTuple):
@@ -68,8 +68,9 @@ SearchConfig: TypeAlias = Annealing | Tabu | Justification | Dispatching
 
 POLISH = Annealing(0.03, 0.002)
 """Cold enough to gain from its first sweep on."""
+FINISH = Tabu(5)
 
-_FOR_ALL = (POLISH, Annealing(0.3, 0.03), Tabu(5))
+_FOR_ALL = (POLISH, Annealing(0.3, 0.03), FINISH)
 _FOR_CHOICES = (Annealing(0.12, 0.025), Annealing(0.4, 0.01, leeway=0.3), Tabu(5, rest=20))
 _FOR_UNEQUAL_TIMES = (
     Annealing(0.15, 0.005, 4.0, priced=True),
@@ -125,6 +126,7 @@ class Shape(NamedTuple):
     """The iterations for a `child` and for the longest `epoch`, and the largest `pool`.
 
     `dispatching` is the share of the limit that goes to tuning a rule. See `distances` for `by_start`.
+    `finish` frees the few jobs that one long run leaves stuck on the critical path.
     """
 
     child: int
@@ -132,12 +134,14 @@ class Shape(NamedTuple):
     pool: int = 32
     dispatching: float = 0.0
     by_start: bool = False
+    finish: SearchConfig | None = None
 
 
 def shape_for(problem: Problem, main: SearchConfig) -> Shape:
     jobs = problem.jobs
     if problem.constraints is None:
-        return Shape(min(15 * jobs, 1200 + 2 * jobs), 5 * jobs**3)
+        finish = FINISH if len(problem.options.time) <= MOST_TABU_OPTIONS else None
+        return Shape(min(15 * jobs, 1200 + 2 * jobs), 5 * jobs**3, finish=finish)
     dispatching = min(0.8, jobs / 3000) if jobs > 200 else 0.0
     if isinstance(main, Justification):
         return Shape(max(1, jobs // 4), jobs**3, 64, 0.0, True)

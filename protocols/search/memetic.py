@@ -1,7 +1,7 @@
 """The memetic search: configs are compared, then a pool of elite solutions is built and recombined.
 
 The limit decides the shape. A small problem gets a large pool and many generations, in several epochs. A
-large one gets one long run per broker, and a little recombination at the end.
+large one gets one long run per broker, then tabu search while that gains, and a little recombination.
 """
 
 import math
@@ -35,6 +35,8 @@ FINALISTS = 3
 FEW_SWEEPS = 40
 """With fewer, a hot config does not win back what it gives up."""
 RULE_TURNS = 60
+LONG_RUN, FINISH_TURN = 0.85, 0.02
+"""Shares of an epoch: the most for its first pool, and for a turn of the finishing config."""
 GENERATIONS_PER_MEMBER = 3
 SPACING = 0.5
 """How far apart survivors must lie at first, as a share of the mean distance in the first pool."""
@@ -105,8 +107,10 @@ class MemeticSearch:
             yield from self._slices.improve(self._from_best(), config, end - self._clock.now())
             return
         turns = max(1, round(min(self._shape.pool, math.sqrt(children / GENERATIONS_PER_MEMBER)) / workers))
-        initial = min(0.9, max(0.15, 25 / children))
+        initial = min(LONG_RUN, max(0.15, 25 / children))
         pool = yield from self._first_pool(turns, initial * (end - self._clock.now()))
+        if self._shape.finish and initial > 0.5:
+            pool.insert(0, (yield from self._finish(self._shape.finish, seconds * FINISH_TURN)))
         yield from self._recombine(
             pool, turns, end, max(child, seconds / turns / (GENERATIONS_PER_MEMBER * self._shape.pool))
         )
@@ -133,6 +137,15 @@ class MemeticSearch:
         for turn in range(turns):
             pool += yield from self._slices.improve(parents, hot if turn % 2 else ranked[0], seconds / turns)
         return pool
+
+    def _finish(self, config: SearchConfig, turn: float) -> Generator[list[Task], Reply, Solution]:
+        """Go on from the best solution until two turns in a row gain nothing, and return it."""
+        fruitless = 0
+        while fruitless < 2:
+            record = score(self._slices.best)
+            yield from self._slices.improve(self._from_best(), config, turn)
+            fruitless = fruitless + 1 if score(self._slices.best) == record else 0
+        return self._slices.best
 
     def _recombine(self, pool: list[Solution], turns: int, end: float, child: float) -> _Stage:
         """Survivors must lie some way apart, and less so as time runs out.
