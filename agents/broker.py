@@ -8,7 +8,7 @@ from bidspan.protocols.search.configs import Annealing, Tabu, configs_for
 from bidspan.protocols.search.graph import copy_out, lay_out, new_graph, retimed
 from bidspan.protocols.search.solutions import Solution, blank_like, blend
 from bidspan.protocols.search.tabu import new_memory, tabu_search
-from bidspan.protocols.search.tasks import STEPS_PER_ITERATION, Outcome, SearchProblem, Task
+from bidspan.protocols.search.tasks import STEPS_PER_ITERATION, Outcome, SearchProblem, SearchTask
 from bidspan.scenarios.arrays import Floats
 from bidspan.scenarios.problem import Plan, empty_plan
 from bidspan.scenarios.reading import read
@@ -27,7 +27,7 @@ class Broker:
         self._scratch, self._memory = new_scratch(self._graph), new_memory(self._graph)
         self._typical_time = _typical_time(shared)
 
-    def handle(self, task: Task) -> Outcome:
+    def handle(self, task: SearchTask) -> Outcome:
         solution = task.solution if task.partner is None else blend(task.solution, task.partner, task.key)
         lay_out(self._graph, self._options, solution)
         if isinstance(task.config, Tabu):
@@ -35,7 +35,7 @@ class Broker:
         assert isinstance(task.config, Annealing)
         return self._anneal(task, task.config)
 
-    def _anneal(self, task: Task, config: Annealing) -> Outcome:
+    def _anneal(self, task: SearchTask, config: Annealing) -> Outcome:
         hot = max(COLDEST, config.hot * self._typical_time)
         fall = max(COLDEST, config.cold * self._typical_time) / hot
         (begin, end), sweeps = task.stretch, (task.iterations - 1) | 1  # Odd, and no more than was asked.
@@ -47,7 +47,7 @@ class Broker:
         )
         return Outcome(best, self._current(best) if end < 1 else best, sweeps, sweeps * len(best.order))
 
-    def _search(self, task: Task, config: Tabu) -> Outcome:
+    def _search(self, task: SearchTask, config: Tabu) -> Outcome:
         best = blank_like(task.solution)
         steps = tabu_search(
             self._graph,
@@ -98,7 +98,7 @@ def load_kernels(shared: SearchProblem) -> None:
     broker = Broker(shared) if problem.constraints is None else ListBroker(shared)
     solution = earliest(shared, plan)
     for config in configs:
-        broker.handle(Task(solution, None, config, (0.0, 0.5), int(problem.constraints is None)))
+        broker.handle(SearchTask(solution, None, config, (0.0, 0.5), int(problem.constraints is None)))
 
 
 def _typical_time(shared: SearchProblem) -> float:

@@ -15,7 +15,7 @@ from bidspan.protocols.search.tasks import (
     PASSES_PER_ITERATION,
     Outcome,
     SearchProblem,
-    Task,
+    SearchTask,
 )
 from bidspan.scenarios.arrays import rows
 from bidspan.scenarios.problem import Plan
@@ -65,7 +65,7 @@ class ListBroker:
             reach=3 if linked else 6,
         )
 
-    def handle(self, task: Task) -> Outcome:
+    def handle(self, task: SearchTask) -> Outcome:
         if isinstance(task.config, Dispatching):
             found = redispatch(self._shared.problem, task.config, task.iterations, task.key)
             return Outcome(found, found, task.iterations, task.iterations)
@@ -78,7 +78,9 @@ class ListBroker:
             outcome = self._improve_queues(task, task.config, solution, self._queues)
         return outcome if task.stretch[1] < 1 else outcome._replace(last=outcome.best)
 
-    def _improve_list(self, task: Task, config: Annealing | Justification, solution: Solution) -> Outcome:
+    def _improve_list(
+        self, task: SearchTask, config: Annealing | Justification, solution: Solution
+    ) -> Outcome:
         each = MOVES_PER_ITERATION if isinstance(config, Annealing) else PASSES_PER_ITERATION
         table, options, asked = self._table, self._shared.problem.options, each * task.iterations
         best, cooling = blank_like(solution), self._cooling(config, task.stretch, asked)
@@ -94,7 +96,7 @@ class ListBroker:
         return Outcome(best._replace(value=value), last, made // each, made)
 
     def _improve_queues(
-        self, task: Task, config: Annealing | Justification, solution: Solution, queues: Queues
+        self, task: SearchTask, config: Annealing | Justification, solution: Solution, queues: Queues
     ) -> Outcome:
         each, setups = MOVES_PER_ITERATION * QUEUE_MOVES, self._constraints.setups
         best, last, asked = blank_like(solution), blank_like(solution), each * task.iterations
@@ -115,7 +117,9 @@ class ListBroker:
             np.maximum.at(rank, graph.successors.job, rank[source])
         jobs = graph.order[self._constraints.jobs["fixed_start"][graph.order] == FREE]
         order = np.append(past_jobs(self._constraints, graph), jobs[np.argsort(rank[jobs], kind="stable")])
-        return self.handle(Task(Solution(order, *plan[:3]), None, Annealing(1.0, 1.0), iterations=0)).best
+        return self.handle(
+            SearchTask(Solution(order, *plan[:3]), None, Annealing(1.0, 1.0), iterations=0)
+        ).best
 
     def _cooling(
         self, config: Annealing | Justification, stretch: tuple[float, float], steps: int

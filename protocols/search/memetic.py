@@ -22,7 +22,7 @@ from bidspan.protocols.search.configs import (
 )
 from bidspan.protocols.search.slices import Improving, OutOfTime, Parents, TimeSlices
 from bidspan.protocols.search.solutions import Solution, distances, score, survivors
-from bidspan.protocols.search.tasks import Reply, Search, Task
+from bidspan.protocols.search.tasks import Reply, Search, SearchTask
 from bidspan.scenarios.problem import Problem
 
 SHORTEST_EPOCH = 0.03
@@ -41,7 +41,7 @@ GENERATIONS_PER_MEMBER = 3
 SPACING = 0.5
 """How far apart survivors must lie at first, as a share of the mean distance in the first pool."""
 
-_Stage: TypeAlias = Generator[list[Task], Reply, None]
+_Stage: TypeAlias = Generator[list[SearchTask], Reply, None]
 
 
 class MemeticSearch:
@@ -138,7 +138,7 @@ class MemeticSearch:
             pool += yield from self._slices.improve(parents, hot if turn % 2 else ranked[0], seconds / turns)
         return pool
 
-    def _finish(self, config: SearchConfig, turn: float) -> Generator[list[Task], Reply, Solution]:
+    def _finish(self, config: SearchConfig, turn: float) -> Generator[list[SearchTask], Reply, Solution]:
         """Go on from the best solution until two turns in a row gain nothing, and return it."""
         fruitless = 0
         while fruitless < 2:

@@ -9,10 +9,10 @@ import numpy as np
 from bidspan.protocols.search.clock import SearchClock
 from bidspan.protocols.search.configs import SearchConfig
 from bidspan.protocols.search.solutions import Solution, score
-from bidspan.protocols.search.tasks import Reply, Task
+from bidspan.protocols.search.tasks import Reply, SearchTask
 
 Parents: TypeAlias = tuple[Solution, Solution | None]
-Improving: TypeAlias = Generator[list[Task], Reply, list[Solution]]
+Improving: TypeAlias = Generator[list[SearchTask], Reply, list[Solution]]
 
 SHORTEST_SLICE, LONGEST_SLICE = 0.12, 1.0
 """In seconds. Between the two, a slice is long enough for the cost of handing it out not to matter."""
@@ -45,7 +45,7 @@ class TimeSlices:
             until, iterations = self._next_slice(type(config), began, span, turns)
             keys = self._rng.integers(1 << 62, size=len(parents)).tolist()
             outcomes, took = yield [
-                Task(*pair, config, (done, until), iterations, key)
+                SearchTask(*pair, config, (done, until), iterations, key)
                 for pair, key in zip(parents, keys, strict=True)
             ]
             made = sum(outcome.iterations for outcome in outcomes) / len(outcomes)

@@ -27,7 +27,7 @@ class SearchProblem(NamedTuple):
     least: float = 0.0
 
 
-class Task(NamedTuple):
+class SearchTask(NamedTuple):
     """Improve a solution, or its blend with a partner. `stretch` is the part of the config to do, of 0..1."""
 
     solution: Solution
@@ -49,5 +49,5 @@ class Outcome(NamedTuple):
 
 Reply: TypeAlias = tuple[list[Outcome], float]
 """The outcomes of a time slice's tasks, in their order, and the seconds that the slice took."""
-Search: TypeAlias = Generator[list[Task], Reply, Literal["time", "stalled"]]
+Search: TypeAlias = Generator[list[SearchTask], Reply, Literal["time", "stalled"]]
 """A search yields each slice's tasks, is sent the reply, and returns why it ended. It does no I/O."""

@@ -10,7 +10,7 @@ from bidspan.baselines import LIST_BASELINES
 from bidspan.protocols.search.configs import Annealing, ConfigRatings, Tabu, configs_for
 from bidspan.protocols.search.graph import retimed
 from bidspan.protocols.search.solutions import Solution, blend, distances, solution_of, survivors
-from bidspan.protocols.search.tasks import SearchProblem, Task
+from bidspan.protocols.search.tasks import SearchProblem, SearchTask
 from bidspan.scenarios.ticks import Ticks
 
 
@@ -38,7 +38,7 @@ def test_wherever_a_rule_wanders_the_solution_is_sound(config):
         ticks, shared, solution = begin(random_scenario(seed, jobs=30, nodes=1 + seed % 5))
         broker, partner = Broker(shared), solution
         for turn in range(3):
-            outcome = broker.handle(Task(solution, partner, config, (0.0, 0.5), 41, seed * 3 + turn))
+            outcome = broker.handle(SearchTask(solution, partner, config, (0.0, 0.5), 41, seed * 3 + turn))
             solution, partner = outcome.last, outcome.best
             assert_sound(ticks, shared, outcome.last)
         assert_sound(ticks, shared, outcome.best)
@@ -49,7 +49,7 @@ def test_wherever_a_rule_wanders_the_solution_is_sound(config):
 def test_each_method_alone_is_well_ahead_of_heft(config, shape, settings):
     _, shared, solution = begin(generate(shape, 150, 10, seed=2, **settings))
     assert (
-        Broker(shared).handle(Task(solution, None, config, iterations=2000)).best.makespan
+        Broker(shared).handle(SearchTask(solution, None, config, iterations=2000)).best.makespan
         < 0.95 * solution.makespan
     )
 
@@ -58,7 +58,7 @@ def test_a_reply_does_not_depend_on_earlier_tasks():
     _, shared, solution = begin(generate("layered", 60, 4, ccr=5))
     veteran = Broker(shared)
     for key, config in enumerate(configs_for(shared.problem)):
-        task = Task(solution, None, config, (0.0, 0.5), 50, key)
+        task = SearchTask(solution, None, config, (0.0, 0.5), 50, key)
         old, new = veteran.handle(task), Broker(shared).handle(task)
         assert all(map(np.array_equal, (*old.best, *old.last), (*new.best, *new.last)))
 
