@@ -1,12 +1,14 @@
 """The dispatcher of a run of real jobs: it offers, awards, retries and skips. Time is an input."""
 
 import math
+from collections import Counter
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
 
 from bidspan.protocols.running.auction import AWARDED, DONE, DROPPED, OPEN
-from bidspan.protocols.running.awards import OPENING, QUICK, Awards
+from bidspan.protocols.running.awards import OPENING, QUICK, THOROUGH, Awards
 from bidspan.protocols.running.experience import Experience, settlements
 from bidspan.protocols.running.messages import (
     SHORTEST,
@@ -60,12 +62,13 @@ class Dispatcher:
         self._timings = np.array([memory.time + memory.drift for memory in experience.memories])
         self._runs = np.sum([memory.timings for memory in experience.memories], axis=0)
         self._releases = np.unique(pipeline.release).tolist()[::-1]
-        self._failures, self._recalled = [0] * jobs, set[int]()
+        self._failed_on: dict[int, list[int]] = {}
+        self._recalled = set[int]()
         self._silent, self._bids_due = set(nodes), math.inf
         self._surprises, self._stale, self._opened = 0, True, False
 
-    def restore(self, node: int | None, ended: Ended) -> None:
-        """Count a job as done by an earlier part of the run, perhaps on a node that is no longer there."""
+    def count_done(self, node: int | None, ended: Ended) -> None:
+        """`node` is None if the job ran in an earlier part of the run, on one that is no longer there."""
         job, start, finish, _ = ended
         self.book.state[job], self.book.start[job], self.book.finish[job] = DONE, start, finish
         self.left -= 1
@@ -93,6 +96,7 @@ class Dispatcher:
                 self.bids_awaited.discard(node)
                 self._silent.discard(node)
                 self._stale = True
+                self._steer_retries(self._failed_on)
                 if not self._opened:
                     self._awards.open_with(node, rank)
             case Returned(returned):
@@ -126,6 +130,7 @@ class Dispatcher:
             self.offer()
             return
         self.book.time[:, node], self._stale = np.inf, True
+        self._steer_retries(self._failed_on)
         able = self._experience.guess[list(self.held)].min(axis=0, initial=np.inf) < np.inf
         for job in self._pipeline.order[~able[self._pipeline.order]].tolist():
             if self.book.state[job] == OPEN:
@@ -146,7 +151,7 @@ class Dispatcher:
         if self._stale:
             self._awards.rank(now)
         self._note_starts(now)
-        effort = OPENING if not self._opened else 1 if thorough else QUICK
+        effort = OPENING if not self._opened else THOROUGH if thorough else QUICK
         due, later = self._awards.due(now, [job for held in self.held.values() for job in held], effort)
         self._stale, self._opened = False, True
         self._award(due, now)
@@ -191,15 +196,25 @@ class Dispatcher:
     def _end(self, node: int, ended: Ended) -> None:
         job, start, finish, error = ended
         del self.held[node][job]
+        failed_on = self._failed_on.pop(job, [])
         if error is None:
-            self.restore(node, ended)
+            self.count_done(node, ended)
             bid = self.book.time[job, node]
             self._surprises += abs(finish - start - bid) > SURPRISE * bid + self._lead / 10
-        elif self._failures[job] < self._retries:
-            self._failures[job] += 1
-            self.book.state[job] = OPEN
+        elif len(failed_on) < self._retries:
+            self._failed_on[job], self.book.state[job] = [*failed_on, node], OPEN
+            self._steer_retries([job])
         else:
             self._give_up(job, error)
+
+    def _steer_retries(self, jobs: Iterable[int]) -> None:
+        """The fault may be the node's, so only the nodes on which a job has failed least may win it."""
+        for job in jobs:
+            able = [node for node in self.held if self.estimated[node, job] < np.inf]
+            failures = Counter(self._failed_on[job])
+            fewest = min((failures[node] for node in able), default=0)
+            for node in able:
+                self.book.time[job, node] = self.estimated[node, job] if failures[node] == fewest else np.inf
 
     def _give_up(self, job: int, error: str) -> None:
         self.failed[job], dropped = error, [job]

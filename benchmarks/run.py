@@ -1,12 +1,12 @@
 """`run` beside Dask distributed and plain Ray tasks, with four workers each and no times given.
 
-Usage: python benchmarks/run.py [--quick] [SUITE ...]
+Usage: python benchmarks/run.py [SUITE ...]
 
 pipelines  sleeping jobs on three kinds of platform: each time over that of the plan from the true times
 rate       10,000 empty Python jobs, in jobs per second
 
-Start-ups are not counted. Dask's cluster is on loopback, without a dashboard. It needs `pip install
-distributed`. The shapes and seeds are not those that the bidding was tuned on.
+Together they take about five minutes. Start-ups are not counted unless a column says so. Dask's cluster is on
+loopback, without a dashboard; it needs `pip install distributed`. The bidding was tuned on other pipelines.
 """
 
 import argparse
@@ -30,7 +30,9 @@ from suites import run_suites
 
 import bidspan
 
-WORKERS, FAMILIES = 4, 4
+WORKERS, FAMILIES, SHAPES = 4, 4, ("cholesky", "fft")
+RUNS, REPEATS = 6, 2
+"""How often `run` plays each pipeline, and how often each peer does."""
 PLATFORMS = {
     "equal": np.ones((WORKERS, FAMILIES)),
     "speeds": np.array([[2.0], [1.0], [1.0], [0.4]]) * np.ones(FAMILIES),
@@ -88,55 +90,64 @@ def on_ray(task: Any, first: Any, given: list[Any], needs: list[list[int]], orde
     ray.get(list(results.values()))
 
 
+def form_of(needs: list[list[int]], families: list[str]) -> dict[str, Any]:
+    return {
+        "jobs": [{"id": str(job), "family": family} for job, family in enumerate(families)],
+        "dependencies": [{"from": str(s), "to": str(job)} for job, own in enumerate(needs) for s in own],
+    }
+
+
 def pipelines(settings: Any) -> Iterator[list[str]]:
-    yield ["pipeline", "platform", "plan, s", "Dask", "Ray", "run 1", "run 5 on", "Dask / run 5 on"]
-    shapes = ("cholesky",) if settings.quick else ("cholesky", "fft", "layered")
-    runs, repeats, task = *((6, 2) if settings.quick else (7, 3)), ray_task(sleep_in_ray)
-    for seed, shape in enumerate(shapes, 100):
+    yield [
+        "pipeline",
+        "platform",
+        "plan, s",
+        "Dask",
+        "Ray",
+        "run 1",
+        "run 5 on",
+        "run 1 / Dask",
+        "Dask / run 5 on",
+    ]
+    task, rows = ray_task(sleep_in_ray), []
+    for seed, shape in enumerate(SHAPES, 100):
         graph, draws = bidspan.generate(shape, 40, 1, ccr=0, seed=seed), np.random.default_rng(seed)
-        jobs, edges = graph.jobs, np.column_stack(graph.dependencies[:2]).tolist()
-        needs = [[source for source, target in edges if target == job] for job in range(len(jobs))]
-        family = draws.integers(0, FAMILIES, len(jobs))
-        work = draws.uniform(0.08, 0.24, FAMILIES)[family] * draws.lognormal(0, 0.4, len(jobs))
+        count, edges = len(graph.jobs), np.column_stack(graph.dependencies[:2]).tolist()
+        needs = [[source for source, target in edges if target == job] for job in range(count)]
+        family = draws.integers(0, FAMILIES, count)
+        work = draws.uniform(0.08, 0.24, FAMILIES)[family] * draws.lognormal(0, 0.4, count)
         names = [f"kind{'abcd'[own]}" for own in family]
-        form = {
-            "jobs": [{"id": job, "family": name} for job, name in zip(jobs, names, strict=True)],
-            "dependencies": [{"from": jobs[source], "to": jobs[target]} for source, target in edges],
-        }
         for platform, factors in PLATFORMS.items():
             times = (factors[:, family] * work).T.round(3).tolist()
-            plan = bidspan.solve(bidspan.Scenario.from_matrix(times, edges), time_limit=2).makespan
-            calls = {job: partial(sleep_in_bidspan, own) for job, own in zip(jobs, times, strict=True)}
+            plan = bidspan.solve(bidspan.Scenario.from_matrix(times, edges), time_limit=1).makespan
+            calls = {str(job): partial(sleep_in_bidspan, own) for job, own in enumerate(times)}
             with tempfile.TemporaryDirectory() as folder:
-                ours = [
-                    bidspan.run(form, calls, nodes=WORKERS, state=folder).seconds.run for _ in range(runs)
-                ]
+                run = partial(bidspan.run, form_of(needs, names), calls, nodes=WORKERS, state=folder)
+                ours = [run().seconds.run for _ in range(RUNS)]
                 on_ray(task, folder, [[0.3] * WORKERS] * 8, [[]] * 8, list(range(8)))  # Start its workers.
                 by_ray = partial(timed, on_ray, task, folder, times, needs, graph.order.tolist())
                 by_dask = partial(timed, on_dask, settings.client, sleep_in_dask, times, needs, names)
-                dask, plain = (statistics.mean(way() for _ in range(repeats)) for way in (by_dask, by_ray))
-            later = statistics.mean(ours[4:])
-            ratios = [dask / plan, plain / plan, ours[0] / plan, later / plan, dask / later]
-            yield [shape, platform, *(f"{value:.2f}" for value in (plan, *ratios))]
+                plain, dask = (statistics.mean(way() for _ in range(REPEATS)) for way in (by_ray, by_dask))
+            first, later = ours[0], statistics.mean(ours[4:])
+            rows.append([dask / plan, plain / plan, first / plan, later / plan, first / dask, dask / later])
+            yield [shape, platform, *(f"{value:.2f}" for value in (plan, *rows[-1]))]
+    yield ["mean", "", "", *(f"{value:.2f}" for value in np.mean(rows, axis=0))]
 
 
 def rate(settings: Any) -> Iterator[list[str]]:
-    yield ["10,000 empty jobs", "Dask", "Ray", "run", "run / Dask"]
+    yield ["10,000 empty jobs", "Dask", "Ray", "run", "run with its start-up", "run / Dask"]
     count, task = 10_000, ray_task(nothing)
-    jobs, given = [str(job) for job in range(count)], [None] * count
-    on_ray(task, None, given, [[]] * count, list(range(200)))
-    for shape in ("independent",) if settings.quick else ("independent", "tree"):
+    given, names, calls = [None] * count, ["empty"] * count, dict.fromkeys(map(str, range(count)), nothing)
+    for shape in "independent", "tree":
         needs = [[(job - 1) // 2] if job and shape == "tree" else [] for job in range(count)]
-        form = {
-            "jobs": [{"id": job} for job in jobs],
-            "dependencies": [
-                {"from": jobs[s], "to": jobs[job]} for job, own in enumerate(needs) for s in own
-            ],
-        }
-        ours = bidspan.run(form, dict.fromkeys(jobs, nothing), nodes=WORKERS).seconds.run
+        began = time.perf_counter()
+        ours = bidspan.run(form_of(needs, names), calls, nodes=WORKERS).seconds.run
+        whole = time.perf_counter() - began
+        on_ray(task, None, given, [[]] * count, list(range(200)))  # Start its workers.
         plain = timed(on_ray, task, None, given, needs, list(range(count)))
-        dask = timed(on_dask, settings.client, nothing, given, needs, ["empty"] * count)
-        yield [shape, *(f"{count / seconds:,.0f}" for seconds in (dask, plain, ours)), f"{dask / ours:.1f}"]
+        dask = timed(on_dask, settings.client, nothing, given, needs, names)
+        rates = (f"{count / seconds:,.0f}" for seconds in (dask, plain, ours, whole))
+        yield [shape, *rates, f"{dask / ours:.1f}"]
 
 
 if __name__ == "__main__":
@@ -144,7 +155,6 @@ if __name__ == "__main__":
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
     parser.add_argument("suites", nargs="*", metavar="SUITE", help="default: both")
-    parser.add_argument("--quick", action="store_true", help="one pipeline and one shape: under 5 minutes")
     parser.parse_args()  # Before anything starts.
     cluster = LocalCluster(
         n_workers=WORKERS,

@@ -12,8 +12,8 @@ from typer import Option
 
 import bidspan
 from bidspan.cli import options
-from bidspan.cli.display import check_out, deliver, live_progress, run_live
-from bidspan.scenarios.errors import InputError
+from bidspan.cli.display import check_out, deliver, live_progress
+from bidspan.scenarios.errors import InputError, RunError
 
 if TYPE_CHECKING:
     from bidspan.results.result import Result
@@ -57,13 +57,22 @@ def run(
     scenario = bidspan.read(source, format, nodes, bandwidth, encoding, skip, assume)
     if simulate:
         return _simulate(scenario, simulated, as_json, out, force)
+    from bidspan.cli.job_board import JobBoard
+    from bidspan.cli.live import FaultLines
     from bidspan.running.api import run_and_export
 
-    files = check_out(out, force, [scenario.file])
-    method = partial(run_and_export, out, force=force, logs=out / "logs") if out else bidspan.run
-    result = run_live(
-        "Running", partial(method, scenario=scenario, address=address, state=state, retries=retries), files
-    )
+    board, watchers = JobBoard(), [*check_out(out, force, [scenario.file]), FaultLines()]
+    method = partial(run_and_export, out, force=force) if out else bidspan.run
+    try:
+        with live_progress("Running", board.lines) as bar:
+            progress, watchers = (partial(board.note, bar), [*watchers, board]) if bar else (None, watchers)
+            result = method(
+                scenario, address=address, state=state, retries=retries, progress=progress, watchers=watchers
+            )
+    except RunError as error:
+        if error.result is None:
+            raise
+        result = error.result
     deliver(scenario, result, as_json, out, force, "\n".join(_remarks(result, len(scenario.jobs), state)))
 
 
@@ -71,6 +80,8 @@ def _remarks(result: Result, jobs: int, state: Path | None) -> Iterator[str]:
     from bidspan.reports.words import printable, shortened
 
     assert result.run is not None
+    if resumed := result.counts["resumed"]:
+        yield f"This went on from an unfinished run, which had done {resumed:,} of the jobs."
     if len(result.schedule) < jobs:
         yield f"Only {len(result.schedule):,} of {jobs:,} jobs are done."
     for what, names in ("Failed", result.run.failed), ("Skipped", result.run.skipped):
@@ -81,7 +92,7 @@ def _remarks(result: Result, jobs: int, state: Path | None) -> Iterator[str]:
     if state is None:
         yield "With --state DIR the nodes keep what they learn, and a run goes on after a break."
     elif result.stopped != "done":
-        yield "The same command goes on from here."
+        yield f"The same command goes on from here; to start afresh, delete {state / 'journal.jsonl'}"
 
 
 def _simulate(

@@ -14,7 +14,7 @@ import numpy as np
 
 from bidspan.coordinator.driver import Driver, RuntimeOptions
 from bidspan.coordinator.progress import Progress
-from bidspan.coordinator.running.slot import Surroundings
+from bidspan.coordinator.running.slot import JobContext
 from bidspan.coordinator.running.state import StateFolder, jobs_ended
 from bidspan.coordinator.running.work import Calls, digests_of, work_of
 from bidspan.coordinator.runtime.watcher import Watcher
@@ -58,7 +58,6 @@ def run(
     """
     if out is not None:
         keywords, inputs = dict(locals()), [getattr(scenario, "file", None)]
-        keywords |= {"logs": logs or Path(out, "logs")}
         return cast(RunResult, run_into_folder(partial(run_and_export, out), keywords, inputs))
     calls = calls or {}
     if not isinstance(scenario, Scenario):
@@ -75,32 +74,33 @@ def run(
         kept = np.setdiff1d(np.arange(len(work)), scenario.dependencies.source)
     else:
         kept = Names(scenario.jobs, "job").numbers(list(keep), lambda _: "`keep`")
-    digests = [""] * len(work) if state is None else digests_of(scenario, calls)
+    digests = exact = [""] * len(work)
+    if state is not None:
+        digests, exact = digests_of(scenario, calls), digests_of(scenario, calls, exact=True)
 
     with StateFolder(state) as folder:
         parent = logs or (folder.folder and folder.folder / "logs")
-        surroundings = _surroundings(folder, _log_folder(parent))
-        request, result = Request(scenario, work, digests, set(kept.tolist()), retries, surroundings), None
+        context = _context(folder, _log_folder(parent))
+        request, result = Request(scenario, work, digests, exact, set(kept.tolist()), retries, context), None
         try:
             with Driver(RuntimeOptions("ray", address), watchers=watchers) as driver:
                 result = driver.run(RunMethod(driver, request, folder, progress))
         finally:
-            jobs_ended(Path(surroundings.lock))
+            jobs_ended(Path(context.lock))
             if state is None:
-                Path(surroundings.lock).unlink()
-            if not any(Path(surroundings.logs).iterdir()) or (
-                result and not parent and result.stopped == "done"
-            ):
-                shutil.rmtree(surroundings.logs)
+                Path(context.lock).unlink()
+            if not any(Path(context.logs).iterdir()) or (result and not parent and result.stopped == "done"):
+                shutil.rmtree(context.logs)
                 if result and result.run:
                     result.run.logs = None
     return result
 
 
 def run_and_export(folder: str | Path, /, scenario: Any, force: bool, **keywords: Any) -> RunResult:
-    """`run`, and the measured times as a scenario in the folder, once all jobs are done."""
+    """`run`, with its logs in the folder and, once all jobs are done, the measured times as a scenario."""
     output = Output(Path(folder, "measured.json"), "a scenario", lambda _: False)
     output.check(force, [getattr(scenario, "file", None)])
+    keywords["logs"] = keywords.get("logs") or Path(folder, "logs")
     result = run(scenario, **keywords)
     if result.stopped == "done":
         try:
@@ -133,9 +133,9 @@ def _log_folder(parent: str | Path | None) -> Path:
     return folder.absolute()
 
 
-def _surroundings(state: StateFolder, logs: Path) -> Surroundings:
+def _context(state: StateFolder, logs: Path) -> JobContext:
     lock = state.folder / "bidspan-jobs.lock" if state.folder else logs / "jobs.lock"
     lock.touch()
     environment = {name: value for name, value in os.environ.items() if name != "RAY_AUTH_TOKEN"}
     results = str(state.results) if state.results else None
-    return Surroundings(str(Path.cwd()), environment, list(sys.path), str(lock), str(logs), results)
+    return JobContext(str(Path.cwd()), environment, list(sys.path), str(lock), str(logs), results)

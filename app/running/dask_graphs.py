@@ -24,6 +24,8 @@ def dask_get(graph: Any, keys: Any, **options: Any) -> Any:
         raise InputError("dask_get needs Dask: pip install 'bidspan[dask]'") from None
 
     wanted = list(flatten([keys]))
+    if not wanted:
+        return nested_get(keys, {})
     graph = graph.__dask_graph__() if hasattr(graph, "__dask_graph__") else graph
     tasks = cull(convert_legacy_graph(dict(graph)), wanted)
     names, places = {key: repr(key) for key in tasks}, {key: place for place, key in enumerate(tasks)}

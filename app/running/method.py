@@ -7,7 +7,6 @@ import time
 from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
-from itertools import islice
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple, cast
 
 import numpy as np
@@ -16,11 +15,11 @@ from bidspan.agents.dispatcher import Dispatcher
 from bidspan.agents.executor import Executor
 from bidspan.coordinator.driver import Driver
 from bidspan.coordinator.progress import Progress
+from bidspan.coordinator.running.done_jobs import DoneJobs
 from bidspan.coordinator.running.host import Batch, Begin, Host, Large, News, Stop
-from bidspan.coordinator.running.ledger import Ledger
-from bidspan.coordinator.running.memory import Recollection
+from bidspan.coordinator.running.memory import MemoryMap
 from bidspan.coordinator.running.simulation import load_kernels
-from bidspan.coordinator.running.slot import Surroundings
+from bidspan.coordinator.running.slot import JobContext
 from bidspan.coordinator.running.state import Journal, StateFolder
 from bidspan.coordinator.runtime.supervisor import Supervisor
 from bidspan.coordinator.stopping import Status, StopRule
@@ -29,7 +28,6 @@ from bidspan.protocols.result_data import CurvePoint
 from bidspan.protocols.running.auction import DROPPED
 from bidspan.protocols.running.messages import Award, Ended
 from bidspan.protocols.running.pipeline import pipeline_of
-from bidspan.reports.words import printable, shortened
 from bidspan.running.outcome import RunResult, measured_result
 from bidspan.scenarios.data import NONE
 from bidspan.scenarios.errors import RunError
@@ -45,14 +43,29 @@ FAILURES_SHOWN = 5
 
 
 class Request(NamedTuple):
-    """What to run. See `work.py` for `work` and `digests`; the results of the jobs to `keep` are returned."""
+    """What to run. See `work.py` for `work` and the digests. The jobs to `keep` return their results."""
 
     scenario: Scenario
     work: list[str | bytes]
     digests: list[str]
+    exact_digests: list[str]
     keep: set[int]
     retries: int
-    surroundings: Surroundings
+    context: JobContext
+
+
+class RunningJob(NamedTuple):
+    job: str
+    node: str
+    attempt: int
+    seconds: float
+    expected: float
+
+
+class RunProgress(Progress):
+    """What `run` tells its `progress` callback."""
+
+    running: list[RunningJob]
 
 
 class RunMethod:
@@ -82,23 +95,21 @@ class RunMethod:
 
     def start(self) -> None:
         driver, state = self._driver, self._state
-        scenario, work, digests, keep, retries, surroundings = self._request
+        scenario, work, digests, exact_digests, keep, retries, context = self._request
         if driver.interrupt.is_set():
             raise KeyboardInterrupt
-        self._scenario = scenario = (
-            scenario if scenario.has_nodes else _on(scenario, self._transport.machines())
-        )
-        self._pipeline = pipeline = pipeline_of(scenario)
-        self._recollection = Recollection(state.memory, scenario, digests)
-        self._dispatcher = Dispatcher(
-            pipeline, self._recollection.experience, retries, LEAD, state.memory.runs
-        )
-        self._ledger = Ledger(scenario, pipeline, work, digests, keep)
+        if not scenario.has_nodes:
+            scenario = _with_nodes(scenario, self._transport.machines())
+        pipeline = pipeline_of(scenario)
+        self._scenario, self._pipeline = scenario, pipeline
+        self._memory = MemoryMap(state.memory, scenario, digests)
+        self._dispatcher = Dispatcher(pipeline, self._memory.experience, retries, LEAD, state.memory.runs)
+        self._done = DoneJobs(scenario, pipeline, work, exact_digests, keep)
         self._resume()
         cores = pipeline.cores.tolist()
         self._transport.assign(scenario.nodes, cores, stores=any(isinstance(each, bytes) for each in work))
         hosts: list[Any] = [
-            partial(Host, node, min(own, len(work)), surroundings)
+            partial(Host, node, min(own, len(work)), context)
             for node, own in zip(scenario.nodes, cores, strict=True)
         ]
         supervisor = Supervisor(self._transport, hosts, scenario.nodes)
@@ -132,13 +143,13 @@ class RunMethod:
             while dispatcher.unsettled:
                 self._exchange()
         self._stop_nodes()
-        for job in self._request.keep & self._ledger.done.keys():
-            value = self._ledger.values[job]
+        for job in self._request.keep & self._done.entries.keys():
+            value = self._done.values[job]
             pickled = value.fetch(self._transport.store(0)) if isinstance(value, Large) else value
             self._values[self._scenario.jobs[job]] = pickled and pickle.loads(pickled)
         if complete and state.folder:
             with self._driver.writing("the nodes' memory", state.folder):
-                state.finish(self._recollection.stored(dispatcher.memories))
+                state.finish(self._memory.stored(dispatcher.memories))
         if dispatcher.failed and not dispatcher.left:
             raise RunError(self._failures()) from self._cause()
 
@@ -151,9 +162,12 @@ class RunMethod:
         record = RunRecord(
             failed={jobs[job]: error for job, error in dispatcher.failed.items()},
             skipped=[jobs[job] for job in dropped if job not in dispatcher.failed],
-            logs=self._request.surroundings.logs,
+            logs=self._request.context.logs,
         )
-        done = self._ledger.done
+        done = self._done.entries
+        counts = {"run": supervisor.episode, "done": len(done), "resumed": self._resumed}
+        if record.failed:
+            counts |= {"failed": len(record.failed), "skipped": len(record.skipped)}
         result = measured_result(
             self._scenario,
             done,
@@ -162,7 +176,7 @@ class RunMethod:
             record,
             agents=self._agents(),
             faults=supervisor.faults,
-            counts={"run": supervisor.episode, "done": len(done), "resumed": self._resumed},
+            counts=counts,
             **ending,
         )
         result.values = self._values
@@ -180,33 +194,40 @@ class RunMethod:
         return self._latest
 
     def _resume(self) -> None:
-        journal, ledger, nodes = self._state.journal, self._ledger, self._scenario.nodes
-        ledger.resume(journal.entries, self._state.results)
+        journal, done, nodes = self._state.journal, self._done, self._scenario.nodes
+        done.resume(journal.entries, self._state.results)
         self._cores = dict(zip(nodes, self._pipeline.cores.tolist(), strict=True))
-        for job, entry in sorted(ledger.done.items(), key=lambda item: item[1].finish):
+        for job, entry in sorted(done.entries.items(), key=lambda item: item[1].finish):
             node = nodes.index(entry.node) if entry.node in nodes else None
-            self._dispatcher.restore(node, Ended(job, entry.start, entry.finish))
+            self._dispatcher.count_done(node, Ended(job, entry.start, entry.finish))
             self._cores[entry.node] = max(self._cores.get(entry.node, 1), journal.cores.get(entry.node, 1))
             self._latest = entry.finish
-        self._resumed = len(ledger.done)
-        self._state.begin(Journal(self._cores, list(ledger.done.values())))
+        self._resumed = len(done.entries)
+        self._state.begin(Journal(self._cores, list(done.entries.values())))
 
     def _reconsider(self) -> None:
         """What can wait until the awards are on their way."""
         dispatcher, now = self._dispatcher, self._now()
         dispatcher.decide(now, thorough=True)
-        self._state.sync(if_due=True)
         if self._progress and now > self._shown + 0.1:
             self._shown = now
-            self._progress(Progress(1 - dispatcher.left / len(dispatcher.attempts), note=self._note()))
+            self._progress(self._snapshot(now))
         self._transport.seconds = 0 if dispatcher.outbox else dispatcher.wake - self._now()
 
-    def _note(self) -> str:
-        dispatcher, jobs = self._dispatcher, self._scenario.jobs
-        running = [jobs[job] for held in dispatcher.held.values() for job in islice(held, 3)]
-        note = f"{len(self._ledger.done):,} of {len(jobs):,} done"
+    def _snapshot(self, now: float) -> RunProgress:
+        dispatcher, jobs, nodes = self._dispatcher, self._scenario.jobs, self._scenario.nodes
+        note = f"{len(self._done.entries):,} of {len(jobs):,} done"
         note += f", {len(dispatcher.failed):,} failed" if dispatcher.failed else ""
-        return note + (f"; now {shortened(printable(', '.join(running)), 40)}" if running else "")
+        progress = RunProgress(1 - dispatcher.left / len(jobs), note=note)
+        progress.running = [
+            RunningJob(
+                jobs[job], nodes[node], dispatcher.attempts[job], now - start, dispatcher.expected[job]
+            )
+            for node, held in dispatcher.held.items()
+            for job in held
+            if (start := float(dispatcher.book.start[job])) <= now
+        ]
+        return progress
 
     def _exchange(self, meanwhile: Callable[[], None] | None = None) -> None:
         dispatcher, supervisor, now = self._dispatcher, self._driver.supervisor, self._now()
@@ -215,7 +236,7 @@ class RunMethod:
             batch = batches.setdefault(node, Batch(now, [], {}))
             batch.messages.append(message)
             for job in message.jobs if isinstance(message, Award) else ():
-                batch.tasks[job] = self._ledger.task(job, dispatcher.attempts[job])
+                batch.tasks[job] = self._done.task(job, dispatcher.attempts[job])
         dispatcher.outbox.clear()
         supervisor.blank.clear()
         self._transport.seconds = math.inf
@@ -226,14 +247,14 @@ class RunMethod:
         supervisor.blank -= self._transport.gone
 
     def _begin(self, node: int) -> Begin:
-        experience, pipeline = self._recollection.experience, self._pipeline
+        experience, pipeline = self._memory.experience, self._pipeline
         estimates = experience.estimates(node, self._dispatcher.ran[node])
         executor = Executor(estimates, int(pipeline.cores[node]), pipeline.job_cores, len(experience.family))
         return Begin(executor, self._transport.store(node))
 
     def _read(self, node: int, news: News) -> None:
         """Jobs enter the journal before the next awards, so none runs ahead of an unrecorded predecessor."""
-        dispatcher, ledger, entries = self._dispatcher, self._ledger, []
+        dispatcher, done, entries = self._dispatcher, self._done, []
         for message in news.messages:
             if isinstance(message, Stop):
                 self._stopped.add(node)
@@ -246,9 +267,9 @@ class RunMethod:
                     self._exceptions[job] = news.values[job]
                     continue
                 times, name = (start, finish, float(dispatcher.expected[job])), self._scenario.nodes[node]
-                for spent in ledger.add(job, name, times, dispatcher.attempts[job], news.values[job]):
+                for spent in done.add(job, name, times, dispatcher.attempts[job], news.values[job]):
                     self._transport.store(dispatcher.book.node[spent]).drop(spent)
-                entries.append(ledger.done[job])
+                entries.append(done.entries[job])
         if entries:
             self._driver.supervisor.progressed()
             with self._driver.writing("the journal", self._state.folder):
@@ -280,7 +301,7 @@ class RunMethod:
         return None
 
 
-def _on(scenario: Scenario, machines: "list[Machine]") -> Scenario:
+def _with_nodes(scenario: Scenario, machines: "list[Machine]") -> Scenario:
     """A scenario that has no nodes, with one for each machine."""
     families = scenario.families and scenario.families._replace(
         of_node=np.full(len(machines), NONE, np.int32)

@@ -8,13 +8,14 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
 from copy import deepcopy
 from pathlib import Path
+from pickle import PickleBuffer
 from queue import SimpleQueue
 from typing import Any, NamedTuple, Protocol
 
 from bidspan.agents.executor import Executor
-from bidspan.coordinator.running.slot import Slot, Surroundings
+from bidspan.coordinator.running.slot import JobContext, Slot
 from bidspan.coordinator.runtime.transport import as_run_error
-from bidspan.protocols.running.messages import Ended
+from bidspan.protocols.running.messages import Ended, Recall
 from bidspan.scenarios.errors import RunError
 from bidspan.scenarios.files import write_whole
 
@@ -28,7 +29,7 @@ TAIL_LINES, TAIL_BYTES = 20, 4000
 class Store(Protocol):
     def put(self, job: int, value: bytes) -> Any: ...
 
-    def get(self, reference: Any) -> bytes | None: ...
+    def get(self, reference: Any) -> PickleBuffer | None: ...
 
 
 class Large(NamedTuple):
@@ -37,7 +38,7 @@ class Large(NamedTuple):
     reference: Any
     file: str | None
 
-    def fetch(self, store: Store) -> bytes:
+    def fetch(self, store: Store) -> bytes | PickleBuffer:
         if self.reference is not None and (value := store.get(self.reference)) is not None:
             return value
         if self.file is None:
@@ -87,24 +88,21 @@ class News(NamedTuple):
 class Host:
     """Its clock is the dispatcher's, less the quickest message's delay; so no job seems to start early."""
 
-    def __init__(self, node: str, slots: int, surroundings: Surroundings) -> None:
-        self._surroundings, self._offset = surroundings, -math.inf
+    def __init__(self, node: str, slots: int, context: JobContext) -> None:
+        self._context, self._offset = context, -math.inf
         self._changed = threading.Condition()
         self._tasks: dict[int, Task] = {}
         self._due: SimpleQueue[tuple[int, Task] | None] = SimpleQueue()
         self._news, self._stopping, self._urgent = News([], {}), False, False
-        if not Path(surroundings.folder).is_dir():
-            raise RunError(
-                f"node {node!r} has no folder {surroundings.folder}; jobs need a shared file system"
-            )
-        Path(surroundings.logs).mkdir(parents=True, exist_ok=True)
-        self._slots = [Slot(node, surroundings) for _ in range(slots)]
+        if not Path(context.folder).is_dir():
+            raise RunError(f"node {node!r} has no folder {context.folder}; jobs need a shared file system")
+        Path(context.logs).mkdir(parents=True, exist_ok=True)
+        self._slots = [Slot(node, context) for _ in range(slots)]
         self._threads = [threading.Thread(target=self._serve, args=(s,), daemon=True) for s in self._slots]
-        opened = threading.Barrier(slots + 1)
-        self._opened = opened.wait
+        self._opened = threading.Barrier(slots + 1)
         for thread in self._threads:
             thread.start()
-        self._opened()
+        self._opened.wait()
 
     def handle(self, batch: Batch) -> None:
         with self._changed, self._reporting():
@@ -112,10 +110,8 @@ class Host:
             self._tasks |= batch.tasks
             for message in batch.messages:
                 if isinstance(message, Begin):
-                    self._executor, self._store = (
-                        deepcopy(message.executor),
-                        message.store,
-                    )  # Ray's are read-only.
+                    self._executor = deepcopy(message.executor)  # Arrays arrive from Ray read-only.
+                    self._store = message.store
                 elif isinstance(message, Stop):
                     self._stopping = True
                     threading.Thread(target=self._stop, daemon=True).start()
@@ -132,6 +128,8 @@ class Host:
 
     def _pass_on(self, message: Any) -> None:
         executor = self._executor
+        for job in executor.queue if isinstance(message, Recall) else ():
+            del self._tasks[job]
         executor.handle(message)
         for job in () if self._stopping else executor.due():
             self._due.put((job, self._tasks.pop(job)))
@@ -157,7 +155,7 @@ class Host:
     def _serve(self, slot: Slot) -> None:
         with suppress(Exception):  # The first job meets the same error, and reports it.
             slot.open()
-        self._opened()
+        self._opened.wait()
         with self._reporting(), closing(slot):
             while entry := self._due.get():
                 slot.open()
@@ -180,7 +178,7 @@ class Host:
                 self._tell([as_run_error(error)])
 
     def _run(self, slot: Slot, job: int, task: Task) -> tuple[str | None, Value]:
-        log, results = f"{self._surroundings.logs}/{task.stem}.log", self._surroundings.results
+        log, results = f"{self._context.logs}/{task.stem}.log", self._context.results
         try:
             inputs = [each.fetch(self._store) if isinstance(each, Large) else each for each in task.inputs]
             error, value = slot.run((task.name, task.attempt, log, task.work, inputs), task.timeout)

@@ -9,7 +9,7 @@ import numpy as np
 from bidspan.protocols.running.estimates import blank_memory
 from bidspan.protocols.running.experience import Experience
 from bidspan.protocols.running.messages import Memory
-from bidspan.protocols.running.pipeline import families_of, guesses_of
+from bidspan.protocols.running.pipeline import family_names, guesses_of, numbered
 from bidspan.scenarios.data import ScenarioData
 
 LEAST_RETIRED = 1000
@@ -46,17 +46,11 @@ class StoredMemory(msgspec.Struct):
     nodes: dict[str, StoredNode]
 
 
-class Recollection:
-    """The `experience` that stored memory gives for a scenario. A job with another digest is forgotten."""
+class MemoryMap:
+    """From stored names to a scenario's numbers, and back. A job with another digest is forgotten."""
 
     def __init__(self, stored: StoredMemory, scenario: ScenarioData, digests: Sequence[str]) -> None:
-        names = [None, *(scenario.families.names if scenario.families else ())]
-        jobs = {
-            job: StoredJob(digest, names[family])
-            for job, digest, family in zip(
-                scenario.jobs, digests, families_of(scenario).tolist(), strict=True
-            )
-        }
+        jobs = dict(zip(scenario.jobs, map(StoredJob, digests, family_names(scenario)), strict=True))
         retired = [(job, kept) for job, kept in stored.jobs.items() if job not in jobs]
         self._jobs = jobs = jobs | dict(retired[: max(LEAST_RETIRED, len(jobs))])
         self._stored, self._nodes = stored, scenario.nodes
@@ -65,8 +59,7 @@ class Recollection:
             for column, (job, now) in enumerate(jobs.items())
             if job in stored.jobs and stored.jobs[job].digest == now.digest
         }
-        numbers: dict[str | None, int] = {}
-        family = np.array([numbers.setdefault(job.family, len(numbers)) for job in jobs.values()], np.int64)
+        family = numbered(job.family for job in jobs.values())
         guess = np.full((len(self._nodes), len(jobs)), np.inf)
         guess[:, : len(digests)] = guesses_of(scenario)
         memories = [self._memory(*node, len(digests)) for node in zip(self._nodes, guess, strict=True)]

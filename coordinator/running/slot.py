@@ -1,21 +1,22 @@
 """A node's end of one worker process, which is started anew after a timeout or a crash."""
 
 import math
+import pickle
 import socket
 import subprocess
 import sys
 import time
 from contextlib import suppress
-from multiprocessing.connection import Connection, wait
-from pathlib import Path
+from multiprocessing.connection import wait
 from typing import Any, NamedTuple
 
+from bidspan.coordinator.running import worker
 from bidspan.scenarios.errors import RunError
 
 _LONGEST_WAIT = 86_400.0  # The system's limit is 24 days.
 
 
-class Surroundings(NamedTuple):
+class JobContext(NamedTuple):
     """What jobs inherit from the caller, the file that their guards `lock`, and the folders to write to."""
 
     folder: str
@@ -27,20 +28,20 @@ class Surroundings(NamedTuple):
 
 
 class Slot:
-    def __init__(self, node: str, surroundings: Surroundings) -> None:
-        self._node, self._surroundings = node, surroundings
-        self._tasks: Connection | None = None
+    def __init__(self, node: str, context: JobContext) -> None:
+        self._node, self._context = node, context
+        self._tasks: Any = None
 
     def open(self) -> None:
         """Start the worker, unless it is there."""
         if self._tasks is not None:
             return
-        folder, environment, path, lock, *_ = self._surroundings
+        folder, environment, path, lock, *_ = self._context
         (tasks, far_tasks), (self._lifeline, far_lifeline) = socket.socketpair(), socket.socketpair()
         with far_tasks, far_lifeline:
             far = far_tasks.fileno(), far_lifeline.fileno()
             code = subprocess.call(
-                [sys.executable, "-P", Path(__file__).with_name("worker.py"), *map(str, far), lock],
+                [sys.executable, "-P", worker.__file__, *map(str, far), lock],
                 stdin=subprocess.DEVNULL,
                 stdout=subprocess.DEVNULL,
                 stderr=subprocess.DEVNULL,
@@ -51,21 +52,21 @@ class Slot:
             )
         if code:
             raise RunError(f"node {self._node!r} could not start a worker process (exit code {code})")
-        self._tasks = Connection(tasks.detach())
-        self._tasks.send(path)
-        self._tasks.recv()
+        with tasks:  # The stream keeps it open.
+            self._tasks, self._descriptor = tasks.makefile("rwb"), tasks.fileno()
+        worker.send(self._tasks, path)
+        pickle.load(self._tasks)
 
     def run(self, task: tuple[Any, ...], timeout: float) -> tuple[str | None, bytes | None]:
         """The error, if any, and the value. After a timeout or a crash, no process of the job is left."""
-        assert self._tasks is not None
-        with suppress(OSError, EOFError):
-            self._tasks.send(task)
+        with suppress(OSError, EOFError, pickle.UnpicklingError):
+            worker.send(self._tasks, task)
             deadline = time.monotonic() + timeout
-            while timeout < math.inf and not wait([self._tasks], min(timeout, _LONGEST_WAIT)):
+            while timeout < math.inf and not wait([self._descriptor], min(timeout, _LONGEST_WAIT)):
                 if (timeout := deadline - time.monotonic()) <= 0:
                     self.close()
                     return "timeout", None
-            return self._tasks.recv()
+            return pickle.load(self._tasks)
         return self.close(), None
 
     def interrupt(self) -> None:
@@ -78,6 +79,9 @@ class Slot:
         if self._tasks is None:
             return ""
         self.interrupt()
-        with self._lifeline, self._tasks:
-            self._tasks = None
-            return self._lifeline.recv(200).decode() or "its guard was killed"
+        with self._lifeline:
+            ending = self._lifeline.recv(200).decode() or "its guard was killed"
+        with suppress(OSError):  # A task may be left half sent.
+            self._tasks.close()
+        self._tasks = None
+        return ending

@@ -3,6 +3,7 @@
 import fcntl
 import os
 import shutil
+import threading
 import time
 from contextlib import ExitStack, suppress
 from pathlib import Path
@@ -52,7 +53,6 @@ class StateFolder(ExitStack):
         self.results = self.folder and self.folder / "journal-results"
         self.memory, self.journal = StoredMemory(FORMAT, 0, {}, {}), Journal({}, [])
         self._file: Any = None
-        self._synced = 0.0
 
     def __enter__(self) -> Self:
         if (folder := self.folder) is not None:
@@ -77,19 +77,25 @@ class StateFolder(ExitStack):
             path = self.folder / "journal.jsonl"
             write_whole(path, _lines([{"format": FORMAT, "cores": journal.cores}, *journal.entries]))
             self._file = self.enter_context(path.open("ab", buffering=0))
-            self.callback(self.sync)
+            closing = threading.Event()
+            syncer = threading.Thread(target=self._sync_until, args=(closing,), daemon=True)
+            syncer.start()
+            self.callback(syncer.join)
+            self.callback(closing.set)
 
     def record(self, entries: list[Entry]) -> None:
-        """On return these outlast any process; after the next `sync`, the machine too."""
+        """On return these outlast any process; within SYNC_SECONDS, the machine too."""
         content = _lines(entries) if self._file else b""
         while content:
             content = content[self._file.write(content) :]
 
-    def sync(self, *, if_due: bool = False) -> None:
-        if self._file and not (if_due and time.monotonic() < self._synced + SYNC_SECONDS):
+    def _sync_until(self, closing: threading.Event) -> None:
+        """On a thread of its own, so that no award waits for the disk."""
+        last = False
+        while not last:
+            last = closing.wait(SYNC_SECONDS)
             with suppress(OSError):
                 os.fsync(self._file.fileno())
-            self._synced = time.monotonic()
 
     def finish(self, memory: StoredMemory) -> None:
         assert self.folder and self.results

@@ -1,11 +1,13 @@
 """What each job does, how a change to that is noticed, and what its files are called."""
 
 import hashlib
+import pickle
+from collections import defaultdict
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from functools import partial
 from pathlib import PurePath
-from types import CodeType, FunctionType, MethodType
+from types import CodeType, FunctionType, MethodType, SimpleNamespace
 from typing import Any
 from urllib.parse import quote
 
@@ -44,19 +46,26 @@ def _pickled(job: str, function: Callable[..., Any]) -> bytes:
         raise InputError(f"the function of job {job!r} cannot be sent to a node: {error}") from None
 
 
-def digests_of(scenario: ScenarioData, calls: Calls) -> list[str]:
-    """For each job, a digest of its command or function, and of its cores."""
-    count = len(scenario.jobs)
-    cores = [1] * count if scenario.job_cores is None else scenario.job_cores.tolist()
+def digests_of(scenario: ScenarioData, calls: Calls, *, exact: bool = False) -> list[str]:
+    """For each job, a digest of its cores, and of its command or function.
+
+    Learned times still hold when a function is bound to other data. A recorded result does not, so an `exact`
+    digest also covers the objects that are bound to the function, and the names of its predecessors.
+    """
+    jobs, inputs = scenario.jobs, defaultdict(list)
+    cores = [1] * len(jobs) if scenario.job_cores is None else scenario.job_cores.tolist()
+    edges = zip(scenario.dependencies.source.tolist(), scenario.dependencies.target.tolist(), strict=True)
+    for source, target in sorted(edges) if exact else ():
+        inputs[jobs[target]].append(jobs[source])
     functions = {id(function): function for function in calls.values()}
-    described = {key: _describe(function, _DEEPEST) for key, function in functions.items()}
+    described = {key: _describe(function, _DEEPEST, exact) for key, function in functions.items()}
     return [
-        _digest(repr((described[id(calls[job])] if job in calls else command, own)))
-        for job, command, own in zip(scenario.jobs, scenario.commands or [None] * count, cores, strict=True)
+        _digest(repr(((described[id(calls[job])], inputs[job]) if job in calls else command, own)))
+        for job, command, own in zip(jobs, scenario.commands or [None] * len(jobs), cores, strict=True)
     ]
 
 
-def _describe(thing: Any, depth: int) -> Any:
+def _describe(thing: Any, depth: int, exact: bool) -> Any:
     """A function's code, and the plain values bound to it. Its pickle differs from process to process."""
     parts: Any
     match thing:
@@ -69,7 +78,7 @@ def _describe(thing: Any, depth: int) -> Any:
         case dict():
             parts = thing.items()
         case set() | frozenset():
-            return sorted(repr(_describe(part, depth - 1)) for part in thing)
+            return sorted(repr(_describe(part, depth - 1, exact)) for part in thing)
         case partial():
             parts = thing.func, thing.args, thing.keywords
         case MethodType():
@@ -81,8 +90,24 @@ def _describe(thing: Any, depth: int) -> Any:
         case CodeType():
             parts = thing.co_code, thing.co_names, thing.co_consts
         case _:
-            return getattr(thing, "__qualname__", type(thing).__qualname__)
-    return [_describe(part, depth - 1) for part in parts]
+            name = getattr(thing, "__qualname__", type(thing).__qualname__)
+            return (name, _contents(thing, depth)) if exact else name
+    return [_describe(part, depth - 1, exact) for part in parts]
+
+
+def _contents(thing: Any, depth: int) -> str:
+    """A digest of an object's pickle, as far as it can be made, with the parts that vary described."""
+
+    class Pickler(pickle.Pickler):
+        def persistent_id(self, part: Any) -> str | None:
+            if isinstance(part, set | frozenset | FunctionType):
+                return repr(_describe(part, depth - 1, exact=True))
+            return part.__qualname__ if isinstance(part, type) else None
+
+    digest = hashlib.sha256()
+    with suppress(Exception):
+        Pickler(SimpleNamespace(write=digest.update), protocol=4).dump(thing)
+    return digest.hexdigest()
 
 
 def stem_of(job: str) -> str:

@@ -20,7 +20,6 @@ import time
 import traceback
 from contextlib import suppress
 from functools import lru_cache
-from multiprocessing.connection import Connection
 from typing import Any
 
 import cloudpickle
@@ -51,7 +50,7 @@ def main(tasks: int, lifeline: int, lock: str) -> None:
             signal.signal(number, signal.SIG_DFL)
         signal.pthread_sigmask(signal.SIG_SETMASK, ())
         _adopt_orphans()
-        _work(Connection(tasks))
+        _work(socket.socket(fileno=tasks).makefile("rwb"))
 
 
 def _adopt_orphans() -> None:
@@ -102,13 +101,19 @@ def _ending(code: int) -> str:
     return f"signal {-code}, {signal.strsignal(-code)}" if code < 0 else f"exit code {code}"
 
 
-def _work(tasks: Connection) -> None:
+def send(stream: Any, message: Any) -> None:
+    """Pickling straight into the stream spares a large result two copies."""
+    pickle.dump(message, stream, protocol=5)
+    stream.flush()
+
+
+def _work(tasks: Any) -> None:
     """Answer each task with an error or None, and the pickled result or exception of a function."""
-    sys.path[:] = tasks.recv()
+    sys.path[:] = pickle.load(tasks)
     sys.stdout.reconfigure(line_buffering=True)  # type: ignore[union-attr]
-    tasks.send(None)
+    send(tasks, None)
     while True:
-        job, attempt, log, work, inputs = tasks.recv()
+        job, attempt, log, work, inputs = pickle.load(tasks)
         try:
             os.environ.update(BIDSPAN_JOB=job, BIDSPAN_ATTEMPT=str(attempt))
             descriptor = os.open(log, os.O_WRONLY | os.O_CREAT | os.O_APPEND, 0o666)
@@ -123,7 +128,7 @@ def _work(tasks: Connection) -> None:
         for stream in sys.stdout, sys.stderr:
             with suppress(OSError, ValueError):
                 stream.flush()
-        tasks.send(answer)
+        send(tasks, answer)
         del inputs, answer
 
 

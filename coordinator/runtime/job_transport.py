@@ -4,11 +4,15 @@ Messages are Ray calls, and no channels, since they carry functions, their resul
 """
 
 import math
+import os
+import threading
 import time
 from collections import Counter
 from collections.abc import Mapping, Sequence
+from pickle import PickleBuffer
 from typing import Any, NamedTuple
 
+import numpy as np
 import ray
 from ray.exceptions import RayError
 from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
@@ -21,6 +25,10 @@ from bidspan.scenarios.errors import RunError
 
 
 class _JobAgent(BidspanAgent):
+    def __init__(self) -> None:
+        super().__init__()
+        threading.Thread(target=_exit_with, args=(os.getppid(),), daemon=True).start()
+
     @ray.method(num_returns=0)
     def tell(self, message: Any) -> None:
         self.agent.handle(message)
@@ -30,6 +38,13 @@ class _JobAgent(BidspanAgent):
         return self.agent.news()
 
 
+def _exit_with(raylet: int) -> None:
+    """Ray may leave an actor at work after its raylet has died, while its jobs are given to other nodes."""
+    while os.getppid() == raylet:
+        time.sleep(GLANCE)
+    os._exit(1)
+
+
 @ray.remote(num_cpus=0, enable_task_events=False, max_restarts=-1)
 class BidspanStore:
     """Owns one machine's large results, which would otherwise be lost with the actor that made them."""
@@ -37,7 +52,7 @@ class BidspanStore:
     def __init__(self) -> None:
         self.kept: dict[int, Any] = {}
 
-    def put(self, job: int, value: bytes) -> list[Any]:
+    def put(self, job: int, value: Any) -> list[Any]:
         self.kept[job] = ray.put(value)
         return [self.kept[job]]
 
@@ -47,17 +62,19 @@ class BidspanStore:
 
 
 class ObjectStore(NamedTuple):
+    """Bytes are stored as arrays, which Ray reads without a copy."""
+
     owner: Any = None
 
     def put(self, job: int, value: bytes) -> Any:
         try:
-            return ray.get(self.owner.put.remote(job, ray.put(value)))[0]
+            return ray.get(self.owner.put.remote(job, ray.put(np.frombuffer(value, np.uint8))))[0]
         except RayError as error:
             raise RunError(f"Ray could not store the result: {type(error).__name__}") from None
 
-    def get(self, reference: Any) -> bytes | None:
+    def get(self, reference: Any) -> PickleBuffer | None:
         try:
-            return ray.get(reference)
+            return PickleBuffer(ray.get(reference))
         except RayError:
             return None
 
@@ -82,6 +99,7 @@ class JobTransport(RayTransport):
         self._reserved: list[float] = []
         self._stores: dict[str, ObjectStore] = {}
         self._polls: dict[Any, int] = {}
+        self._unpolled: set[int] = set()
         self._pings: dict[int, Any] = {}
         self._glance, self._glanced = 0, 0.0
 
@@ -127,26 +145,25 @@ class JobTransport(RayTransport):
         self.gone |= {index for index in builders if self._homes[index].id not in living}
         wanted = {index: builder for index, builder in builders.items() if index not in self.gone}
         started = super().start(wanted) if wanted else {}
-        self._polls |= {
-            self._actors[index].news.remote(): index
-            for index, place in started.items()
-            if isinstance(place, Process)
-        }
+        self._unpolled |= {index for index, place in started.items() if isinstance(place, Process)}
         return started
 
     def send(self, messages: Mapping[int, Any]) -> None:
         for index, message in messages.items():
             self._actors[index].tell.remote(message)
+        while self._unpolled:  # Only now, since nodes may be waiting for those messages.
+            index = self._unpolled.pop()
+            self._polls[self._actors[index].news.remote()] = index
         self.traffic.messages += len(messages)
 
     def receive(self, *, everything: bool) -> dict[int, Any]:  # noqa: ARG002
         require_ray()
         replies: dict[int, Any] = {}
-        if self._polls:
-            for poll in ray.wait(list(self._polls), timeout=max(0.0, min(self.seconds, GLANCE)))[0]:
-                index = self._polls.pop(poll)
-                replies[index] = fetch(poll, self._patience)
-                self._polls[self._actors[index].news.remote()] = index
+        polls, seconds = list(self._polls), max(0.0, min(self.seconds, GLANCE))
+        if polls and ray.wait(polls, timeout=seconds)[0]:
+            for poll in ray.wait(polls, num_returns=len(polls), timeout=0)[0]:
+                replies[self._polls.pop(poll)] = fetch(poll, self._patience)
+        self._unpolled.update(replies)
         self.traffic.messages += len(replies)
         if time.monotonic() > self._glanced + GLANCE:
             self._glance, self._glanced = self._glance + 1, time.monotonic()
@@ -156,6 +173,7 @@ class JobTransport(RayTransport):
 
     def dismiss(self, index: int) -> None:
         self._polls = {poll: other for poll, other in self._polls.items() if other != index}
+        self._unpolled.discard(index)
         self._pings.pop(index, None)
         super().dismiss(index)
 

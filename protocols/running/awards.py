@@ -18,11 +18,13 @@ from bidspan.scenarios.arrays import Floats, Integers
 from bidspan.scenarios.compiled import kernel
 
 PLACEMENTS_PER_SECOND = 200_000
-"""The tries of a thorough auction, in jobs placed for each second of a typical job: some 3% of that time."""
+"""The tries of a thorough auction, in jobs placed for each second of a typical job: some 1% of that time."""
 MOST_PLACEMENTS = 30_000
 MOST_PLACEMENTS_IN_A_RUN = 5_000_000
-OPENING, QUICK = 8.0, 0.05
-"""The factors on that effort for a run's first auction, and for one that idle nodes are waiting for."""
+OPENING, THOROUGH, QUICK = 2.0, 1.0, 0.05
+"""The factors on that effort for a run's first auction, a later one, and one that idle nodes wait for."""
+FEWEST_TRIES = 10
+"""A thorough auction that can afford fewer would add nothing to the quick one before it."""
 
 
 class Awards:
@@ -58,12 +60,12 @@ class Awards:
         self._placements = min(affordable, MOST_PLACEMENTS, MOST_PLACEMENTS_IN_A_RUN / max(len(least), 1))
 
     def due(self, now: float, awarded: list[int], effort: float) -> tuple[list[int], float]:
-        """Auction the open jobs. Returns those to award, in order, and when the next inputs will arrive."""
+        """Auction the open jobs. Returns those to award, in order, and when the next one will be due."""
         pipeline, book, nodes = self._pipeline, self.book, len(self._pipeline.cores)
         zeros = np.zeros(len(self._lot), np.int64), np.zeros(nodes, np.int64)
         lot = self._lot[: choose(pipeline, book, self._by_rank, now, self._turn, self._lot, *zeros)]
         tries = int(effort * self._placements) // max(len(lot), 1)
-        if not len(lot) or (effort == 1 and tries < 10):
+        if not len(lot) or (effort == THOROUGH and tries < FEWEST_TRIES):
             return [], np.inf
         base, profiles = (empty_profiles(nodes, len(lot) + len(awarded)) for _ in range(2))
         book_awarded(pipeline, book, np.array(awarded, np.int64), now, base)
@@ -91,6 +93,9 @@ def _due(
             by_start[count] = job
             count += 1
         else:
+            if inputs > now:
+                later = min(later, inputs)
+            elif lead > 0 and not blocked[node]:
+                later = min(later, book.start[job] - lead / 2)
             blocked[node] = 1
-            later = min(later, inputs) if inputs > now else later
     return count, later

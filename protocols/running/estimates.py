@@ -7,6 +7,7 @@ pace for that family. The node's timings of the job then outweigh that, as far a
 import math
 
 import numpy as np
+from numpy.typing import NDArray
 
 from bidspan.protocols.running.messages import SHORTEST, Bids, Memory, Offer
 from bidspan.scenarios.arrays import Floats, Integers
@@ -19,8 +20,10 @@ FAMILY_PRIOR = 0.1
 """For how many jobs the node's general pace counts within a family."""
 FAMILY_DOUBT = 0.7
 """How far the pace in an untried family may be from the general one."""
-EXPLORING_RUNS = 4
-"""After so many runs of a job, the discounts for trying it fade."""
+EXPLORING_RUNS, FADE = 4, 0.1
+"""After so many runs of a job, the discounts for trying it fade by this factor with each run."""
+OPTIMISM = 2.5
+"""In spreads, the discount on a job that only others have timed, until its exploring runs are over."""
 CHEAP_SHARE = 0.1
 """A job that is a greater share of all the work gets less of a discount."""
 IDLE_DISCOUNT = 0.3
@@ -37,7 +40,8 @@ class Estimates:
     def __init__(self, guess: Floats, family: Integers, memory: Memory) -> None:
         self._guess, self._family = guess, family
         self._time, self._count = memory.time.copy(), memory.timings.copy()
-        self._rank, self._drift, self._noise, self._idle = memory[2:]
+        self._rank, self._idle = memory.rank, memory.idle
+        self._drift, self._noise = memory.drift, memory.noise
         self._worked = False
 
     def observe(self, job: int, seconds: float) -> None:
@@ -57,7 +61,18 @@ class Estimates:
     def bids(self, offer: Offer) -> Bids:
         """Where the node has no timing to go by, it bids less than it expects, so that it gets to try."""
         timed = np.flatnonzero((self._count > 0) & (self._guess < np.inf))
-        expected, family = self._guess + offer.size, self._family
+        seconds, known_family = self._expected(offer.size, timed)
+        discount = offer.spread * np.where((offer.runs > 0) & (offer.runs < EXPLORING_RUNS), OPTIMISM, 1.0)
+        discount = np.where(known_family, discount, np.maximum(discount, FAMILY_DOUBT))
+        discount *= FADE ** np.maximum(offer.runs + 1 - EXPLORING_RUNS, 0)
+        discount[timed] = 0
+        discount += 0 if self._worked else IDLE_DISCOUNT * self._idle
+        discount *= np.minimum(1, CHEAP_SHARE * seconds.sum(where=seconds < np.inf) / seconds)
+        return Bids(seconds, np.maximum(seconds * np.exp(-discount), SHORTEST), self._rank)
+
+    def _expected(self, size: Floats, timed: Integers) -> tuple[Floats, NDArray[np.bool_]]:
+        """Each job's seconds, and whether the node has timed any job of its family."""
+        expected, family = self._guess + size, self._family
         own = self._time[timed] + self._drift
         tried = np.bincount(family[timed], minlength=family.max(initial=0) + 1)
         sums = np.bincount(family[timed], own - expected[timed], len(tried))
@@ -67,14 +82,7 @@ class Estimates:
             rest, noise = own - expected[timed], self._noise / np.minimum(self._count[timed], 1 / LEAST_RATE)
             signal = np.maximum(max(float(np.mean(rest**2 - noise)), 1e-4), rest**2 - 9 * noise)
             expected[timed] += rest * signal / (signal + noise)
-
-        doubt = np.where(tried[family] > 0, offer.spread, max(offer.spread, FAMILY_DOUBT))
-        doubt *= 0.25 ** np.maximum(offer.runs + 1 - EXPLORING_RUNS, 0)
-        doubt[timed] = 0
-        doubt += 0 if self._worked else IDLE_DISCOUNT * self._idle
-        seconds = np.maximum(np.exp(expected), SHORTEST)
-        doubt *= np.minimum(1, CHEAP_SHARE * seconds.sum(where=seconds < np.inf) / seconds)
-        return Bids(seconds, np.maximum(seconds * np.exp(-doubt), SHORTEST), self._rank)
+        return np.maximum(np.exp(expected), SHORTEST), tried[family] > 0
 
     def seconds(self, job: int) -> float:
         """The time of a job that the node has timed."""

@@ -1,12 +1,15 @@
 """A scenario as a run sees it: in seconds, with times that are only first guesses."""
 
+import re
+from collections import Counter
+from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
 
 from bidspan.protocols.running.messages import SHORTEST
 from bidspan.scenarios.arrays import Floats, Integers, grouped, rows
-from bidspan.scenarios.data import ScenarioData
+from bidspan.scenarios.data import NONE, ScenarioData
 
 
 class Pipeline(NamedTuple):
@@ -71,6 +74,23 @@ def guesses_of(scenario: ScenarioData) -> Floats:
 
 
 def families_of(scenario: ScenarioData) -> Integers:
-    """Each job's family. Those without one make up family 0."""
+    return numbered(family_names(scenario))
+
+
+def family_names(scenario: ScenarioData) -> list[str | None]:
+    """Of the jobs without a family, those whose names differ only in numbers make one, and the rest None."""
     families = scenario.families
-    return families.of_job.astype(np.int64) + 1 if families else np.zeros(len(scenario.jobs), np.int64)
+    own = families.of_job.tolist() if families else [NONE] * len(scenario.jobs)
+    names = [
+        families.names[family] if families and family != NONE else re.sub(r"\d+", "#", job)
+        for job, family in zip(scenario.jobs, own, strict=True)
+    ]
+    members = Counter(names)
+    return [
+        name if family != NONE or members[name] > 1 else None for name, family in zip(names, own, strict=True)
+    ]
+
+
+def numbered(families: Iterable[str | None]) -> Integers:
+    numbers: dict[str | None, int] = {}
+    return np.array([numbers.setdefault(family, len(numbers)) for family in families], np.int64)

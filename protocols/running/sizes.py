@@ -20,7 +20,7 @@ def sizes(excess: Floats, family: Integers, noise: float) -> tuple[Floats, float
     """The sizes, from a nodes x jobs array with NaN where there is no timing.
 
     The more of their variance is the `noise` of timings, the more the terms are shrunk.
-    Also the spread: how far one job's timings on different nodes lie from what the terms explain.
+    Also the spread: how far one job's timings on different nodes lie from what the terms and noise explain.
     """
     node, job = np.nonzero(np.isfinite(excess))
     pair = np.unique(family[job] * len(excess) + node, return_inverse=True)[1]
@@ -31,7 +31,8 @@ def sizes(excess: Floats, family: Integers, noise: float) -> tuple[Floats, float
     _fit(groups, SHRINKAGE + noise / signal, rest, terms, np.zeros_like(terms), np.zeros(terms.shape[1]))
     repeated = np.bincount(job, minlength=len(family))[job] > 1
     freedom = repeated.sum() - len(np.unique(job[repeated]))
-    spread = np.sqrt((FIRST_SPREAD**2 + (rest[repeated] ** 2).sum()) / (1 + freedom))
+    unexplained = max((rest[repeated] ** 2).sum() - noise * freedom, 0.0)
+    spread = np.sqrt((FIRST_SPREAD**2 + unexplained) / (1 + freedom))
     return terms[0, 0] + terms[1, family] + terms[4, : len(family)], float(spread)
 
 

@@ -5,15 +5,18 @@ import os
 import signal
 from functools import partial
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 from typer.testing import CliRunner
 
 import bidspan
+from bidspan.cli.job_board import JobBoard
 from bidspan.cli.main import app
 from bidspan.coordinator.running.state import StateFolder
 from bidspan.coordinator.running.work import digests_of, stem_of
+from bidspan.running.method import RunningJob, RunProgress
 
 
 @pytest.fixture(autouse=True)
@@ -90,8 +93,9 @@ def test_functions_get_their_predecessors_results_even_after_a_loss_and_a_break(
         bidspan.run(given, calls, nodes=1, state="st")
     assert isinstance(caught.value.__cause__, ZeroDivisionError)
     Path("mended").touch()
+    Path("st/journal-results/sum.pickle").unlink()  # So that job runs again, on the result that is left.
     result = bidspan.run(given, calls, nodes=1, state="st")
-    assert result.values["last"][1].sum() == 10**6 and result.counts["resumed"] == 3
+    assert result.values["last"][1].sum() == 10**6 and result.counts["resumed"] == 2
     assert not Path("st/journal-results").exists()
 
 
@@ -117,6 +121,7 @@ def test_dask_collections(ray_session):
     numbers = da.arange(200_000, chunks=50_000)
     found = dask.compute((numbers * 2).sum(), numbers, scheduler=bidspan.dask_get)
     assert found[0] == 199_999 * 200_000 and (found[1] == np.arange(200_000)).all()
+    assert bidspan.dask_get({"unwanted": 1}, []) == ()
     with pytest.raises(ValueError, match="invalid literal"):
         dask.delayed(int)("x").compute(scheduler=bidspan.dask_get, nodes=1, logs="logs")
 
@@ -162,3 +167,23 @@ def test_a_functions_digest_follows_its_code_and_bound_values():
     functions = [lambda: 1, lambda: 1, lambda: 2, partial(pow, 2), partial(pow, 3)]
     digests = [digests_of(given, {"A": function})[0] for function in functions]
     assert digests[0] == digests[1] and len(set(digests)) == 4
+
+
+def test_a_recorded_result_holds_only_for_the_same_data_and_inputs():
+    def digest(data, edges="", *, exact=True):
+        given = bidspan.Scenario.from_dict(form({"A": "true", "B": "true"}, edges))
+        return digests_of(given, {"B": partial(len, SimpleNamespace(data=data))}, exact=exact)[1]
+
+    assert digest(np.ones(3)) == digest(np.ones(3)) != digest(np.zeros(3))
+    assert digest({1, 9}) == digest({9, 1}) != digest({1, 9}, "A>B")
+    assert digest(np.ones(3), exact=False) == digest(np.zeros(3), "A>B", exact=False)
+
+
+def test_the_live_table_has_the_longest_running_jobs_that_fit(monkeypatch):
+    monkeypatch.setenv("LINES", "8")
+    board, progress = JobBoard(), RunProgress(0.5)
+    progress.running = [RunningJob(f"job\n{job}", "big", 1, job, 2.5) for job in range(5)]
+    board.note(lambda _: None, progress)
+    _, head, first, _, more = board.lines()
+    assert head.split() == ["job", "node", "attempt", "running", "expected"] and more == "and 3 more"
+    assert first.isprintable() and first.split()[-6:] == ["big", "1", "4.0", "s", "2.5", "s"]

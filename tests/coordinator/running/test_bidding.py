@@ -8,7 +8,7 @@ from support import random_form, scenario, sketch
 
 import bidspan
 from bidspan.agents.dispatcher import Dispatcher
-from bidspan.coordinator.running.memory import Recollection, StoredMemory
+from bidspan.coordinator.running.memory import MemoryMap, StoredMemory
 from bidspan.coordinator.running.simulation import bid_for, first_come, follow
 from bidspan.protocols.running.experience import no_experience
 from bidspan.protocols.running.messages import Award, Ended, Offer
@@ -59,6 +59,18 @@ def test_nodes_learn_which_family_suits_them():
     assert fifth <= 1.12 * best and first <= 1.1 * first_come(pipeline_of(given), times)
 
 
+def test_without_families_each_job_finds_its_node_by_the_fifth_run():
+    times = np.where(np.eye(4), 1.0, 5.0)[:, np.arange(32) % 4]
+    played, _ = play(independent(32, 4), 6, times)
+    assert max(each.book.finish.max() for each in played[4:]) <= 1.12 * 8
+
+
+def test_jobs_whose_names_differ_in_numbers_are_a_family_unless_they_have_one():
+    jobs = [{"id": name, "time": 1} for name in ("cut-1", "cut-22", "sum", "plot 1")]
+    given = scenario({"nodes": [{"id": "a"}], "jobs": [*jobs, {"id": "cut-3", "time": 1, "family": "own"}]})
+    assert families_of(given).tolist() == [0, 0, 1, 1, 2]
+
+
 def test_nodes_follow_drift_both_ways():
     given, even = independent(20, 2), np.ones((2, 20))
     _, experience = play(given, 5, even)
@@ -89,15 +101,47 @@ def test_a_job_is_unseen_until_its_release():
     assert bid_for(pipeline_of(given), experience, times_of(given)).book.finish.tolist() == [5, 105]
 
 
-def test_a_node_that_leaves_for_good_fails_only_what_no_other_can_run():
-    given = sketch({"A": [1, 9], "B": [1, None], "C": 1}, "A>B B>C")
+def with_bids(given, **options):
+    """A dispatcher that has every node's first bids."""
     experience = no_experience(guesses_of(given), families_of(given))
-    dispatcher = Dispatcher(pipeline_of(given), experience)
+    dispatcher = Dispatcher(pipeline_of(given), experience, **options)
     dispatcher.offer()
     for node, offer in dispatcher.outbox:
         assert isinstance(offer, Offer)
         dispatcher.handle(node, experience.estimates(node).bids(offer))
     dispatcher.outbox.clear()
+    return dispatcher
+
+
+def test_a_retry_goes_to_a_node_on_which_the_job_has_failed_least():
+    dispatcher, nodes = with_bids(sketch({"A": [1, 9, None]}, nodes=3), retries=2), []
+    for now in 0.0, 1.0, 2.0:
+        dispatcher.decide(now)
+        nodes.append(dispatcher.outbox.pop()[0])
+        dispatcher.handle(nodes[-1], Ended(0, now, now, "exit code 1"))
+    assert nodes == [0, 1, 0] and dispatcher.failed == {0: "exit code 1"}
+
+
+def test_a_retry_returns_to_its_node_when_the_others_have_left():
+    dispatcher = with_bids(sketch({"A": [1, 9]}), retries=1)
+    dispatcher.decide(0.0)
+    dispatcher.handle(0, Ended(0, 0.0, 1.0, "exit code 1"))
+    dispatcher.lose(1, replaced=False)
+    dispatcher.decide(1.0)
+    assert dispatcher.outbox == [(0, Award([0]))] * 2
+
+
+def test_a_node_is_given_its_next_job_just_before_it_is_free():
+    dispatcher = with_bids(independent(2, 1), lead=0.01)
+    dispatcher.decide(0.0)
+    assert len(dispatcher.held[0]) == 1
+    now = dispatcher.wake
+    dispatcher.decide(now)
+    assert len(dispatcher.held[0]) == 2 and now < dispatcher.book.time[0, 0]
+
+
+def test_a_node_that_leaves_for_good_fails_only_what_no_other_can_run():
+    dispatcher = with_bids(sketch({"A": [1, 9], "B": [1, None], "C": 1}, "A>B B>C"))
     dispatcher.decide(0.0)
     assert dispatcher.outbox == [(0, Award([0]))]
     dispatcher.lose(0, replaced=False)
@@ -111,7 +155,7 @@ def test_a_changed_command_is_forgotten_and_a_new_job_takes_after_its_family():
     def recall(stored, commands, family):
         jobs = [{"id": job, "command": line, "family": family} for job, line in commands.items()]
         given = scenario({"nodes": [{"id": "a"}], "jobs": jobs})
-        return given, Recollection(stored, given, list(commands.values()))
+        return given, MemoryMap(stored, given, list(commands.values()))
 
     given, first = recall(StoredMemory(1, 0, {}, {}), {"monday": "x"}, "daily")
     stored = first.stored(play(given, 1, np.full((1, 1), 50.0), first.experience)[1].memories)

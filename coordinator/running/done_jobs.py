@@ -11,7 +11,7 @@ from bidspan.protocols.running.pipeline import Pipeline
 from bidspan.scenarios.data import ScenarioData
 
 
-class Ledger:
+class DoneJobs:
     """The results of the jobs to `keep` stay to the end."""
 
     def __init__(
@@ -22,7 +22,7 @@ class Ledger:
         digests: Sequence[str],
         keep: Collection[int],
     ) -> None:
-        self.done: dict[int, Entry] = {}
+        self.entries: dict[int, Entry] = {}
         self.values: dict[int, Value] = {}
         self._jobs, self._pipeline, self._work, self._digests = scenario.jobs, pipeline, work, digests
         self._timeout = [math.inf] * len(work) if scenario.timeout is None else scenario.timeout.tolist()
@@ -30,15 +30,19 @@ class Ledger:
         self._readers = [len(own) + (job in keep) for job, own in enumerate(pipeline.successors())]
 
     def resume(self, entries: Sequence[Entry], results: Path | None) -> None:
-        """Take over each job that is unchanged, and came after all that it must now come after."""
+        """Take over each job that is unchanged, has its result, and ran after all that it now follows."""
         recorded, pipeline = {entry.job: entry for entry in entries}, self._pipeline
         for job in pipeline.order.tolist() if recorded else ():
             entry, lags = recorded.get(self._jobs[job]), pipeline.lag[slice(*pipeline.first[job : job + 2])]
-            ends = [self.done[s].finish if s in self.done else math.inf for s in self._predecessors[job]]
+            ends = [
+                self.entries[s].finish if s in self.entries else math.inf for s in self._predecessors[job]
+            ]
             earliest = (ends + lags).max(initial=pipeline.release[job])
-            if entry and entry.digest == self._digests[job] and entry.start >= earliest - 1e-9:
-                file = f"{results}/{stem_of(entry.job)}.pickle"
-                self._file(job, entry, Large(None, file) if entry.large else entry.value)
+            if not entry or entry.digest != self._digests[job] or entry.start < earliest - 1e-9:
+                continue
+            file = f"{results}/{stem_of(entry.job)}.pickle"
+            if not entry.large or Path(file).exists():
+                self._enter(job, entry, Large(None, file) if entry.large else entry.value)
 
     def task(self, job: int, attempt: int) -> Task:
         name, work = self._jobs[job], self._work[job]
@@ -51,10 +55,10 @@ class Ledger:
         """Note a job's start, finish and expected time. Returns the jobs whose large results are spent."""
         small, large = (None, True) if isinstance(value, Large) else (value, False)
         entry = Entry(self._jobs[job], self._digests[job], node, *times, attempts, small, large)
-        return self._file(job, entry, value)
+        return self._enter(job, entry, value)
 
-    def _file(self, job: int, entry: Entry, value: Value) -> list[int]:
-        self.done[job], self.values[job], spent = entry, value, []
+    def _enter(self, job: int, entry: Entry, value: Value) -> list[int]:
+        self.entries[job], self.values[job], spent = entry, value, []
         for source in self._predecessors[job]:
             self._readers[source] -= 1
         for other in job, *self._predecessors[job]:

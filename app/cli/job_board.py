@@ -1,0 +1,38 @@
+"""The live tables of `run`: the nodes, and below them the jobs that are running."""
+
+import shutil
+from collections.abc import Callable
+
+from rich.cells import cell_len, set_cell_size
+
+from bidspan.cli.live import Board
+from bidspan.coordinator.progress import Progress
+from bidspan.reports.words import printable, shortened
+from bidspan.running.method import RunningJob, RunProgress
+
+
+class JobBoard(Board):
+    def __init__(self) -> None:
+        super().__init__()
+        self._running: list[RunningJob] = []
+
+    def note(self, bar: Callable[[Progress], None], progress: Progress) -> None:
+        self._running = progress.running if isinstance(progress, RunProgress) else []
+        bar(progress)
+
+    def lines(self) -> list[str]:
+        """The jobs that have run longest, as far as the terminal has room."""
+        nodes, running = super().lines(), sorted(self._running, key=lambda job: -job.seconds)
+        room = shutil.get_terminal_size().lines - len(nodes) - 6
+        if room < 1 or not running:
+            return nodes
+        rows = [["job", "node", "attempt", "running", "expected"]]
+        for job, node, attempt, *seconds in running[:room]:
+            names = shortened(printable(job), 30), shortened(printable(node), 20)
+            rows.append([*names, str(attempt), *(f"{each:,.1f} s" for each in seconds)])
+        widths = [max(map(cell_len, column)) for column in zip(*rows, strict=True)]
+        table = [
+            "  ".join([*map(set_cell_size, row[:2], widths), *map(str.rjust, row[2:], widths[2:])])
+            for row in rows
+        ]
+        return [*nodes, "", *table, *([f"and {len(running) - room:,} more"] if len(running) > room else [])]
