@@ -29,7 +29,7 @@ from bidspan.scenarios.formats.stg import read_stg
 from bidspan.scenarios.formats.tables.header import WEAKEST_RANK
 from bidspan.scenarios.formats.tables.jobs import read_sheets
 from bidspan.scenarios.formats.tables.sheets import csv_sheet, separator, workbook_sheets
-from bidspan.scenarios.formats.tables.wording import counted, option_items
+from bidspan.scenarios.formats.tables.wording import option_items, with_noun
 from bidspan.scenarios.formats.wfformat import read_wfformat
 from bidspan.scenarios.limits import MAX_FILE_BYTES, require_at_most
 from bidspan.scenarios.memory import require_memory
@@ -108,7 +108,7 @@ def read(
         parsed.cores = cores
         scenario = parsed.build(Scenario, path.stem, nodes, bandwidth)
         if parsed.how_read:
-            named = counted("node", scenario.nodes) if scenario.has_nodes else "no nodes"
+            named = with_noun("node", scenario.nodes) if scenario.has_nodes else "no nodes"
             object.__setattr__(scenario, "how_read", f"{named} {parsed.how_read}")
         object.__setattr__(scenario, "file", path.absolute())
         return scenario

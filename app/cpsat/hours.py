@@ -9,7 +9,7 @@ from bidspan.scenarios.timing.calendars import Calendars
 from bidspan.scenarios.timing.plans import readings
 
 
-class Hours(NamedTuple):
+class Stretches(NamedTuple):
     """The node works from each `begin` to its `end`."""
 
     begin: Integers
@@ -49,7 +49,7 @@ class Hours(NamedTuple):
         return reading
 
 
-def hours_of(calendars: Calendars, node: int, end: int, most: int) -> Hours | None:
+def hours_of(calendars: Calendars, node: int, end: int, most: int) -> Stretches | None:
     """The hours before `end`, found by halving each span of both work and rest; None if over `most`."""
     edges = np.array([0, end])
     while True:
@@ -59,6 +59,6 @@ def hours_of(calendars: Calendars, node: int, end: int, most: int) -> Hours | No
         middles = (edges[:-1] + span // 2)[kind == 2]
         edges = np.union1d(np.append(edges[:-1][kept], end), middles)
         if not len(middles):
-            return Hours(edges[:-1][kind[kept] == 1], edges[1:][kind[kept] == 1])
+            return Stretches(edges[:-1][kind[kept] == 1], edges[1:][kind[kept] == 1])
         if len(edges) > 6 * most:
             return None

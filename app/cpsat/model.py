@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from bidspan.cpsat.costs import add_cost, whole_weights
-from bidspan.cpsat.hours import Hours, hours_of
+from bidspan.cpsat.hours import Stretches, hours_of
 from bidspan.cpsat.sequences import Visit, add_sequence, setups_between
 from bidspan.protocols.search.solutions import Solution
 from bidspan.scenarios.arrays import Flags, rows
@@ -53,7 +53,7 @@ class Model:
             if np.any(edges[edges <= horizon] % self.step):
                 raise TooLarge("the times have too many digits for CP-SAT; round them")
         self.cost_unit *= 1 if orders.objective == LATE else self.step
-        self._hours = {n: Hours(*(-(-edge // self.step) for edge in own)) for n, own in hours.items()}
+        self._hours = {n: Stretches(*(-(-edge // self.step) for edge in own)) for n, own in hours.items()}
         self.exact, self.horizon = whole and self.step == 1, horizon // self.step
 
         from ortools.sat.python import cp_model
@@ -253,7 +253,7 @@ class Model:
                     cp.add(start >= end + delay).only_enforce_if([sends] if len(senders) > 1 else [])
 
 
-def _sized(problem: Problem, frozen: Flags, horizon: int, most: int) -> tuple[dict[int, Hours], int]:
+def _sized(problem: Problem, frozen: Flags, horizon: int, most: int) -> tuple[dict[int, Stretches], int]:
     """The hours of the nodes that have breaks, and the number of terms. Raises TooLarge past the `most`."""
     graph, rules, counts = problem.graph, constraints_of(problem), np.diff(problem.options.start)
     sends = graph.successors.load["data"] > 0

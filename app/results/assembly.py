@@ -6,8 +6,8 @@ import numpy as np
 
 from bidspan.protocols.result_data import Objective
 from bidspan.results.critical_path import critical_path
-from bidspan.results.kept import kept_fields
 from bidspan.results.result import Result
+from bidspan.results.scenario_fields import scenario_fields
 from bidspan.scenarios import bounds
 from bidspan.scenarios.checker import outcome_of
 from bidspan.scenarios.problem import Plan
@@ -47,5 +47,5 @@ def assemble(
         objective=Objective(scenario.objective, outcome.value, least),
         schedule=schedule,
         critical_path=[scenario.jobs[job] for job in critical_path(ticks.problem, plan)],
-        **kept_fields(scenario, plan, in_order(problem.graph, plan), outcome),
+        **scenario_fields(scenario, plan, in_order(problem.graph, plan), outcome),
     )

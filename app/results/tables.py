@@ -92,7 +92,8 @@ def read_moments(
                 moments[row] = clock.moment(meant.pop())  # type: ignore[arg-type]
             else:
                 doubt = "may have the day or the month first" if meant else "is no date"
-                report(row, f"{doubt}: write it as 2027-01-04 06:00")
+                # With the T, a spreadsheet program leaves it as text when it saves a CSV file.
+                report(row, f"{doubt}: write it as 2027-01-04T06:00")
     return moments
 
 
@@ -100,6 +101,10 @@ def _role(title: str) -> str:
     """Such as "actual start", whatever the title's spelling, unit or word for a date."""
     kept = [word for word in words(title) if word not in ("date", "time", "planned", *UNIT_WORDS)]
     return " ".join(sorted((_SYNONYMS.get(word, word) for word in kept), key=lambda word: word[0] != "a"))
+
+
+def _trimmed(name: str, known: set[str]) -> str:
+    return name if name in known else name.strip()
 
 
 def _read_sheet(
@@ -149,9 +154,10 @@ def _read_sheet(
     # A set-up's date is too coarse to check it by, so its length is read only beside plain numbers.
     lengths = moments("setup") if "setup_time" in titles else [None] * len(rows)
     times = map(moments, ("start", "finish", "setup start", "actual start", "actual finish"))
+    jobs, nodes = set(scenario.jobs), set(scenario.nodes)
     for (line, row), length, start, finish, setup, *actual in zip(rows.items(), lengths, *times, strict=True):
-        job = name(row[roles.index("job")])
-        node = name(row[roles.index("node")]) if "node" in roles else PROJECT
+        job = _trimmed(name(row[roles.index("job")]), jobs)
+        node = _trimmed(name(row[roles.index("node")]), nodes) if "node" in roles else PROJECT
         if start is None or finish is None:  # A row added for a job that was not in the plan.
             start = finish = next((moment for moment in actual if moment is not None), math.inf)
         if not job or start == math.inf:

@@ -102,7 +102,13 @@ class Replay:
         )
 
     def _take_typed(self, start: Floats, finish: Floats) -> None:
-        ticks, at, started, ended = self._ticks, in_full(self._at), np.isfinite(start), np.isfinite(finish)
+        ticks, started, ended, clock = (
+            self._ticks,
+            np.isfinite(start),
+            np.isfinite(finish),
+            self._scenario.clock,
+        )
+        at = clock.date(self._at) if clock else in_full(self._at)
         self._refuse(self._waiting & ended, "has an actual finish, but is marked as not started")
         self._refuse(started & (start > self._at), f"has an actual start after the time of the replan, {at}")
         self._refuse(finish < start, "has its actual finish before its actual start")

@@ -11,7 +11,7 @@ from bidspan.scenarios.model import Scenario
 from bidspan.scenarios.schedule import in_full
 
 
-class Hours:
+class WorkClock:
     """How long one node has worked by any moment, counted from some moment in the past."""
 
     def __init__(self, scenario: Scenario, node: int) -> None:
@@ -54,7 +54,7 @@ def _outside(intervals: Floats, moment: Floats) -> Floats:
 def calendars(scenario: Scenario, table: Table, needed: Floats, paused: Flags) -> Iterator[str]:
     """Checks the jobs that have work to do on a node with breaks, and marks those that may have `paused`."""
     for node, jobs in by_node(table) if scenario.shifts or scenario.down else ():
-        hours, jobs = Hours(scenario, node), jobs[(needed[jobs] > 0) & table.ruled[jobs]]
+        hours, jobs = WorkClock(scenario, node), jobs[(needed[jobs] > 0) & table.ruled[jobs]]
         if not hours.has_breaks:
             continue
         start, finish, name = table.start[jobs], table.finish[jobs], scenario.nodes[node]
@@ -85,7 +85,7 @@ def setups(scenario: Scenario, table: Table) -> Iterator[str]:
             needed = _setup_times(
                 setups.tables[setups.of_node[node]], len(families.names), turn[:-1], turn[1:]
             )
-        start, given, hours = table.start[jobs], table.setup_time[jobs], Hours(scenario, node)
+        start, given, hours = table.start[jobs], table.setup_time[jobs], WorkClock(scenario, node)
         free = np.append(0, np.maximum.accumulate(table.finish[jobs])[:-1])
         begin = np.where(stated[jobs], table.setup_start[jobs], free)
         room, slack = hours(start) - hours(begin), 4 * residue(scenario, start)

@@ -1,4 +1,4 @@
-"""The rows below a header, gathered by column, without those that are no jobs."""
+"""The table of jobs: its times as numbers, and without the rows of totals."""
 
 import re
 from dataclasses import dataclass, field, replace

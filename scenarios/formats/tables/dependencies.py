@@ -23,7 +23,7 @@ from bidspan.scenarios.formats.tables.sheets import Sheet
 from bidspan.scenarios.formats.tables.table import Table
 from bidspan.scenarios.formats.tables.timing import Timing
 from bidspan.scenarios.formats.tables.titles import Meaning, Role, words
-from bidspan.scenarios.formats.tables.wording import counted, flag
+from bidspan.scenarios.formats.tables.wording import flag, with_noun
 
 _ENDS = ({"from", "to"}, {"source", "target"}, {"parent", "child"}, {"before", "after"})
 _EARLIER = {"from", "source", "parent", "before"}
@@ -113,7 +113,7 @@ def _sheet_links(body: Body, rows: Rows, table: Table, timing: Timing) -> Links:
             "0",
             "FS",
         }:
-            table.notes.skipped.append(f"{counted('column', [title])} of sheet {table.sheet!r}")
+            table.notes.skipped.append(f"{with_noun('column', [title])} of sheet {table.sheet!r}")
         else:
             odd = next(row for row, cell in enumerate(table.text[column]) if cell not in (*BLANKS, "0", "FS"))
             cell = table.text[column][odd]

@@ -19,7 +19,7 @@ from bidspan.scenarios.formats.tables.dependencies import (
     through_summaries,
 )
 from bidspan.scenarios.formats.tables.header import Header, require_job_column
-from bidspan.scenarios.formats.tables.layouts import Layout, choose_layout, for_each_order, unfold
+from bidspan.scenarios.formats.tables.layouts import TableLayout, choose_layout, for_each_order, unfold
 from bidspan.scenarios.formats.tables.machines import fill_times, natural_order, staff_tasks
 from bidspan.scenarios.formats.tables.notes import Notes
 from bidspan.scenarios.formats.tables.plant import Entry, Plant
@@ -28,7 +28,7 @@ from bidspan.scenarios.formats.tables.sheets import Sheet
 from bidspan.scenarios.formats.tables.table import read_table
 from bidspan.scenarios.formats.tables.timing import Timing
 from bidspan.scenarios.formats.tables.titles import NODE, SKIPPED, Meaning, Role, unit_of
-from bidspan.scenarios.formats.tables.wording import counted, flag, option_items
+from bidspan.scenarios.formats.tables.wording import flag, option_items, with_noun
 from bidspan.scenarios.formats.tables.workbook import Book, sort_sheets
 from bidspan.scenarios.limits import check_size
 
@@ -43,7 +43,7 @@ def read_sheets(
         book = sort_sheets(sheets, skip)
         if nodes is not None and _mark_nodes(book.header, nodes):
             nodes = None
-        plant = Plant(book.sides, notes)
+        plant = Plant(book.plant_sheets, notes)
         body, layout, timing = _read_cells(book, plant, supplied=nodes is not None)
         body, rows, links = _read_rows(book, body, layout, plant, timing)
         parsed = _read_jobs(body, rows, links, layout, plant, timing, supplied=nodes is not None)
@@ -51,7 +51,7 @@ def read_sheets(
     return parsed, nodes
 
 
-def _read_cells(book: Book, plant: Plant, supplied: bool) -> tuple[Body, Layout, Timing]:
+def _read_cells(book: Book, plant: Plant, supplied: bool) -> tuple[Body, TableLayout, Timing]:
     header, notes = book.header, plant.notes
     require_job_column(header)
     layout = choose_layout(header, notes)
@@ -73,7 +73,7 @@ def _read_cells(book: Book, plant: Plant, supplied: bool) -> tuple[Body, Layout,
 
 
 def _read_rows(
-    book: Book, body: Body, layout: Layout, plant: Plant, timing: Timing
+    book: Book, body: Body, layout: TableLayout, plant: Plant, timing: Timing
 ) -> tuple[Body, Rows, Links]:
     """The body with a row for each job or alternative, and the links between those."""
     header, notes = body.header, body.notes
@@ -104,7 +104,7 @@ def _read_rows(
     links = read_links(body, rows, [read_table(*table, notes) for table in book.links], timing)
     if below:
         kept = np.array([row for row in range(len(body.row)) if row not in below])
-        notes.skipped.append(f"{counted('summary row', [rows.names[row] for row in below])}")
+        notes.skipped.append(f"{with_noun('summary row', [rows.names[row] for row in below])}")
         links = through_summaries(links, below)
         links = links._replace(
             source=np.searchsorted(kept, links.source), target=np.searchsorted(kept, links.target)
@@ -118,7 +118,7 @@ def _read_rows(
 
 
 def _read_jobs(
-    body: Body, rows: Rows, links: Links, layout: Layout, plant: Plant, timing: Timing, supplied: bool
+    body: Body, rows: Rows, links: Links, layout: TableLayout, plant: Plant, timing: Timing, supplied: bool
 ) -> ParsedScenario:
     """Jobs are put in the natural order of their names, so that the order of the rows changes no result."""
     header, notes = body.header, body.notes
@@ -195,7 +195,7 @@ def _form(parsed: ParsedScenario, links: Links, keys: dict[str, list[Any]], node
     }
 
 
-def _how_read(sheets: list[Sheet], book: Book, body: Body, layout: Layout) -> str:
+def _how_read(sheets: list[Sheet], book: Book, body: Body, layout: TableLayout) -> str:
     titles, notes = body.header.titles, body.notes
     if layout.machines:
         how = f"{'steps' if layout.stages else 'alternatives'} from pairs of a machine and a time"
@@ -211,11 +211,13 @@ def _how_read(sheets: list[Sheet], book: Book, body: Body, layout: Layout) -> st
         *body.used,
         *body.header.columns(Role.AFTER, Role.BEFORE, Role.RELEASE),
     }
-    skipped = [counted("column", [titles[column] for column in sorted(unused)])] * bool(unused)
+    skipped = [with_noun("column", [titles[column] for column in sorted(unused)])] * bool(unused)
     skipped += notes.skipped + [f"sheet {other.name!r}" for other in sheets if other.name not in book.read]
     said = [f"({how})", *notes.said, *[f"jobs from sheet {book.sheet.name!r}"] * (len(sheets) > 1)]
     said += [f"dependencies from sheet {sheet.name!r}" for sheet, _ in book.links]
-    said += [f"read {counted('sheet', [str(side.sheet.name) for side in book.sides])}"] * bool(book.sides)
+    said += [f"read {with_noun('sheet', [str(each.sheet.name) for each in book.plant_sheets])}"] * bool(
+        book.plant_sheets
+    )
     return "; ".join(said + [f"skipped {', '.join(skipped)}"] * bool(skipped))
 
 

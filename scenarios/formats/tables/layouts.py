@@ -12,14 +12,14 @@ from bidspan.scenarios.formats.tables.amounts import BLANKS
 from bidspan.scenarios.formats.tables.body import Body
 from bidspan.scenarios.formats.tables.header import Header
 from bidspan.scenarios.formats.tables.notes import Notes
-from bidspan.scenarios.formats.tables.questions import require_one
+from bidspan.scenarios.formats.tables.questions import require_one, stages_or_not
 from bidspan.scenarios.formats.tables.titles import ORDER, Meaning, Role, meaning_of, words
-from bidspan.scenarios.formats.tables.wording import counted, flag, listed
+from bidspan.scenarios.formats.tables.wording import flag, with_noun
 
 _STEP = re.compile(r"\b(?:stage|step|op|operation)[\s_.-]*(?=\d)", re.I)
 
 
-class Layout(NamedTuple):
+class TableLayout(NamedTuple):
     times: list[int]
     nodes: list[str]
     """The node of each column of times, if they have one each."""
@@ -29,19 +29,19 @@ class Layout(NamedTuple):
     """Whether a job visits them all in turn, and not just one."""
 
 
-def choose_layout(header: Header, notes: Notes) -> Layout:
+def choose_layout(header: Header, notes: Notes) -> TableLayout:
     columns = header.columns(Role.NODE)
     if not columns and (layout := _pairs(header, notes)):
         return layout
     if not columns and (times := header.columns(Role.TIME)):
         require_one(header, times, "time")
-        return Layout(times, [], [])
+        return TableLayout(times, [], [])
     if not columns and header.columns(Role.COMMAND):
-        return Layout([], [], [])
+        return TableLayout([], [], [])
     if not columns and (machines := [header.titles[column] for column in header.columns(Role.MACHINE)]):
         nodes = header.columns(Role.MACHINE, Role.UNKNOWN)
         raise InputError(
-            f"there is no column of times beside {counted('column', machines)}: title one `time`, or name "
+            f"there is no column of times beside {with_noun('column', machines)}: title one `time`, or name "
             f"the columns that are nodes, as in {flag('nodes', [header.titles[column] for column in nodes])}"
         )
     if not (guessed := columns or header.columns(Role.UNKNOWN)):
@@ -52,9 +52,9 @@ def choose_layout(header: Header, notes: Notes) -> Layout:
     stages = "stages" in notes.assumed
     if not columns and "alternatives" not in notes.assumed and are_steps([header.titles[c] for c in guessed]):
         if header.columns(Role.AFTER) and not stages:
-            raise _stages_or_not([header.titles[column] for column in guessed])
+            raise stages_or_not([header.titles[column] for column in guessed])
         stages, guessed = True, sorted(guessed, key=lambda column: _numbers(header.titles[column]))
-    return Layout(guessed, [header.node_name(column) for column in guessed], [], stages)
+    return TableLayout(guessed, [header.node_name(column) for column in guessed], [], stages)
 
 
 def are_steps(titles: Sequence[str]) -> bool:
@@ -66,14 +66,7 @@ def _numbers(title: str) -> list[int]:
     return [int(digits) for digits in re.findall(r"\d{1,9}", title)]
 
 
-def _stages_or_not(titles: list[str]) -> InputError:
-    return InputError(
-        f"are {listed(titles)} alternatives, of which each job needs one, or stages that it visits in turn? "
-        "Add --assume alternatives or --assume stages"
-    )
-
-
-def _pairs(header: Header, notes: Notes) -> Layout | None:
+def _pairs(header: Header, notes: Notes) -> TableLayout | None:
     """Columns such as Machine 1, Time 1, Machine 2 and Time 2."""
     found: dict[Role, list[int]] = {Role.MACHINE: [], Role.TIME: []}
     for column in header.columns(Role.UNKNOWN, *found)[:2000]:
@@ -90,9 +83,9 @@ def _pairs(header: Header, notes: Notes) -> Layout | None:
     )
     stages = "stages" in notes.assumed or (are_steps(titles) and "alternatives" not in notes.assumed)
     if not (stages or steps or "alternatives" in notes.assumed):
-        raise _stages_or_not(titles)
+        raise stages_or_not(titles)
     header.meanings |= dict.fromkeys(times, Meaning(Role.TIME)) | dict.fromkeys(machines, Meaning(Role.LABEL))
-    return Layout(times, [], machines, stages)
+    return TableLayout(times, [], machines, stages)
 
 
 def for_each_order(body: Body, orders: dict[str, dict[str, Any]]) -> Body:
@@ -124,7 +117,7 @@ def for_each_order(body: Body, orders: dict[str, dict[str, Any]]) -> Body:
     return copied
 
 
-def unfold(body: Body, layout: Layout) -> Body:
+def unfold(body: Body, layout: TableLayout) -> Body:
     """A row for each time, with its machine and, for stages, its step in columns of their own."""
     filled = ~np.isnan(body.times)
     for place, column in enumerate(layout.machines):

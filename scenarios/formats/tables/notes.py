@@ -23,7 +23,7 @@ SETTINGS = ("start", "unit", "day", "week")
 """The answers that take a value. Any other name with a value is a resource with its capacity."""
 
 
-class _Enough(InputError):
+class _StopReading(InputError):
     pass
 
 
@@ -57,12 +57,12 @@ class Notes:
     def add(self, mistake: str) -> None:
         """Note a mistake and go on, so that the user can mend several at once."""
         if len(self.mistakes) == _MOST_MISTAKES:
-            raise _Enough("and perhaps more")
+            raise _StopReading("and perhaps more")
         self.mistakes[mistake] = None
 
     def stop_at_mistakes(self) -> None:
         if self.mistakes:
-            raise _Enough("")
+            raise _StopReading("")
 
     @contextmanager
     def gathering(self) -> Iterator[None]:

@@ -14,8 +14,8 @@ from bidspan.scenarios.formats.tables.sheets import Sheet
 from bidspan.scenarios.formats.tables.table import Table, given, read_table
 from bidspan.scenarios.formats.tables.timing import Timing
 from bidspan.scenarios.formats.tables.titles import Role, words
-from bidspan.scenarios.formats.tables.wording import counted, flag, option_items
-from bidspan.scenarios.formats.tables.workbook import Side
+from bidspan.scenarios.formats.tables.wording import flag, option_items, with_noun
+from bidspan.scenarios.formats.tables.workbook import PlantSheet
 
 Entry = dict[str, Any]
 _OF_ORDERS = {Role.DUE: "due", Role.RELEASE: "release", Role.WEIGHT: "weight", Role.QUANTITY: "quantity"}
@@ -35,7 +35,7 @@ _KEYS = (*SETTINGS, "objective", "shifts", "bandwidth", "assume", "family")
 class Plant:
     """Gathers the JSON form's top level in `form`. The lists by name are None where they have no sheet."""
 
-    def __init__(self, sides: list[Side], notes: Notes) -> None:
+    def __init__(self, plant_sheets: list[PlantSheet], notes: Notes) -> None:
         self.notes, self.form = notes, dict[str, Any]()
         self.nodes: dict[str, Entry] | None = None
         self.orders: dict[str, Entry] | None = None
@@ -44,7 +44,7 @@ class Plant:
         """What the sheet of orders has columns for."""
         self._tables: list[tuple[str, Table, dict[str, int]]] = []
         unused: dict[str, list[str]] = {}
-        for kind, sheet, header, fields in sides:
+        for kind, sheet, header, fields in plant_sheets:
             if kind == "settings":
                 self._settings(sheet)
                 continue
@@ -58,7 +58,9 @@ class Plant:
             for title in _unused(table, fields, kind) if kind != "matrix" else ():
                 unused.setdefault(title, []).append(str(sheet.name))
             self._tables.append((kind, table, fields))
-        notes.skipped += [f"column {title!r} of {counted('sheet', names)}" for title, names in unused.items()]
+        notes.skipped += [
+            f"column {title!r} of {with_noun('sheet', names)}" for title, names in unused.items()
+        ]
 
     def has(self, kind: str) -> bool:
         return any(own == kind and table.row for own, table, _ in self._tables)

@@ -5,10 +5,10 @@ from unicodedata import normalize
 from bidspan.scenarios.errors import InputError
 from bidspan.scenarios.formats.tables.amounts import BLANKS, plain_amount
 from bidspan.scenarios.formats.tables.body import Body
-from bidspan.scenarios.formats.tables.doubts import may_be_stages, odd_columns
 from bidspan.scenarios.formats.tables.header import Header
+from bidspan.scenarios.formats.tables.node_columns import may_be_stages, odd_columns
 from bidspan.scenarios.formats.tables.titles import Role, words
-from bidspan.scenarios.formats.tables.wording import counted, flag, listed
+from bidspan.scenarios.formats.tables.wording import flag, listed, with_noun
 
 
 def require_one(header: Header, columns: list[int], what: str) -> None:
@@ -74,12 +74,16 @@ def ask_about_nodes(body: Body, columns: list[int], settled: bool) -> None:
         reasons = "; ".join(f"{title!r} {reason}" for title, reason in list(odd.items())[:10])
         question = "are {} nodes" if len(odd) > 1 else "is {} a node"
         raise InputError(
-            f"{question.format(counted('column', list(odd)))}? {reasons}. "
+            f"{question.format(with_noun('column', list(odd)))}? {reasons}. "
             f"If so, add {flag('nodes', list(dict.fromkeys([*titles, *odd])))}; "
             f"if not, {flag('skip', list(odd))}"
         )
     if not settled and may_be_stages(titles, body.times):
-        raise InputError(
-            f"are {listed(titles)} alternatives, of which each job needs one, or stages that each job visits "
-            f"in turn? For alternatives, add {flag('nodes', titles)}; for stages, --assume stages"
-        )
+        raise stages_or_not(titles, flag("nodes", titles))
+
+
+def stages_or_not(titles: list[str], alternatives: str = "--assume alternatives") -> InputError:
+    return InputError(
+        f"are {listed(titles)} alternatives, of which each job needs one, or stages that each job visits "
+        f"in turn? For alternatives, add {alternatives}; for stages, --assume stages"
+    )

@@ -13,7 +13,7 @@ def listed(names: Sequence[str], most: int = _SHOWN) -> str:
     return ", ".join(repr(name) for name in names[:most]) + more
 
 
-def counted(noun: str, names: Sequence[str]) -> str:
+def with_noun(noun: str, names: Sequence[str]) -> str:
     return f"{noun}{'s' * (len(names) != 1)} {listed(names)}"
 
 

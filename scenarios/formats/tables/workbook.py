@@ -49,7 +49,7 @@ _KINDS: dict[str, tuple[str, dict[str, str]]] = {
 }
 
 
-class Side(NamedTuple):
+class PlantSheet(NamedTuple):
     """A sheet about the plant or the orders, with the column of each of its fields."""
 
     kind: str
@@ -62,7 +62,7 @@ class Book(NamedTuple):
     sheet: Sheet
     header: Header
     links: list[tuple[Sheet, Header]]
-    sides: list[Side]
+    plant_sheets: list[PlantSheet]
     read: list[str | None]
     """The names of all the sheets that these come from."""
 
@@ -91,10 +91,12 @@ def sort_sheets(sheets: list[Sheet], skip: Sequence[str]) -> Book:
             f"several sheets hold a table of jobs ({', '.join(map(repr, titles))}); "
             f"for the first, add {flag('skip', titles[1:])}"
         )
-    sides = [
-        _side(kinds[sheet.name], sheet) for sheet in sheets if sheet.name in kinds and sheet is not best[0][0]
+    plant_sheets = [
+        _plant_sheet(kinds[sheet.name], sheet)
+        for sheet in sheets
+        if sheet.name in kinds and sheet is not best[0][0]
     ]
-    headers = [header for _, header in best + links] + [side.header for side in sides]
+    headers = [header for _, header in best + links] + [each.header for each in plant_sheets]
     for name in (name for name in skip if name.casefold() not in names):
         if not (matches := [(header, column) for header in headers for column in header.find(name)]):
             raise InputError(
@@ -103,17 +105,17 @@ def sort_sheets(sheets: list[Sheet], skip: Sequence[str]) -> Book:
         for header, column in matches:
             header.meanings[column] = SKIPPED
     links = [table for table in links if table[1].columns(Role.AFTER) and table[1].columns(Role.BEFORE)]
-    for side in sides:
+    for each in plant_sheets:
         for field in [
-            field for field, column in side.fields.items() if side.header.meanings[column] is SKIPPED
+            field for field, column in each.fields.items() if each.header.meanings[column] is SKIPPED
         ]:
-            del side.fields[field]
+            del each.fields[field]
     read = [
         *(grids[2] if grids else ()),
         *(s.name for s, _ in best + links),
-        *(side.sheet.name for side in sides),
+        *(each.sheet.name for each in plant_sheets),
     ]
-    return Book(*best[0], links, sides, read)
+    return Book(*best[0], links, plant_sheets, read)
 
 
 def _kind(sheet: Sheet) -> str | None:
@@ -123,10 +125,10 @@ def _kind(sheet: Sheet) -> str | None:
     )
 
 
-def _side(kind: str, sheet: Sheet) -> Side:
+def _plant_sheet(kind: str, sheet: Sheet) -> PlantSheet:
     wanted = _KINDS[kind][1]
     if not wanted:
-        return Side(kind, sheet, Header(0, [], {}), {})
+        return PlantSheet(kind, sheet, Header(0, [], {}), {})
     candidates = []
     for row in range(len(sheet.top)):
         header, fields = header_at(sheet.top, row), dict[str, int]()
@@ -139,11 +141,13 @@ def _side(kind: str, sheet: Sheet) -> Side:
             fields |= zip([field], (plain[title] for title in titles.split() if title in plain), strict=False)
         if next(iter(wanted)) in (*fields, "") and fields and (kind != "setups" or "to" in fields):
             header.meanings |= dict.fromkeys(fields.values(), UNKNOWN)
-            candidates.append(((len(fields), len(header.meanings), -row), Side(kind, sheet, header, fields)))
+            candidates.append(
+                ((len(fields), len(header.meanings), -row), PlantSheet(kind, sheet, header, fields))
+            )
     if candidates:
         return max(candidates, key=lambda candidate: candidate[0])[1]
     if kind == "setups" and (grid := _grid_header(sheet)):
-        return Side("matrix", sheet, grid, {"from": min(grid.meanings)})
+        return PlantSheet("matrix", sheet, grid, {"from": min(grid.meanings)})
     example = ", ".join(field.title() for field in wanted if field)
     raise InputError(
         f"sheet {sheet.name!r} has no header such as {example}; "

@@ -10,8 +10,8 @@ from bidspan.scenarios.data import DEFINING, ScenarioData
 from bidspan.scenarios.errors import InputError
 from bidspan.scenarios.formats.cells import csv_bytes
 from bidspan.scenarios.formats.tables.body import TOTAL
-from bidspan.scenarios.formats.tables.doubts import odd_columns
 from bidspan.scenarios.formats.tables.layouts import are_steps
+from bidspan.scenarios.formats.tables.node_columns import odd_columns
 from bidspan.scenarios.formats.tables.titles import NODE_MARK, UNKNOWN, meaning_of
 from bidspan.scenarios.formats.to_form import plain_numbers
 from bidspan.scenarios.limits import MAX_SHEET_CELLS, require_at_most

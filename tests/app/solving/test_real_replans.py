@@ -256,7 +256,7 @@ def typed(tmp_path, *cells, mark=","):
     rows = [
         "job,node,start,finish,Actual Start,Actual End",
         "A1,saw,0,120",
-        "A2,mill,120,180",
+        "A2 ,mill ,120,180",
         "B1,saw,120,210",
     ]
     rows = [f"{row},{more}" if more else row for row, more in zip(rows, ["", *cells, "", ""], strict=False)]
@@ -284,7 +284,7 @@ def test_actual_times_as_people_type_them(tmp_path, mark, cells, expected):
     ("cells", "at", "message"),
     [
         (["0,130"], None, "say with --at"),
-        (["160,"], 150, "'A1' has an actual start after"),
+        (["160,"], 150, "'A1' has an actual start after the time of the replan, 2027-01-04T08:30"),
         (["50,40"], 150, "finish before its actual start"),
         (["8:15,"], 150, "row 5, column 'Actual Start': '8:15' has no day"),
         (["04/01/2027 06:00,"], 150, "day or the month first"),

@@ -14,7 +14,7 @@ from bidspan.scenarios.timing.delays import delays_between, loads_of
 MOST_KEPT = 100_000
 
 
-def kept_fields(scenario: Scenario, plan: Plan, order: Integers, outcome: Outcome) -> dict[str, Any]:
+def scenario_fields(scenario: Scenario, plan: Plan, order: Integers, outcome: Outcome) -> dict[str, Any]:
     """The result's fields, for a schedule that lists the jobs in `order`."""
     place, nodes = np.empty_like(order), scenario.nodes
     place[order] = np.arange(len(order))
