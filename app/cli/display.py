@@ -1,10 +1,9 @@
-"""What the commands show: live progress on a terminal, and the summary of a result."""
+"""What the commands show: live progress on a terminal, and then the result."""
 
 from __future__ import annotations
 
 import shutil
 import sys
-from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -21,15 +20,6 @@ if TYPE_CHECKING:
     from bidspan.coordinator.runtime.watcher import Watcher
     from bidspan.results.result import Result
     from bidspan.scenarios.model import Scenario
-
-MOST_LATE = 5
-_ENDINGS = {
-    "bound": "at the lower bound",
-    "time": "at the time limit",
-    "stalled": "after a long stretch without a better schedule",
-    "interrupted": "on an interrupt",
-    "failed": "on an error",
-}
 
 
 @contextmanager
@@ -111,6 +101,7 @@ def deliver(
     import msgspec
 
     from bidspan.reports import text_gantt
+    from bidspan.reports.summary import summary
 
     try:
         with hang_up_ignored():
@@ -122,7 +113,9 @@ def deliver(
             typer.echo(msgspec.json.encode(result))
         else:
             chart = text_gantt(result, shutil.get_terminal_size().columns)
-            typer.echo("\n\n".join(filter(None, ["\n".join(_summary(scenario, result)), chart, hint])))
+            typer.echo(
+                "\n\n".join(filter(None, ["\n".join(summary(result, scenario.how_read)), chart, hint]))
+            )
     if folder and not as_json:
         typer.echo(f"\nWritten to {folder}: result.json, schedule.csv, schedule.xlsx, gantt.png, report.html")
     if result.error:
@@ -136,89 +129,3 @@ def _keep(result: Result, out: Path, force: bool) -> Path:
     if (folder := keep(result, out, force)) != out:
         typer.echo(f"Files in {out} were edited during the run, so the result is in {folder}", err=True)
     return folder
-
-
-def _outcome(result: Result) -> Iterator[tuple[str, str]]:
-    """The objective, the late orders and the makespan, each with its label."""
-    from bidspan.reports import words
-
-    goal, (late, dated) = result.objective, words.late_orders(result)
-    least = goal.lower_bound if goal.name == "makespan" else float(f"{goal.lower_bound:.12g}")
-    bound = "" if result.optimal else f"lower bound {in_full(least)}, so "
-    quality = f" ({bound}{words.quality(result, '')}); the schedule passed the checker"
-    end = f", ending {date}" if (date := words.date(result, result.makespan)) else ""
-    length = words.amount(result, result.makespan, "") + end
-    if goal.name == "makespan":
-        yield goal.name, length + quality
-    else:
-        value = words.objective_amount(result, goal.value, "")
-        yield goal.name, (f"weight {value}" if goal.name == "late" else value) + quality
-    if dated:
-        yield "orders", f"{len(late):,} of {dated:,} late" if late else f"none of {dated:,} late"
-    for order in late[:MOST_LATE]:
-        due, ends = (words.date(result, time) or in_full(time) for time in (order.due or 0, order.finish))
-        name, by = words.shortened(words.printable(order.id), 40), float(f"{order.tardiness:.12g}")
-        yield "", f"{name} by {words.amount(result, by, '')}: due {due}, ends {ends}"
-    if len(late) > MOST_LATE:
-        yield "", f"and {len(late) - MOST_LATE:,} more, which --out and --json list"
-    if goal.name != "makespan":
-        yield "makespan", length
-
-
-def _changes(result: Result) -> Iterator[tuple[str, str]]:
-    """What a replan has changed, each line with its label."""
-    from bidspan.reports import words
-
-    if (changes := result.changes) is None:
-        return
-
-    def when(time: float) -> str:
-        return words.date(result, time) or in_full(time)
-
-    def name(text: str) -> str:
-        return words.shortened(words.printable(text), 40)
-
-    moved = changes.moved
-    yield "replan", f"at {when(result.replanned_at or 0)}: {words.counted(len(moved), 'job')} moved"
-    for move in moved[:MOST_LATE]:
-        elsewhere = f" on {name(move.node)}, not {name(move.old_node)}," * (move.node != move.old_node)
-        shifted = f", not {when(move.old_start)}" * (when(move.start) != when(move.old_start))
-        yield "", f"{name(move.job)}{elsewhere} at {when(move.start)}{shifted}"
-    if len(moved) > MOST_LATE:
-        yield "", f"and {len(moved) - MOST_LATE:,} more, which --out and --json list"
-    for label, names in (
-        ("new", changes.added),
-        ("cancelled", changes.cancelled),
-        ("now late", changes.became_late),
-    ):
-        if names:
-            more = f" and {len(names) - MOST_LATE:,} more" * (len(names) > MOST_LATE)
-            yield label, ", ".join(map(name, names[:MOST_LATE])) + more
-    yield from (("note", note) for note in changes.notes)
-
-
-def _summary(scenario: Scenario, result: Result) -> Iterator[str]:
-    from bidspan.reports.words import sizes
-
-    yield f"{result.scenario}: {sizes(result, len(result.nodes))}, by {result.method}"
-    yield from (f"  {label:9} {text}" for label, text in _outcome(result))
-    if scenario.how_read:
-        yield f"  table     {scenario.how_read}"
-    changed = [f"{node!r} is lost" for node in result.lost]
-    changed += [f"{node!r} takes {in_full(n)} times as long" for node, n in result.slowdown.items()]
-    if changed:
-        yield f"  nodes     {', '.join(changed)}"
-    yield from (f"  {label:9} {text}" for label, text in _changes(result))
-    effort = {
-        name: n for name, n in result.counts.items() if name not in ("peak_memory", "episodes_on_actors")
-    }
-    if effort:
-        yield "  effort    " + ", ".join(f"{name.replace('_', ' ')} {n:,}" for name, n in effort.items())
-    episodes = effort.get("episodes", 0)
-    if here := episodes - result.counts.get("episodes_on_actors", episodes):
-        yield f"  played    {here:,} of {episodes:,} episodes in-process, not on actors"
-    if result.faults:
-        kinds = Counter(fault.kind for fault in result.faults)
-        yield f"  faults    {', '.join(f'{kind} {count}' for kind, count in kinds.items())}"
-    ending = f", stopped {_ENDINGS[result.stopped]}" if result.stopped in _ENDINGS else ""
-    yield f"  time      {result.seconds.run:.2f} s{ending} (start-up {result.seconds.startup:.2f} s)"

@@ -13,8 +13,9 @@ from bidspan.protocols.result_data import ResultData
 from bidspan.reports import charts, style, words
 from bidspan.reports.gantt import gantt_png
 from bidspan.reports.page_data import page_data
+from bidspan.reports.summary import changes
 
-MOST_FAULTS = 100
+MOST_FAULTS, MOST_CHANGES = 100, 12
 
 
 def report_html(result: ResultData) -> str:
@@ -33,6 +34,7 @@ def report_html(result: ResultData) -> str:
             headline=list(_headline(result)),
             meaning=words.meaning(result),
             facts=words.facts(result),
+            changes=list(changes(result, MOST_CHANGES, "schedule.xlsx lists")),
             few_transfers=result.dependencies and sum(map(bool, result.dependencies.transfer)) <= 60,
             faults=result.faults[:MOST_FAULTS],
             charts=list(_charts(result)),

@@ -16,12 +16,12 @@ OBJECTIVES = {
     "late": "weight of late orders",
     "flow": "flow time",
 }
-_ENDINGS = {
-    "bound": "reached the lower bound",
-    "time": "reached the time limit",
-    "stalled": "stopped improving",
-    "interrupted": "interrupted",
-    "failed": "failed",
+ENDINGS = {
+    "bound": "at the lower bound",
+    "time": "at the time limit",
+    "stalled": "after a long stretch without a better schedule",
+    "interrupted": "on an interrupt",
+    "failed": "on an error",
 }
 
 
@@ -127,13 +127,14 @@ def verdict(result: ResultData) -> str:
 def meaning(result: ResultData) -> str:
     """What the bound and the gap say, in a sentence."""
     name, bound = OBJECTIVES[result.objective.name], objective_amount(result, result.objective.lower_bound)
+    past = "" if result.replanned_at is None else " with the same past"
     if result.objective.value == 0:
         return f"The {name} is 0, and no schedule can have less."
     if result.optimal:
-        return f"It is proven that no schedule has a {name} below {bound}, so this one is the best possible."
+        return f"It is proven that no schedule{past} has a {name} below {bound}, so this one is the best."
     return (
-        f"No schedule can have a {name} below the lower bound of {bound}, so this one is {quality(result)}; "
-        "it may be closer, or the best itself."
+        f"No schedule{past} can have a {name} below the lower bound of {bound}, "
+        f"so this one is {quality(result)}; it may be closer, or the best itself."
     )
 
 
@@ -165,6 +166,6 @@ def facts(result: ResultData) -> list[tuple[str, str]]:
         for name, count in result.counts.items()
     ]
     found += [("Run", f"{result.seconds.run:.3g} s"), ("Start-up", f"{result.seconds.startup:.3g} s")]
-    if result.stopped in _ENDINGS:
-        found.append(("Ending", _ENDINGS[result.stopped]))
+    if result.stopped in ENDINGS:
+        found.append(("Stopped", ENDINGS[result.stopped]))
     return found

@@ -309,3 +309,12 @@ def test_a_workshop_shows_dates_set_ups_breaks_lanes_and_resources(opened):
     assert [hover(page, 270, lane)[0] for lane in (1, 2)] == ["bake", "dry"]
     assert [hover(page, time, 3)[1] for time in (270, 330)] == ["2 of 2 in use", "1 of 2 in use"]
     assert column(page, "orders", "Late by (minutes)") == ["120", ""]
+
+
+def test_a_replan_says_on_paper_what_it_changed(opened):
+    start = [bidspan.Placement("A", "N1", 0, 2), bidspan.Placement("<b id=x>", "N2", 0, 3)]
+    shop = sketch({"A": 2, "<b id=x>": 3})
+    page = opened(bidspan.solve(shop, start=start, at=1, without="N2", iterations=0, workers=1))
+    page.emulate_media(media="print")
+    assert "<b id=x> on N1, not N2, at 2, not 0" in page.inner_text("#changes")
+    assert "N2 is lost" in page.inner_text("header") and "with the same past" in page.inner_text("#meaning")

@@ -14,11 +14,11 @@ from python_calamine import CalamineWorkbook
 from support import ROOT, scenario, sketch
 
 import bidspan
-from bidspan.cli.display import _summary
 from bidspan.protocols.result_data import CurvePoint
 from bidspan.reports import text_gantt, words, write_outputs, write_report, xlsx
 from bidspan.reports.hours import Hours
 from bidspan.reports.layout import Layout
+from bidspan.reports.summary import summary as summary_lines
 from bidspan.reports.views import best_view
 from bidspan.reports.workbook import schedule_xlsx
 
@@ -26,7 +26,7 @@ pytestmark = pytest.mark.filterwarnings("error", "ignore:The default load_merged
 
 
 def summary(result):
-    return list(_summary(sketch({}), result))
+    return list(summary_lines(result))
 
 
 def sheets(result):
