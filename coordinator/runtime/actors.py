@@ -34,7 +34,7 @@ START_SECONDS = 60.0
 """The deadline for processes to come up, besides two seconds for each of them."""
 LONGEST_CALL_SECONDS = 24 * 3600.0
 """The deadline for an actor that answers pings but not its message."""
-GLANCE = 0.25
+POLL_SECONDS = 0.25
 """Seconds between two looks at an actor that is late."""
 SIGNALS = {"crash": signal.SIGKILL, "hang": signal.SIGSTOP}
 
@@ -118,7 +118,8 @@ class RayTransport:
         seconds = START_SECONDS + 2 * len(builders)
         deadline = time.monotonic() + seconds
         while (
-            ray.wait(list(pings), num_returns=len(pings), timeout=GLANCE)[1] and time.monotonic() < deadline
+            ray.wait(list(pings), num_returns=len(pings), timeout=POLL_SECONDS)[1]
+            and time.monotonic() < deadline
         ):
             require_ray()
         places = {index: fetch(ping, 0) for ping, index in pings.items()}
@@ -149,7 +150,9 @@ class RayTransport:
     def receive(self, *, everything: bool) -> dict[int, Any]:
         if everything:
             with suppress(RayError):  # Nearly always all are well and prompt, and one call fetches them.
-                answers = zip(self._calls.values(), ray.get(list(self._calls), timeout=GLANCE), strict=True)
+                answers = zip(
+                    self._calls.values(), ray.get(list(self._calls), timeout=POLL_SECONDS), strict=True
+                )
                 self._calls = {}
                 return {index: self._unpack(answer) for index, answer in answers}
         return self._wait(self._calls, everything=everything)
@@ -184,26 +187,28 @@ class RayTransport:
         """Take finished calls out of `calls`, and ping the actors of those that take a while."""
         replies: dict[int, Any] = {}
         pings: dict[int, tuple[Any, int]] = {}
-        glance = 0  # Time is counted in waits, so a pause of this process itself blames no actor.
+        waits = 0  # Time is counted in waits, so a pause of this process itself blames no actor.
         while calls and (everything or not replies):
             require_ray()
-            ready, late = ray.wait(list(calls), num_returns=len(calls) if everything else 1, timeout=GLANCE)
+            ready, late = ray.wait(
+                list(calls), num_returns=len(calls) if everything else 1, timeout=POLL_SECONDS
+            )
             for call, answer in zip(ready, _fetch_all(ready, self._patience), strict=True):
                 replies[calls.pop(call)] = self._unpack(answer)
-            glance += 1
+            waits += 1
             for call in late if everything or not ready else ():
-                if self._silent(calls[call], pings, glance) or glance * GLANCE > LONGEST_CALL_SECONDS:
+                if self._silent(calls[call], pings, waits) or waits * POLL_SECONDS > LONGEST_CALL_SECONDS:
                     replies[calls.pop(call)] = Lost("hang")
         return replies
 
-    def _silent(self, index: int, pings: dict[int, tuple[Any, int]], glance: int) -> bool:
+    def _silent(self, index: int, pings: dict[int, tuple[Any, int]], waits: int) -> bool:
         if index in pings:
             ping, sent = pings[index]
             if not ray.wait([ping], timeout=0)[0]:
-                return (glance - sent) * GLANCE >= self._patience
-            if glance - sent < 4:
+                return (waits - sent) * POLL_SECONDS >= self._patience
+            if waits - sent < 4:
                 return False
-        pings[index] = self._actors[index].ping.remote(), glance
+        pings[index] = self._actors[index].ping.remote(), waits
         return False
 
     def _unpack(self, answer: bytes | Lost) -> Any:

@@ -9,7 +9,13 @@ from typing import Any
 import msgspec
 import ray
 
-from bidspan.coordinator.runtime.actors import GLANCE, LONGEST_CALL_SECONDS, SIGNALS, RayTransport, fetch
+from bidspan.coordinator.runtime.actors import (
+    LONGEST_CALL_SECONDS,
+    POLL_SECONDS,
+    SIGNALS,
+    RayTransport,
+    fetch,
+)
 from bidspan.coordinator.runtime.channel_server import COORDINATOR, Failed, Signal, decode, encode
 from bidspan.coordinator.runtime.channels import BROKEN, Address, Channel, dial
 from bidspan.coordinator.runtime.ray_health import require_ray
@@ -74,19 +80,19 @@ class ChannelTransport(RayTransport):
         """The loss of any actor ends the wait, since the others may be waiting for its payments."""
         if self._calls:
             return super().receive(everything=everything)
-        if (now := time.monotonic()) > self._ray_checked + GLANCE:
+        if (now := time.monotonic()) > self._ray_checked + POLL_SECONDS:
             self._ray_checked = now
             require_ray()
         replies: dict[int, Any] = {}
         pings: dict[int, Any] = {}
-        glance, lost = 0, False
+        waits, lost = 0, False
         while self._owing and not lost:
-            ready = self._selector.select(GLANCE)
+            ready = self._selector.select(POLL_SECONDS)
             for key, _ in ready:
                 lost |= self._read(key.data, replies)
             if not ready:
-                glance += 1
-                replies |= (hung := dict.fromkeys(self._hung(pings, glance), Lost("hang")))
+                waits += 1
+                replies |= (hung := dict.fromkeys(self._hung(pings, waits), Lost("hang")))
                 lost = bool(hung)
         return replies
 
@@ -120,14 +126,14 @@ class ChannelTransport(RayTransport):
                 self._owing.discard(index)
         return False
 
-    def _hung(self, pings: dict[int, Any], glance: int) -> list[int]:
+    def _hung(self, pings: dict[int, Any], waits: int) -> list[int]:
         """The actors to replace after so many silent waits. A replacement opens all its channels anew."""
         require_ray()
-        hung = [index for index in self._channels if self._silent(index, pings, glance)]
-        if not hung and glance % round(IDLE_SECONDS / GLANCE) == 0:
+        hung = [index for index in self._channels if self._silent(index, pings, waits)]
+        if not hung and waits % round(IDLE_SECONDS / POLL_SECONDS) == 0:
             idle = [fetch(actor.idle_seconds.remote(), self._patience) for actor in self._actors.values()]
             stuck = all(not isinstance(seconds, Lost) and seconds > IDLE_SECONDS / 2 for seconds in idle)
-            hung = [min(self._owing)] if stuck or glance * GLANCE > LONGEST_CALL_SECONDS else []
+            hung = [min(self._owing)] if stuck or waits * POLL_SECONDS > LONGEST_CALL_SECONDS else []
         return hung
 
     def _call(self, calls: dict[int, Any]) -> dict[int, Any]:

@@ -17,7 +17,7 @@ import ray
 from ray.exceptions import RayError
 from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
-from bidspan.coordinator.runtime.actors import GLANCE, BidspanAgent, RayTransport, actor_class, fetch
+from bidspan.coordinator.runtime.actors import POLL_SECONDS, BidspanAgent, RayTransport, actor_class, fetch
 from bidspan.coordinator.runtime.placement import machines, require_room
 from bidspan.coordinator.runtime.ray_health import require_ray
 from bidspan.coordinator.runtime.transport import Builder, Lost, Process
@@ -41,7 +41,7 @@ class _JobAgent(BidspanAgent):
 def _exit_with(raylet: int) -> None:
     """Ray may leave an actor at work after its raylet has died, while its jobs are given to other nodes."""
     while os.getppid() == raylet:
-        time.sleep(GLANCE)
+        time.sleep(POLL_SECONDS)
     os._exit(1)
 
 
@@ -94,14 +94,14 @@ class JobTransport(RayTransport):
 
     def __init__(self, patience: float) -> None:
         super().__init__(patience)
-        self.seconds, self.gone = GLANCE, set[int]()
+        self.seconds, self.gone = POLL_SECONDS, set[int]()
         self._homes: list[Machine] = []
         self._reserved: list[float] = []
         self._stores: dict[str, ObjectStore] = {}
         self._polls: dict[Any, int] = {}
         self._unpolled: set[int] = set()
         self._pings: dict[int, Any] = {}
-        self._glance, self._glanced = 0, 0.0
+        self._waits, self._pinged_at = 0, 0.0
 
     def machines(self) -> list[Machine]:
         """Named by their hosts, with a number where several share one."""
@@ -159,15 +159,15 @@ class JobTransport(RayTransport):
     def receive(self, *, everything: bool) -> dict[int, Any]:  # noqa: ARG002
         require_ray()
         replies: dict[int, Any] = {}
-        polls, seconds = list(self._polls), max(0.0, min(self.seconds, GLANCE))
+        polls, seconds = list(self._polls), max(0.0, min(self.seconds, POLL_SECONDS))
         if polls and ray.wait(polls, timeout=seconds)[0]:
             for poll in ray.wait(polls, num_returns=len(polls), timeout=0)[0]:
                 replies[self._polls.pop(poll)] = fetch(poll, self._patience)
         self._unpolled.update(replies)
         self.traffic.messages += len(replies)
-        if time.monotonic() > self._glanced + GLANCE:
-            self._glance, self._glanced = self._glance + 1, time.monotonic()
-            silent = [index for index in self._actors if self._silent(index, self._pings, self._glance)]
+        if time.monotonic() > self._pinged_at + POLL_SECONDS:
+            self._waits, self._pinged_at = self._waits + 1, time.monotonic()
+            silent = [index for index in self._actors if self._silent(index, self._pings, self._waits)]
             replies = dict.fromkeys(silent, Lost("hang")) | replies
         return replies
 
