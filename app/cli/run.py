@@ -57,11 +57,11 @@ def run(
     scenario = bidspan.read(source, format, nodes, bandwidth, encoding, skip, assume)
     if simulate:
         return _simulate(scenario, simulated, as_json, out, force)
-    from bidspan.cli.job_board import JobBoard
+    from bidspan.cli.job_table import JobTable
     from bidspan.cli.live import FaultLines
     from bidspan.running.api import run_and_export
 
-    board, watchers = JobBoard(), [*check_out(out, force, [scenario.file]), FaultLines()]
+    board, watchers = JobTable(), [*check_out(out, force, [scenario.file]), FaultLines()]
     method = partial(run_and_export, out, force=force) if out else bidspan.run
     try:
         with live_progress("Running", board.lines) as bar:

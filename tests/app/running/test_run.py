@@ -12,7 +12,7 @@ import pytest
 from typer.testing import CliRunner
 
 import bidspan
-from bidspan.cli.job_board import JobBoard
+from bidspan.cli.job_table import JobTable
 from bidspan.cli.main import app
 from bidspan.coordinator.running.state import StateFolder
 from bidspan.coordinator.running.work import digests_of, stem_of
@@ -181,7 +181,7 @@ def test_a_recorded_result_holds_only_for_the_same_data_and_inputs():
 
 def test_the_live_table_has_the_longest_running_jobs_that_fit(monkeypatch):
     monkeypatch.setenv("LINES", "8")
-    board, progress = JobBoard(), RunProgress(0.5)
+    board, progress = JobTable(), RunProgress(0.5)
     progress.running = [RunningJob(f"job\n{job}", "big", 1, job, 2.5) for job in range(5)]
     board.note(lambda _: None, progress)
     _, head, first, _, more = board.lines()

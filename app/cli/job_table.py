@@ -5,13 +5,13 @@ from collections.abc import Callable
 
 from rich.cells import cell_len, set_cell_size
 
-from bidspan.cli.live import Board
+from bidspan.cli.live import LiveTable
 from bidspan.coordinator.progress import Progress
 from bidspan.reports.words import printable, shortened
 from bidspan.running.method import RunningJob, RunProgress
 
 
-class JobBoard(Board):
+class JobTable(LiveTable):
     def __init__(self) -> None:
         super().__init__()
         self._running: list[RunningJob] = []
