@@ -119,6 +119,7 @@ def propose(editor: Editor, options: Options, setups: Setups, shares: Shares, ro
         return
     step, hops = ((dice >> 25) & 1) * 2 - 1, distance(derive(key, 3), shares.reach)
     if (dice >> 26) & 255 < shares.chain:
+        hops <<= below(key, 9, 3)  # A whole order often has to pass many others to gain.
         span = hops * (runs[job].time + runs[editor.order[first + below(key, 7, end - first)]].time)
         _shift_chain(editor, job, step * (span * (1 + below(key, 8, 8)) >> 3), derive(key, 4))
         return
