@@ -4,18 +4,15 @@ import numpy as np
 
 from bidspan.agents.list_broker import ListBroker
 from bidspan.protocols.search.annealing import AnnealingParameters, anneal, new_scratch
-from bidspan.protocols.search.configs import Annealing, Tabu, configs_for
+from bidspan.protocols.search.configs import COLDEST, Annealing, Tabu, configs_for
 from bidspan.protocols.search.graph import copy_out, lay_out, new_graph, retimed
 from bidspan.protocols.search.solutions import Solution, blank_like, blend
 from bidspan.protocols.search.tabu import new_memory, tabu_search
-from bidspan.protocols.search.tasks import STEPS_PER_ITERATION, Outcome, SearchProblem, SearchTask
+from bidspan.protocols.search.tasks import STEPS_PER_ITERATION, SearchProblem, SearchTask, TaskResult
 from bidspan.scenarios.arrays import Floats
 from bidspan.scenarios.problem import Plan, empty_plan
 from bidspan.scenarios.reading import read
 from bidspan.scenarios.ticks import Ticks
-
-COLDEST = 0.15
-"""In ticks. Below this heat, a path hardly ever gets longer."""
 
 
 class Broker:
@@ -27,7 +24,7 @@ class Broker:
         self._scratch, self._memory = new_scratch(self._graph), new_memory(self._graph)
         self._typical_time = _typical_time(shared)
 
-    def handle(self, task: SearchTask) -> Outcome:
+    def handle(self, task: SearchTask) -> TaskResult:
         solution = task.solution if task.partner is None else blend(task.solution, task.partner, task.key)
         lay_out(self._graph, self._options, solution)
         if isinstance(task.config, Tabu):
@@ -35,7 +32,7 @@ class Broker:
         assert isinstance(task.config, Annealing)
         return self._anneal(task, task.config)
 
-    def _anneal(self, task: SearchTask, config: Annealing) -> Outcome:
+    def _anneal(self, task: SearchTask, config: Annealing) -> TaskResult:
         hot = max(COLDEST, config.hot * self._typical_time)
         fall = max(COLDEST, config.cold * self._typical_time) / hot
         (begin, end), sweeps = task.stretch, (task.iterations - 1) | 1  # Odd, and no more than was asked.
@@ -45,9 +42,9 @@ class Broker:
         sweeps = anneal(
             self._graph, self._options, self._scratch, best, parameters, sweeps, self._shared.goal, task.key
         )
-        return Outcome(best, self._current(best) if end < 1 else best, sweeps, sweeps * len(best.order))
+        return TaskResult(best, self._current(best) if end < 1 else best, sweeps, sweeps * len(best.order))
 
-    def _search(self, task: SearchTask, config: Tabu) -> Outcome:
+    def _search(self, task: SearchTask, config: Tabu) -> TaskResult:
         best = blank_like(task.solution)
         steps = tabu_search(
             self._graph,
@@ -61,7 +58,7 @@ class Broker:
             self._shared.goal,
             task.key,
         )
-        return Outcome(
+        return TaskResult(
             best, self._current(best) if task.stretch[1] < 1 else best, steps // STEPS_PER_ITERATION, steps
         )
 

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from bidspan.protocols.search.configs import Annealing, Dispatching, Justification
-from bidspan.protocols.search.lists.annealing import Cooling, anneal, new_kept
-from bidspan.protocols.search.lists.decoder import enter, new_links, new_timetable
+from bidspan.protocols.search.configs import COLDEST, Annealing, Dispatching, Justification
+from bidspan.protocols.search.lists.annealing import Cooling, anneal, new_accepted
+from bidspan.protocols.search.lists.decoder import enter, new_adjacency, new_timetable
 from bidspan.protocols.search.lists.justification import justify
 from bidspan.protocols.search.lists.moves import Shares, new_editor
 from bidspan.protocols.search.lists.queues import Queues, anneal_queues, fill, new_queues, write_queues
@@ -13,9 +13,9 @@ from bidspan.protocols.search.solutions import Solution, blank_like, blend, spli
 from bidspan.protocols.search.tasks import (
     MOVES_PER_ITERATION,
     PASSES_PER_ITERATION,
-    Outcome,
     SearchProblem,
     SearchTask,
+    TaskResult,
 )
 from bidspan.scenarios.arrays import rows
 from bidspan.scenarios.problem import Plan
@@ -24,8 +24,6 @@ from bidspan.scenarios.timing.objectives import LATE, MAKESPAN
 from bidspan.scenarios.timing.plans import in_order
 from bidspan.scenarios.timing.setups import typical_setup
 
-COLDEST = 0.15
-"""In ticks."""
 QUEUE_MOVES = 8
 """A move in a list takes about as long as this many between queues."""
 HASTE = 0.02
@@ -41,10 +39,10 @@ class ListBroker:
         problem, constraints = shared.problem, constraints_of(shared.problem)
         options, orders, jobs = problem.options, constraints.orders, max(1, problem.jobs)
         self._shared, self._constraints, self._queues = shared, constraints, new_queues(problem, constraints)
-        self._links, self._table = new_links(problem), new_timetable(problem, constraints)
+        self._adjacency, self._table = new_adjacency(problem), new_timetable(problem, constraints)
         self._editor, self._kept = (
-            new_editor(problem, self._table, self._links),
-            new_kept(self._table, orders),
+            new_editor(problem, self._table, self._adjacency),
+            new_accepted(self._table, orders),
         )
 
         shortest = np.minimum.reduceat(options.time, options.start[:-1])
@@ -65,10 +63,10 @@ class ListBroker:
             reach=3 if linked else 6,
         )
 
-    def handle(self, task: SearchTask) -> Outcome:
+    def handle(self, task: SearchTask) -> TaskResult:
         if isinstance(task.config, Dispatching):
             found = redispatch(self._shared.problem, task.config, task.iterations, task.key)
-            return Outcome(found, found, task.iterations, task.iterations)
+            return TaskResult(found, found, task.iterations, task.iterations)
         assert isinstance(task.config, Annealing | Justification)
         cross = splice if task.key % 256 < SPLICES else blend
         solution = task.solution if task.partner is None else cross(task.solution, task.partner, task.key)
@@ -80,12 +78,12 @@ class ListBroker:
 
     def _improve_list(
         self, task: SearchTask, config: Annealing | Justification, solution: Solution
-    ) -> Outcome:
+    ) -> TaskResult:
         each = MOVES_PER_ITERATION if isinstance(config, Annealing) else PASSES_PER_ITERATION
         table, options, asked = self._table, self._shared.problem.options, each * task.iterations
         best, cooling = blank_like(solution), self._cooling(config, task.stretch, asked)
         enter(table, options, self._constraints.jobs, solution)
-        state = table, self._links, self._constraints, self._kept
+        state = table, self._adjacency, self._constraints, self._kept
         if isinstance(config, Justification):
             made, value = justify(*state, cooling, config.shifts, asked, task.key, best), 0.0
         else:
@@ -93,11 +91,11 @@ class ListBroker:
         last = best._replace(
             order=table.order.astype(np.int32), node=table.runs["node"][:-1].astype(np.int32)
         )
-        return Outcome(best._replace(value=value), last, made // each, made)
+        return TaskResult(best._replace(value=value), last, made // each, made)
 
     def _improve_queues(
         self, task: SearchTask, config: Annealing | Justification, solution: Solution, queues: Queues
-    ) -> Outcome:
+    ) -> TaskResult:
         each, setups = MOVES_PER_ITERATION * QUEUE_MOVES, self._constraints.setups
         best, last, asked = blank_like(solution), blank_like(solution), each * task.iterations
         fill(queues, setups, solution)
@@ -106,7 +104,7 @@ class ListBroker:
         )
         write_queues(queues, last)
         by_start = best.order[np.argsort(best.start[best.order], kind="stable")]
-        return Outcome(best._replace(order=by_start, value=value), last, made // each, made)
+        return TaskResult(best._replace(order=by_start, value=value), last, made // each, made)
 
     def retimed(self, plan: Plan) -> Solution:
         """The plan's nodes and order of starts, with the fixed jobs first and the rest as early as can be."""

@@ -22,7 +22,6 @@ from bidspan.protocols.search.solutions import Solution, score
 from bidspan.protocols.search.tasks import Search, SearchProblem
 from bidspan.results.assembly import assemble
 from bidspan.results.result import Result
-from bidspan.scenarios.problem import Plan
 from bidspan.scenarios.ticks import Ticks
 from bidspan.solving.changes import changes_of
 from bidspan.solving.replanning import Replan
@@ -139,9 +138,7 @@ class SearchMethod:
         if replan := self._replan:
             left = min(MOMENT, self._left() + self._reserve) if timed else math.inf
             budget = Budget(time.perf_counter() + left, 1, self._seed, driver.interrupt, SETTLING_WORK)
-            old = Plan(
-                replan.old.node, self._ticks.nearest(replan.old.start), self._ticks.nearest(replan.old.finish)
-            )
+            old = replan.old.plan(self._ticks)
             state.best = Settler(self._ticks, self._shared, old, state.best).settled(budget)
         if state.curve[-1].best != self._in_units(state.best):
             self._extend_curve([state.best], timed=timed)

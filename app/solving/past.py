@@ -5,7 +5,7 @@ from typing import NamedTuple
 import msgspec
 import numpy as np
 
-from bidspan.protocols.baselines.dispatching import PRIORITY, Rule, dispatch
+from bidspan.protocols.baselines.dispatching import PRIORITY, DispatchRule, dispatch
 from bidspan.results.storage import Claim
 from bidspan.results.tables import Actual
 from bidspan.scenarios.arrays import Flags, Floats, Integers, offsets, rows
@@ -184,7 +184,7 @@ class Replay:
         known = Plan(old.node, self._start, self._finish)
         problem = with_past(self._ticks, problem._replace(graph=graph), fixed, known, old.turn)
         rank = np.argsort(np.lexsort((old.turn, old.finish, np.where(stays, old.start, np.inf))))
-        return dispatch(problem, Rule(PRIORITY, -rank.astype(np.float64)))
+        return dispatch(problem, DispatchRule(PRIORITY, -rank.astype(np.float64)))
 
     def _fix_inputs(self, plan: Plan) -> bool:
         """The inputs of a job that has begun were done by then. Returns whether the plan had any later."""

@@ -34,7 +34,7 @@ _CANDIDATE = np.dtype([(name, np.int64) for name in ("job", "ready", "time")])
 _NODE = np.dtype([(name, np.int64) for name in ("free", "family", "count", "soonest")])
 
 
-class Rule(NamedTuple):
+class DispatchRule(NamedTuple):
     """A `surcharge`, if any, is added to each option's finish, and so is `thrift` times its time and set-up.
 
     For ATC, a job's `priority` is minus its latest finish, and its index falls by a factor of e for each
@@ -63,7 +63,7 @@ class _Queues(NamedTuple):
     shortlists: Any
 
 
-def dispatch(problem: Problem, rule: Rule) -> Plan:
+def dispatch(problem: Problem, rule: DispatchRule) -> Plan:
     """Ties go to the job, or the node, that is listed first."""
     graph, options, constraints = problem.graph, problem.options, problem.constraints
     room = (
@@ -102,7 +102,7 @@ def _place_all(
     graph: Graph,
     options: Options,
     constraints: Constraints,
-    rule: Rule,
+    rule: DispatchRule,
     queues: _Queues,
     bookings: Bookings,
     runs: Any,
@@ -152,7 +152,7 @@ def _place_all(
 
 
 @called
-def _enqueue(options: Options, rule: Rule, queues: _Queues, job: int) -> None:
+def _enqueue(options: Options, rule: DispatchRule, queues: _Queues, job: int) -> None:
     if rule.kind == PRIORITY:
         push(queues.ready, len(queues.ready.size) - 1, -rule.priority[job], job)
         return
@@ -164,7 +164,9 @@ def _enqueue(options: Options, rule: Rule, queues: _Queues, job: int) -> None:
 
 
 @inlined
-def _next_job(graph: Graph, options: Options, setups: Setups, rule: Rule, queues: _Queues, runs: Any) -> int:
+def _next_job(
+    graph: Graph, options: Options, setups: Setups, rule: DispatchRule, queues: _Queues, runs: Any
+) -> int:
     """A node's `soonest` finish is never too late, so it is brought up to date only when it is the least."""
     while True:
         node = 0
@@ -197,7 +199,7 @@ def _next_job(graph: Graph, options: Options, setups: Setups, rule: Rule, queues
 
 
 @inlined
-def _most_urgent(setups: Setups, rule: Rule, node: int, state: Any, listed: Any, chosen: int) -> int:
+def _most_urgent(setups: Setups, rule: DispatchRule, node: int, state: Any, listed: Any, chosen: int) -> int:
     highest = -math.inf
     for entry in listed:
         start = _start(setups, node, state, entry)

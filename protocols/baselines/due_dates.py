@@ -5,7 +5,7 @@ For the plain makespan there is nothing to go by, and both rules are HEFT.
 
 import numpy as np
 
-from bidspan.protocols.baselines.dispatching import ATC, PRIORITY, Rule, dispatch
+from bidspan.protocols.baselines.dispatching import ATC, PRIORITY, DispatchRule, dispatch
 from bidspan.protocols.baselines.ranked import heft
 from bidspan.protocols.baselines.ranks import mean_times, upward_ranks
 from bidspan.scenarios.arrays import Floats, rows
@@ -25,7 +25,7 @@ def edd(problem: Problem) -> Plan:
     due, _ = due_and_weight(problem, np.zeros(problem.jobs))
     priority = np.empty(problem.jobs)
     priority[np.lexsort((-upward_ranks(problem), due))] = -np.arange(problem.jobs)
-    return dispatch(problem, Rule(PRIORITY, priority))
+    return dispatch(problem, DispatchRule(PRIORITY, priority))
 
 
 def atc(problem: Problem) -> Plan:
@@ -36,7 +36,7 @@ def atc(problem: Problem) -> Plan:
     due, weight = due_and_weight(problem, WAITING * times)
     typical = max(1.0, times.sum() / max(1, problem.jobs))
     idle = min(typical, typical_setup(constraints.setups) or typical) / 2
-    rule = Rule(
+    rule = DispatchRule(
         ATC, -due, log_weight=np.log(np.maximum(weight, 1e-300)), slack=LOOK_AHEAD * typical, idle=idle
     )
     return dispatch(problem, rule)

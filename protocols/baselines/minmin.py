@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from bidspan.protocols.baselines.dispatching import MINMIN, Rule, dispatch
+from bidspan.protocols.baselines.dispatching import MINMIN, DispatchRule, dispatch
 from bidspan.protocols.baselines.heaps import Heaps, new_heaps, pop, push, top
 from bidspan.protocols.baselines.ranks import mean_times
 from bidspan.scenarios.arrays import Indices, Integers, rows, signed
@@ -29,7 +29,7 @@ class _Queues(NamedTuple):
 
 def minmin(problem: Problem) -> Plan:
     if problem.constraints is not None:
-        return dispatch(problem, Rule(MINMIN, -(problem.graph.release + mean_times(problem))))
+        return dispatch(problem, DispatchRule(MINMIN, -(problem.graph.release + mean_times(problem))))
     graph, options, nodes = problem[:3]
     room, waiting = np.bincount(options.node, minlength=nodes), np.diff(graph.predecessors.start)
     queues = _Queues(

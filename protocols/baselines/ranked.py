@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from bidspan.protocols.baselines.dispatching import PRIORITY, Rule, dispatch
+from bidspan.protocols.baselines.dispatching import PRIORITY, DispatchRule, dispatch
 from bidspan.protocols.baselines.heaps import Heaps, new_heaps, pop, push
 from bidspan.protocols.baselines.ranks import (
     downward_ranks,
@@ -96,7 +96,7 @@ def _optimistic_costs(graph: Graph, options: Options, pace: float, cost: Floats,
 def _list_schedule(problem: Problem, priority: Floats, surcharge: Floats) -> Plan:
     """Take ready jobs by priority; an option costs its finish, plus its surcharge if there are any."""
     if problem.constraints is not None:
-        return dispatch(problem, Rule(PRIORITY, priority, surcharge))
+        return dispatch(problem, DispatchRule(PRIORITY, priority, surcharge))
     graph, options, nodes = problem[:3]
     runs, waiting = np.zeros(problem.jobs, RUN), np.diff(graph.predecessors.start)
     ready = new_heaps(np.array([problem.jobs]))

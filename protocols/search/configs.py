@@ -11,6 +11,8 @@ from bidspan.scenarios.timing.delays import has_delays
 from bidspan.scenarios.timing.fit import Constraints
 from bidspan.scenarios.timing.objectives import MAKESPAN
 
+COLDEST = 0.15
+"""In ticks. Below this heat, a path hardly ever gets longer."""
 MOST_TABU_JOBS, MOST_TABU_OPTIONS = 4000, 200_000
 """A tabu step retimes about half of the graph, so with more jobs it only finishes what sweeps have left."""
 
@@ -47,7 +49,7 @@ class Justification(NamedTuple):
 
 
 class Dispatching(NamedTuple):
-    """A rule by latest start or, if `by_index`, ATC. See `Rule` for `thrift`, `slack` and `idle`.
+    """A rule by latest start or, if `by_index`, ATC. See `DispatchRule` for `thrift`, `slack` and `idle`.
 
     A job is allowed `lead` times its length. After a schedule, priorities change by about `push` job times.
     """
@@ -122,7 +124,7 @@ def _list_configs(problem: Problem, constraints: Constraints) -> list[SearchConf
     ]
 
 
-class Shape(NamedTuple):
+class EpochPlan(NamedTuple):
     """The iterations for a `child` and for the longest `epoch`, and the largest `pool`.
 
     `dispatching` is the share of the limit that goes to tuning a rule. See `distances` for `by_start`.
@@ -137,15 +139,15 @@ class Shape(NamedTuple):
     finish: SearchConfig | None = None
 
 
-def shape_for(problem: Problem, main: SearchConfig) -> Shape:
+def epoch_plan(problem: Problem, main: SearchConfig) -> EpochPlan:
     jobs = problem.jobs
     if problem.constraints is None:
         finish = FINISH if len(problem.options.time) <= MOST_TABU_OPTIONS else None
-        return Shape(min(15 * jobs, 1200 + 2 * jobs), 5 * jobs**3, finish=finish)
+        return EpochPlan(min(15 * jobs, 1200 + 2 * jobs), 5 * jobs**3, finish=finish)
     dispatching = min(0.8, jobs / 3000) if jobs > 200 else 0.0
     if isinstance(main, Justification):
-        return Shape(max(1, jobs // 4), jobs**3, 64, 0.0, True)
-    return Shape((3 if len(problem.graph.successors.job) else 25) * jobs, jobs**3, 32, dispatching)
+        return EpochPlan(max(1, jobs // 4), jobs**3, 64, 0.0, True)
+    return EpochPlan((3 if len(problem.graph.successors.job) else 25) * jobs, jobs**3, 32, dispatching)
 
 
 class ConfigRatings:

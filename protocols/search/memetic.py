@@ -18,7 +18,7 @@ from bidspan.protocols.search.configs import (
     Dispatching,
     SearchConfig,
     configs_for,
-    shape_for,
+    epoch_plan,
 )
 from bidspan.protocols.search.slices import Improving, OutOfTime, Parents, TimeSlices
 from bidspan.protocols.search.solutions import Solution, distances, score, survivors
@@ -54,16 +54,16 @@ class MemeticSearch:
         self._clock, self._rng, self._jobs = clock, rng, len(start.order)
         configs = configs_for(problem)
         self._ratings, self._polish = ConfigRatings(configs), POLISH if POLISH in configs else configs[0]
-        self._shape = shape_for(problem, self._polish)
+        self._plan = epoch_plan(problem, self._polish)
 
     def run(self) -> Search:
         fruitless = 0
         try:
             yield from self._calibrate()
-            yield from self._tune_rule(self._shape.dispatching * self._clock.left())
+            yield from self._tune_rule(self._plan.dispatching * self._clock.left())
             while fruitless < FRUITLESS_EPOCHS:
                 record, left = score(self._slices.best), self._clock.left()
-                longest = max(SHORTEST_EPOCH, self._seconds(self._shape.epoch))
+                longest = max(SHORTEST_EPOCH, self._seconds(self._plan.epoch))
                 yield from self._epoch(left if left < 1.5 * longest else longest)
                 fruitless = fruitless + 1 if score(self._slices.best) == record else 0
         except OutOfTime:
@@ -100,19 +100,19 @@ class MemeticSearch:
     def _epoch(self, seconds: float) -> _Stage:
         end, workers = self._clock.now() + seconds, self._workers
         yield from self._try_configs(min(seconds * TRIAL, self._seconds(200 * self._jobs)))
-        child = self._seconds(self._shape.child)
+        child = self._seconds(self._plan.child)
         children = max(1.0, workers * seconds / child)  # How many the epoch has time for.
         if children < 8 and seconds < self._seconds(1000):  # No time for a pool.
             config = self._polish if seconds < self._seconds(FEW_SWEEPS) else self._ratings.ranked()[0]
             yield from self._slices.improve(self._from_best(), config, end - self._clock.now())
             return
-        turns = max(1, round(min(self._shape.pool, math.sqrt(children / GENERATIONS_PER_MEMBER)) / workers))
+        turns = max(1, round(min(self._plan.pool, math.sqrt(children / GENERATIONS_PER_MEMBER)) / workers))
         initial = min(LONG_RUN, max(0.15, 25 / children))
         pool = yield from self._first_pool(turns, initial * (end - self._clock.now()))
-        if self._shape.finish and initial > 0.5:
-            pool.insert(0, (yield from self._finish(self._shape.finish, seconds * FINISH_TURN)))
+        if self._plan.finish and initial > 0.5:
+            pool.insert(0, (yield from self._finish(self._plan.finish, seconds * FINISH_TURN)))
         yield from self._recombine(
-            pool, turns, end, max(child, seconds / turns / (GENERATIONS_PER_MEMBER * self._shape.pool))
+            pool, turns, end, max(child, seconds / turns / (GENERATIONS_PER_MEMBER * self._plan.pool))
         )
 
     def _try_configs(self, seconds: float) -> _Stage:
@@ -152,13 +152,13 @@ class MemeticSearch:
 
         The best solution of all joins late, so that an epoch does not just find the last one's again.
         """
-        size, seconds = min(self._shape.pool, turns * self._workers), end - self._clock.now()
-        spacing = distances(pool[:size], self._shape.by_start).mean() * SPACING
+        size, seconds = min(self._plan.pool, turns * self._workers), end - self._clock.now()
+        spacing = distances(pool[:size], self._plan.by_start).mean() * SPACING
         while self._clock.now() < end:
             children = yield from self._generation(pool, turns, min(child, seconds / turns / 4))
             left = (end - self._clock.now()) / seconds
             solutions = children + pool + ([self._slices.best] if left < 0.3 else [])
-            pool = survivors(solutions, size, spacing * max(0.0, left - 0.1), self._shape.by_start)
+            pool = survivors(solutions, size, spacing * max(0.0, left - 0.1), self._plan.by_start)
 
     def _generation(self, pool: list[Solution], turns: int, child: float) -> Improving:
         """Two configs, drawn by their ratings, make half of the children each and are rated by them."""

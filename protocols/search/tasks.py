@@ -38,7 +38,7 @@ class SearchTask(NamedTuple):
     key: int = 0
 
 
-class Outcome(NamedTuple):
+class TaskResult(NamedTuple):
     """The best solution of a task, and the one to go on from. A move is a job offered or a tabu step."""
 
     best: Solution
@@ -47,7 +47,7 @@ class Outcome(NamedTuple):
     moves: int
 
 
-Reply: TypeAlias = tuple[list[Outcome], float]
+Reply: TypeAlias = tuple[list[TaskResult], float]
 """The outcomes of a time slice's tasks, in their order, and the seconds that the slice took."""
 Search: TypeAlias = Generator[list[SearchTask], Reply, Literal["time", "stalled"]]
 """A search yields each slice's tasks, is sent the reply, and returns why it ended. It does no I/O."""

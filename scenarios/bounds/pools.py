@@ -8,9 +8,9 @@ import numpy as np
 from bidspan.scenarios.arrays import Floats, Integers, grouped, rows, signed
 from bidspan.scenarios.bounds.paths import Jobs, paths
 from bidspan.scenarios.compiled import kernel
+from bidspan.scenarios.data import UNLIMITED
 from bidspan.scenarios.problem import NEVER, Graph, Options, Problem
 from bidspan.scenarios.timing.calendars import Calendars, work_from
-from bidspan.scenarios.timing.capacities import UNLIMITED
 from bidspan.scenarios.timing.delays import delay
 from bidspan.scenarios.timing.fit import FREE, Constraints, set_up_by
 from bidspan.scenarios.timing.plans import has_calendars, work_spans

@@ -13,8 +13,6 @@ from bidspan.scenarios.arrays import Indices, Integers, offsets, signed, unsigne
 from bidspan.scenarios.compiled import inlined
 from bidspan.scenarios.problem import NEVER, Options
 
-UNLIMITED = 0
-"""The cores of the one node that stands in where a project has none."""
 _POOL = np.dtype([("unused", np.int64), ("guards", np.int64)])
 _NEED = np.dtype([("pool", np.int64), ("amount", np.int64)])
 _STEP = np.dtype([("begin", np.int64), ("free", np.int64)])

@@ -6,9 +6,9 @@ import numpy as np
 
 from bidspan.scenarios.arrays import Floats, Indices, Integers, grouped, rows
 from bidspan.scenarios.compiled import inlined, kernel
+from bidspan.scenarios.data import OBJECTIVES
 from bidspan.scenarios.problem import Graph
 
-OBJECTIVES = ("makespan", "tardiness", "late", "flow")
 MAKESPAN, TARDINESS, LATE, FLOW = range(4)
 _TERMS = np.dtype([("release", np.int64), ("due", np.int64), ("weight", np.float64)])
 

@@ -10,7 +10,14 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from bidspan.protocols.draws import below, derive, uniform
-from bidspan.protocols.search.lists.decoder import Links, Timetable, decode, rewind, sort_by_start, write_out
+from bidspan.protocols.search.lists.decoder import (
+    Adjacency,
+    Timetable,
+    decode,
+    rewind,
+    sort_by_start,
+    write_out,
+)
 from bidspan.protocols.search.lists.moves import Editor, Shares, propose
 from bidspan.protocols.search.solutions import Solution
 from bidspan.scenarios.arrays import Integers, signed, unsigned
@@ -36,7 +43,7 @@ class Cooling(NamedTuple):
     goal: tuple[float, int]
 
 
-class Kept(NamedTuple):
+class Accepted(NamedTuple):
     """The accepted list and its runs, and the `roots` that end its costly orders; `found` are a trial's.
 
     `buckets` is room for sorting.
@@ -49,17 +56,19 @@ class Kept(NamedTuple):
     buckets: Integers
 
 
-def new_kept(table: Timetable, orders: Orders) -> Kept:
+def new_accepted(table: Timetable, orders: Orders) -> Accepted:
     roots, found = np.zeros((2, len(orders.terms) + 1), np.int64)
-    return Kept(table.order.copy(), table.runs.copy(), roots, found, np.zeros(8 * len(table.runs), np.int64))
+    return Accepted(
+        table.order.copy(), table.runs.copy(), roots, found, np.zeros(8 * len(table.runs), np.int64)
+    )
 
 
 @kernel
 def anneal(
     table: Timetable,
-    links: Links,
+    adjacency: Adjacency,
     constraints: Constraints,
-    kept: Kept,
+    accepted: Accepted,
     options: Options,
     editor: Editor,
     shares: Shares,
@@ -87,22 +96,26 @@ def anneal(
                 options,
                 constraints.setups,
                 shares,
-                kept.roots[pick >> 3] if pick < 8 * roots else last,
+                accepted.roots[pick >> 3] if pick < 8 * roots else last,
                 own,
             )
             first, allowed = editor.changed[0], energy - heat * math.log(uniform(own, 6))
             if first == jobs:
                 continue
             if haste == 1:
-                limit = int(min(allowed - cooling.thrift * kept.runs[kept.order[jobs - 1]].busy * 0.9, NEVER))
+                limit = int(
+                    min(allowed - cooling.thrift * accepted.runs[accepted.order[jobs - 1]].busy * 0.9, NEVER)
+                )
         rewind(table, constraints.setups, constraints.capacities, first)
         if table.plain:  # Two copies, so that this one is compiled without all that it does not need.
-            reached, filled = decode(table, links, constraints, forward, first, jobs, limit, no, no)
+            reached, filled = decode(table, adjacency, constraints, forward, first, jobs, limit, no, no)
         else:
-            reached, filled = decode(table, links, constraints, forward, first, jobs, limit, not no, not no)
+            reached, filled = decode(
+                table, adjacency, constraints, forward, first, jobs, limit, not no, not no
+            )
         if reached == jobs:
             span, busy = runs[order[jobs - 1]].span, runs[order[jobs - 1]].busy
-            value, smooth, count = _cost(orders, runs, cooling.near, kept.found)
+            value, smooth, count = _cost(orders, runs, cooling.near, accepted.found)
             trial = scale * smooth + haste * span + cooling.thrift * busy
             record = (value, span) < (least, shortest)
             if record or trial <= allowed:
@@ -112,8 +125,8 @@ def anneal(
                     sort_by_start(order, runs, first, jobs)
                 energy, roots, last = trial, count, _ending(order, runs)
                 for index in range(count):
-                    kept.roots[index] = kept.found[index]
-                _copy(order, runs, kept.order, kept.runs, 0 if fresh else first, jobs)
+                    accepted.roots[index] = accepted.found[index]
+                _copy(order, runs, accepted.order, accepted.runs, 0 if fresh else first, jobs)
                 fresh = False
                 if record:
                     least, shortest = value, span
@@ -121,7 +134,9 @@ def anneal(
                     if least <= cooling.goal[0] and haste < 1:
                         haste, scale, fresh = 1.0, 2 * scale, True
                 continue
-        _copy(kept.order, kept.runs, order, runs, first, min(jobs, max(reached, editor.changed[1]) + 1))
+        _copy(
+            accepted.order, accepted.runs, order, runs, first, min(jobs, max(reached, editor.changed[1]) + 1)
+        )
     return move, least
 
 

@@ -65,7 +65,7 @@ _LINK = np.dtype(
 )
 
 
-class Links(NamedTuple):
+class Adjacency(NamedTuple):
     """The graph as time runs and, in row BACKWARD, with time reversed.
 
     The inputs of job j come from `source[side, of[side, j].first : of[side, j].end]`. At least its `tail`
@@ -94,7 +94,7 @@ class Timetable(NamedTuple):
     plain: bool
 
 
-def new_links(problem: Problem) -> Links:
+def new_adjacency(problem: Problem) -> Adjacency:
     graph, options = problem.graph, problem.options
     sides = graph.predecessors, graph.successors
     of = np.zeros((2, problem.jobs), _LINK)
@@ -105,7 +105,7 @@ def new_links(problem: Problem) -> Links:
     delays, count = has_delays(load[0]), of["end"] - of["first"]
     of["one"], of["more"] = problem.jobs, count > (not delays)
     of["one"][count > 0] = source[np.nonzero(count)[0], of["first"][count > 0]]
-    return Links(of, source, load, np.stack((graph.pace, graph.pace.T)), delays)
+    return Adjacency(of, source, load, np.stack((graph.pace, graph.pace.T)), delays)
 
 
 def new_timetable(problem: Problem, constraints: Constraints) -> Timetable:
@@ -191,7 +191,7 @@ def rewind(table: Timetable, setups: Setups, capacities: Capacities, first: int)
 @inlined
 def decode(
     table: Timetable,
-    links: Links,
+    adjacency: Adjacency,
     constraints: Constraints,
     side: int,
     first: int,
@@ -206,8 +206,8 @@ def decode(
     It stops short at a job that takes the makespan beyond `limit`, and has then overwritten that job's times.
     Unless `pooled`, there are no capacities; unless `local`, nodes have no calendars and no set-ups.
     """
-    order, runs, of, lanes = table.order, table.runs, links.of[side], table.lanes
-    source, load, pace = links.source[side], links.load[side], links.pace[side]
+    order, runs, of, lanes = table.order, table.runs, adjacency.of[side], table.lanes
+    source, load, pace = adjacency.source[side], adjacency.load[side], adjacency.pace[side]
     span, busy, filled, world = 0, 0, False, len(table.profiles.last) - 1
     if first > (table.past if side else 0):
         span, busy = runs[order[first - 1]].span, runs[order[first - 1]].busy
@@ -220,7 +220,7 @@ def decode(
             for edge in range(unsigned(link.first), unsigned(link.end)):
                 sender = runs[source[edge]]
                 arrival = sender.finish
-                if links.delays:
+                if adjacency.delays:
                     arrival += delay(pace, load[edge], signed(sender.node), node)
                 cause = signed(source[edge]) if arrival > ready else cause
                 ready = max(ready, arrival)

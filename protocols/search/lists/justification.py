@@ -9,8 +9,8 @@ import math
 from typing import Any
 
 from bidspan.protocols.draws import below, derive, uniform
-from bidspan.protocols.search.lists.annealing import Cooling, Kept
-from bidspan.protocols.search.lists.decoder import Links, Timetable, decode, rewind, write_out
+from bidspan.protocols.search.lists.annealing import Accepted, Cooling
+from bidspan.protocols.search.lists.decoder import Adjacency, Timetable, decode, rewind, write_out
 from bidspan.protocols.search.solutions import Solution
 from bidspan.scenarios.arrays import Integers, signed, unsigned
 from bidspan.scenarios.compiled import inlined, kernel
@@ -21,9 +21,9 @@ from bidspan.scenarios.timing.fit import Constraints
 @kernel
 def justify(
     table: Timetable,
-    links: Links,
+    adjacency: Adjacency,
     constraints: Constraints,
-    kept: Kept,
+    accepted: Accepted,
     cooling: Cooling,
     shifts: int,
     passes: int,
@@ -32,8 +32,8 @@ def justify(
 ) -> int:
     """Make so many passes, or fewer if the goal is met, and return their number.
 
-    Overwrites `best`, and leaves the last accepted timetable in the table. `kept.order` is the list for the
-    next pass, which runs in the direction `side`.
+    Overwrites `best`, and leaves the last accepted timetable in the table. `accepted.order` is the list
+    for the next pass, which runs in the direction `side`.
     """
     order, runs, past, jobs = table.order, table.runs, table.past, len(table.order)
     side, length, shortest, made, exact = signed(0), NEVER, NEVER, 0, True
@@ -45,20 +45,20 @@ def justify(
         if not (exact or closing):
             limit = length + int(-heat * math.log(uniform(own, -2)))
             for index in range(1 + below(own, -3, shifts)):
-                _displace(order, runs, links.of, links.source, side, past, derive(own, index))
+                _displace(order, runs, adjacency.of, adjacency.source, side, past, derive(own, index))
         rewind(table, constraints.setups, constraints.capacities, 0 if side else past)
-        if decode(table, links, constraints, side, past, jobs, limit, not no, no)[0] == jobs:
-            length = _length(order, runs, links.of[side], past)
+        if decode(table, adjacency, constraints, side, past, jobs, limit, not no, no)[0] == jobs:
+            length = _length(order, runs, adjacency.of[side], past)
             exact = side == 1 and length < shortest  # Only a forward timetable can be written out.
             if side == 0 and length <= shortest:
                 shortest = length
                 write_out(order, runs, best)
             if side == 0 and closing:
                 return made
-            _reverse(order, runs, kept.order, kept.buckets, past, length)
+            _reverse(order, runs, accepted.order, accepted.buckets, past, length)
             side ^= 1
         for place in range(past, jobs):
-            order[place], runs[kept.order[place]].place = kept.order[place], place
+            order[place], runs[accepted.order[place]].place = accepted.order[place], place
 
 
 @inlined

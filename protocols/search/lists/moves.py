@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from bidspan.protocols.draws import below, derive
-from bidspan.protocols.search.lists.decoder import CAPACITY, INPUT, NODE, Links, Timetable
+from bidspan.protocols.search.lists.decoder import CAPACITY, INPUT, NODE, Adjacency, Timetable
 from bidspan.scenarios.arrays import Integers, signed, unsigned
 from bidspan.scenarios.compiled import called, inlined, trailing_zeros
 from bidspan.scenarios.lookup import option_on
@@ -52,15 +52,15 @@ class Shares(NamedTuple):
     reach: int
 
 
-def new_editor(problem: Problem, table: Timetable, links: Links) -> Editor:
+def new_editor(problem: Problem, table: Timetable, adjacency: Adjacency) -> Editor:
     bounds, marks = np.array([table.past, problem.jobs]), np.zeros(problem.jobs + problem.nodes + 1, np.int64)
     spare = np.zeros(problem.jobs + 1, np.uint32)
     return Editor(
         table.order,
         table.runs,
         table.lanes,
-        links.of,
-        links.source,
+        adjacency.of,
+        adjacency.source,
         bounds,
         np.zeros(2, np.int64),
         marks,

@@ -6,7 +6,7 @@ of Joslin and Clements 1999). Without late orders, the jobs' priorities are shak
 
 import numpy as np
 
-from bidspan.protocols.baselines.dispatching import ATC, PRIORITY, Rule, dispatch
+from bidspan.protocols.baselines.dispatching import ATC, PRIORITY, DispatchRule, dispatch
 from bidspan.protocols.baselines.due_dates import due_and_weight
 from bidspan.protocols.baselines.ranks import mean_times, upward_ranks
 from bidspan.protocols.search.configs import Dispatching
@@ -31,7 +31,7 @@ def redispatch(problem: Problem, config: Dispatching, count: int, key: int) -> S
         )
         if rest is not None:
             due = due - due.min()
-        rule = Rule(
+        rule = DispatchRule(
             ATC if config.by_index else PRIORITY,
             config.push * typical * rng.random(len(due)) - due,
             log_weight=np.log(np.maximum(weight, 1e-300)),
