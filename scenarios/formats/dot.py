@@ -7,7 +7,7 @@ from __future__ import annotations
 
 import re
 from collections import Counter
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
 from functools import cache
 from itertools import pairwise, product
@@ -29,9 +29,16 @@ if TYPE_CHECKING:
 TIME_KEYS = ("time", "weight", "work", "cost", "runtime", "duration", "size")
 DATA_KEYS = ("data", "weight", "size", "cost")
 
+_WORD = r"(?!(?i:node|edge|(?:di|sub)?graph|strict)\b)[A-Za-z_]\w*|\d+(?:\.\d+)?"
+_NAME = rf'(?:{_WORD}|"[^"\\]*(?:\\.[^"\\]*)*")'
+_PAIR = re.compile(rf"({_WORD}) ?= ?({_NAME})")
+_PAIRS = rf"(?:{_WORD}) ?= ?{_NAME}(?:, ?(?:{_WORD}) ?= ?{_NAME})*"
+_PLAIN = re.compile(rf";[ \t\r\n]*({_NAME})(?:[ \t]*->[ \t]*({_NAME}))?[ \t]*\[({_PAIRS})\](?=;)")
+"""A job or an edge as programs write it, between two semicolons, where it cannot be part of anything else."""
+
 _GRAMMAR = r"""
 start: [STRICT] "digraph"i [name] "{" body "}"
-body: (statement | ";" | ",")*
+body: (statement | PLAIN | ";" | ",")*
 ?statement: operand ("->" operand)* attributes  -> chain
           | (GRAPH | NODE | EDGE) attributes    -> defaults
           | name "=" name                       -> setting
@@ -41,7 +48,7 @@ body: (statement | ";" | ",")*
 attributes: ("[" (name "=" name | ";" | ",")* "]" | ONE_NUMBER)*
 name: WORD | HTML | QUOTED ("+" QUOTED)*
 // The commonest list of attributes is one token, not six, since each token costs time.
-ONE_NUMBER: /\[\w+ ?= ?([\d.]+|"[\d.]+")\];?/
+ONE_NUMBER: /\[\w+ ?= ?([\d.]+|"[\d.]+")\]/
 STRICT: "strict"i
 GRAPH: "graph"i
 NODE: "node"i
@@ -51,6 +58,7 @@ QUOTED: /"[^"\\]*(\\[\s\S][^"\\]*)*"/
 HTML: /<[^<>]*(<[^<>]*>[^<>]*)*>/
 %ignore /\s+|(\/\/|#)[^\n]*|\/\*[\s\S]*?\*\//
 """
+_GRAMMAR += f"PLAIN.2: /(?:{_PLAIN.pattern}){{1,1000}}/"  # Many in one token, for the same reason.
 
 Attributes: TypeAlias = dict[str, str]
 
@@ -76,10 +84,7 @@ class _Statements:
     """Lark calls these as it completes each rule, so that no parse tree is built."""
 
     def name(self, parts: list[str]) -> str:
-        if parts[0][0] != '"':
-            return str(parts[0])
-        text = "".join([part[1:-1] for part in parts])
-        return re.sub(r'\\(?:\r?\n|(["\\]))', r"\1", text) if "\\" in text else text
+        return _unquoted(str(parts[0]) if len(parts) == 1 else '"' + "".join(p[1:-1] for p in parts) + '"')
 
     def attributes(self, parts: list[str]) -> Attributes:
         words = [word for part in parts for word in _words(part)]
@@ -98,15 +103,32 @@ class _Statements:
         return parts[0]
 
     def body(self, parts: list[Any]) -> list[Any]:
-        return parts
+        return [each for part in parts for each in (_plain(part) if isinstance(part, str) else [part])]
 
-    vertices = body
+    def vertices(self, parts: list[str]) -> list[str]:
+        return parts
 
     def subgraph(self, parts: list[Any]) -> _Subgraph:
         return _Subgraph(parts[0] if len(parts) > 1 else None, parts[-1])
 
     def start(self, parts: list[Any]) -> tuple[bool, list[Any]]:
         return parts[0] is not None, parts[-1]
+
+
+def _unquoted(name: str) -> str:
+    if name[0] != '"':
+        return name
+    if "\\" not in (text := name[1:-1]).replace('\\"', ""):
+        return text.replace('\\"', '"')
+    return re.sub(r'\\(?:\r?\n|(["\\]))', r"\1", text)
+
+
+def _plain(statements: str) -> Iterator[_Chain]:
+    for tail, head, pairs in _PLAIN.findall(statements + ";"):
+        yield _Chain(
+            [_unquoted(tail), _unquoted(head)] if head else [_unquoted(tail)],
+            {key.lower(): _unquoted(value) for key, value in _PAIR.findall(pairs)},
+        )
 
 
 def _words(part: str) -> list[str]:
@@ -128,6 +150,7 @@ def _parse(text: str) -> Any:
         return _parser().parse(text)
     except UnexpectedInput as error:
         found = str(getattr(error, "token", None) or getattr(error, "char", ""))[:40]
+        found = ";" if found.startswith(";") else found
         if found.lower() == "graph" or found == "-":
             raise InputError(f"line {error.line}: dependencies need a `digraph`, with `->` edges") from None
         cause = f"unexpected {found!r}" if found else "the file ends too soon"

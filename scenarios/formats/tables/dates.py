@@ -11,6 +11,7 @@ _TIME = re.compile(
     r"(?:[\s,T]+|^)(?:at )?(\d\d?)(?::(\d\d)(?::(\d\d(?:\.\d+)?))?|(?=\s*[ap]))\s*([ap]\.?m\.?)?$", re.I
 )
 _IN_DIGITS = re.compile(r"(?:([a-z]{3})[a-z]*[.,\s]+)?(\d{1,4})([-/.]) ?(\d\d?)\3 ?(\d{1,4})", re.I)
+_ISO = re.compile(r"2\d{3}-\d\d-\d\d[T ]\d\d:\d\d(?::\d\d)?", re.ASCII)
 _MONTH = re.compile(r"(?<![a-z])(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)", re.I)
 _DATE_LIKE = re.compile(rf"\d[-/.] ?\d\d?[-/.] ?\d|\d/\d|{_MONTH.pattern}", re.I)
 
@@ -31,6 +32,8 @@ def is_date(cell: str) -> bool:
 def read_date(cell: str) -> Date:
     text, clock = cell[:60], None
     try:
+        if _ISO.fullmatch(text):  # As Bidspan writes them, by the hundred thousand.
+            return Date(moment := datetime.fromisoformat(text), moment, timed=True)
         if found := _TIME.search(text):
             text, clock = text[: found.start()], _time_of_day(*found.groups())
         days = _in_digits(text) or (_in_words(text),) * 2

@@ -1,5 +1,6 @@
 """Each format on a small sample, how it is recognised, and what is said about damaged files."""
 
+import itertools
 import json
 import random
 import subprocess
@@ -368,3 +369,19 @@ def test_reading_loads_no_heavy_library():
     heavy = "{'numba', 'ray', 'networkx', 'scipy', 'python_calamine', 'lark'}"
     code = f"import sys, bidspan; bidspan.read('topcuoglu'); print({heavy} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "set()\n"
+
+
+def test_plain_dot_statements_read_as_they_do_token_by_token(read):
+    """A comment before each semicolon keeps the reader from taking several statements at once."""
+    draw = random.Random(0)
+    names = ["a", "7", "1.5", "nodes", "é", '"node"', r'"q\"; x [Weight=1]"', r'"b\\"', '"c" + "d"', "p:n"]
+    for _ in range(40):
+        chosen = draw.sample(names, 5)
+        lines = [f"{name} [{draw.choice(['Weight=2', 'a=b, time = 3', 'WORK=1e1'])}]" for name in chosen]
+        lines += [f'{u} -> {v} [lag=1, data="2"]' for u, v in itertools.combinations(chosen, 2)]
+        lines += ["node [release=4]", "Edge [Weight=5]", "x [Weight=1] [release=2]", "// ; y [Weight=1]\n"]
+        draw.shuffle(lines)
+        quick, slow = (
+            read("g.dot", f"digraph {{{end.join(lines)}{end}}}", nodes=2) for end in (";\n", "/**/;")
+        )
+        assert quick.to_dict() == slow.to_dict() and len(quick.jobs) == 6
