@@ -32,6 +32,11 @@ MOMENT = 2.0
 """The most seconds that CP-SAT gets unasked, and that a replan spends on moving less."""
 SETTLING_SHARE, SETTLING_WORK = 0.1, 0.25
 """For moving less, a replan keeps this share of its limit, and gives CP-SAT this much work for each goal."""
+FEW_JOBS, FRUITLESS_SHARE, FRUITLESS_SECONDS = 20, 0.25, 0.3
+"""A timed search of so few jobs has stalled once it has gained nothing for both this share and this long.
+
+Its own rule counts epochs, and on a busy machine, where iterations seem dear, one may take the whole limit.
+"""
 FULL_CURVE = 500
 """Past this many points, the curve keeps only the improvements and the latest slice."""
 
@@ -95,6 +100,7 @@ class SearchMethod:
         self._clock = SearchClock(
             problem, (rule.seconds or 0) - spent, iterations, lambda: driver.seconds() - spent
         )
+        self._gained_at = spent
         rng = np.random.default_rng(self._seed)
         self._search: Search = MemeticSearch(problem, state.best, self._workers, self._clock, rng).run()
 
@@ -110,6 +116,8 @@ class SearchMethod:
 
     def step(self) -> Stop | None:
         state, supervisor = self._state, self._driver.supervisor
+        if self._few_jobs_stalled():
+            return "stalled"
         try:
             tasks = self._search.send(self._reply)
         except StopIteration as end:
@@ -120,9 +128,16 @@ class SearchMethod:
         state.work += -(-len(tasks) // self._workers) * tasks[0].iterations
         state.iterations += sum(outcome.iterations for outcome in outcomes)
         state.moves += sum(outcome.moves for outcome in outcomes)
-        state.best = min(state.best, *(outcome.best for outcome in outcomes), key=score)
+        if score(best := min((outcome.best for outcome in outcomes), key=score)) < score(state.best):
+            state.best, self._gained_at = best, self._driver.seconds()
         self._extend_curve([outcome.best for outcome in outcomes], timed=self._clock.timed)
         return None
+
+    def _few_jobs_stalled(self) -> bool:
+        if self._seconds is None or self._shared.problem.jobs > FEW_JOBS:
+            return False
+        fruitless = self._driver.seconds() - self._gained_at
+        return fruitless > max(FRUITLESS_SHARE * self._seconds, FRUITLESS_SECONDS)
 
     def state(self) -> SearchState:
         return self._state

@@ -205,3 +205,10 @@ def test_epochs_that_only_use_up_the_budget_are_no_stall():
     with pytest.raises(StopIteration) as finished:
         next(search.run())
     assert finished.value.value == "time"
+
+
+def test_few_jobs_end_proven_even_if_the_search_would_use_up_the_limit(monkeypatch):
+    monkeypatch.setattr("bidspan.protocols.search.memetic.FRUITLESS_EPOCHS", float("inf"))
+    monkeypatch.setattr("bidspan.solving.method.FRUITLESS_SHARE", 0)
+    result = solve(read("topcuoglu"), time_limit=30, workers=1)
+    assert (result.makespan, result.optimal, result.stopped) == (73, True, "bound")
