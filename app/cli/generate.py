@@ -30,7 +30,7 @@ def generate(
     features: Annotated[str, Option(help=FEATURES, show_default=False)] = "",
     slack: Annotated[
         float, Option(help="How much room due dates leave; with less, more orders are late.")
-    ] = 0.5,
+    ] = 0.1,
     seed: Seed = 0,
     out: Annotated[Path | None, Option(help="A .json, .csv or .dot file. [default: JSON on stdout]")] = None,
     lossy: Lossy = False,

@@ -35,7 +35,7 @@ def generate(
     platform: str = "full",
     seed: int = 0,
     features: str | Sequence[str] = (),
-    slack: float = 0.5,
+    slack: float = 0.1,
 ) -> Scenario:
     """A scenario of one of `SHAPES` on one of `PLATFORMS`, the same for the same arguments.
 

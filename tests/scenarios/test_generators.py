@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 from support import run_cli
 
-from bidspan import InputError, generate
+from bidspan import InputError, baseline, generate
 from bidspan.scenarios.generators import PLATFORMS, SHAPES
 
 
@@ -90,3 +90,9 @@ def test_the_command_prints_the_same_scenario_and_its_help_is_complete():
     assert json.loads(printed) == generate("fft", 40, [1, 2, 4], ccr=2, seed=3).to_dict()
     usage = "".join(run_cli("generate", "--help").stdout.split())
     assert all(name in usage for name in (*SHAPES, *PLATFORMS))
+
+
+def test_by_default_a_dispatching_rule_leaves_some_orders_late():
+    for seed in range(3):
+        orders = baseline(generate("shop", features="all", seed=seed), "atc").orders
+        assert 0 < sum(order.tardiness > 0 for order in orders) < len(orders)
