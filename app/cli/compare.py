@@ -6,7 +6,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 from bidspan.cli import options
-from bidspan.cli.display import live_progress
+from bidspan.cli.progress_bar import live_progress
 from bidspan.cli.study import Address, Json, Out, Parallel, Seeds, deliver_study, items
 
 _METHODS = (

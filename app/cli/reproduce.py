@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from bidspan.cli import options
-from bidspan.cli.display import live_progress
+from bidspan.cli.progress_bar import live_progress
 
 reproduce = typer.Typer(
     help="Show a paper's figures beside ours.", no_args_is_help=True, rich_markup_mode=None

@@ -6,8 +6,8 @@ from typing import Annotated
 import typer
 from typer import Argument, Option
 
-from bidspan.cli.display import live_progress
 from bidspan.cli.options import Assume, Bandwidth, Encoding, Force, Format, Nodes, Seed, Skip, read_settings
+from bidspan.cli.progress_bar import live_progress
 from bidspan.scenarios.errors import InputError
 
 rules = typer.Typer(help="Train XCS rules on many graphs, or read saved rules.", no_args_is_help=True)

@@ -12,7 +12,7 @@ from typer import Argument, Option
 
 import bidspan
 from bidspan.cli import options
-from bidspan.cli.display import live_progress
+from bidspan.cli.progress_bar import live_progress
 from bidspan.scenarios.errors import InputError
 
 if TYPE_CHECKING:
