@@ -8,7 +8,7 @@ import numpy as np
 
 from bidspan.coordinator.progress import Progress
 from bidspan.coordinator.running.simulation import bid_for, first_come, follow
-from bidspan.protocols.running.experience import no_experience
+from bidspan.protocols.running.experience import long_experience
 from bidspan.protocols.running.pipeline import families_of, guesses_of, pipeline_of, times_of
 from bidspan.scenarios.errors import InputError
 from bidspan.scenarios.features import require_honoured
@@ -48,7 +48,7 @@ def simulate(
     """Play `repeats` runs in three ways, on a simulated clock. No command is executed.
 
     In each run a job's times are the scenario's, times a log-normal factor with mean 1 and standard deviation
-    `noise`. The bidding nodes start from the scenario's times, and learn from run to run.
+    `noise`. In each, the bidding nodes start from the scenario's times, as the fixed plan does.
     """
     if not 0 <= noise <= MOST_NOISE:
         raise InputError(f"the noise must be from 0 to {MOST_NOISE}, as in 0.3 for 30%; not {noise}")
@@ -61,13 +61,11 @@ def simulate(
     jobs, nodes = ({name: n for n, name in enumerate(names)} for names in (scenario.jobs, scenario.nodes))
     plan = [(jobs[row.job], nodes[row.node]) for row in planned.schedule]
     pipeline, usual = pipeline_of(scenario), times_of(scenario)
-    experience = no_experience(guesses_of(scenario), families_of(scenario))
     sigma, random, rows = math.sqrt(math.log1p(noise**2)), np.random.default_rng(seed), []
+    experience = long_experience(guesses_of(scenario), families_of(scenario), sigma**2)
     for repeat in range(repeats):
         times = usual * random.lognormal(-(sigma**2) / 2, sigma, len(jobs))
-        dispatcher = bid_for(pipeline, experience, times, key=repeat)
-        experience = experience._replace(memories=dispatcher.memories)
-        bidding = dispatcher.book.finish.max(initial=0)
+        bidding = bid_for(pipeline, experience, times, key=repeat).book.finish.max(initial=0)
         rows.append((bidding, follow(pipeline, times, plan), first_come(pipeline, times)))
         if progress:
             progress(Progress(len(rows) / repeats, note=f"run {len(rows):,} of {repeats:,}"))

@@ -4,10 +4,14 @@ from collections import Counter
 from collections.abc import Iterable
 from typing import NamedTuple
 
+import numpy as np
+
 from bidspan.protocols.running.estimates import Estimates, blank_memory
 from bidspan.protocols.running.messages import Ended, Memory, Settle
 from bidspan.protocols.running.pipeline import Pipeline
 from bidspan.scenarios.arrays import Floats, Integers
+
+MANY_TIMINGS = 20
 
 
 class Experience(NamedTuple):
@@ -30,6 +34,17 @@ class Experience(NamedTuple):
 
 def no_experience(guess: Floats, family: Integers) -> Experience:
     return Experience(guess, family, [blank_memory(len(family)) for _ in guess])
+
+
+def long_experience(usual: Floats, family: Integers, noise: float) -> Experience:
+    """That of nodes that have timed each job often, and know the logarithms of their `usual` times."""
+    timed, no_ranks = usual < np.inf, np.full(len(family), np.nan)
+    times, timings = np.where(timed, usual, np.nan), np.where(timed, MANY_TIMINGS, 0)
+    return Experience(
+        usual,
+        family,
+        [Memory(time, count, no_ranks, noise=noise) for time, count in zip(times, timings, strict=True)],
+    )
 
 
 def settlements(pipeline: Pipeline, ran: dict[int, list[Ended]]) -> dict[int, Settle]:
