@@ -56,7 +56,8 @@ class Dispatcher:
         self.bids_awaited, self.unsettled = set[int](), set[int]()
 
         self._pipeline, self._experience, self._retries, self._lead = pipeline, experience, retries, lead
-        self._awards = Awards(pipeline, lead, key)
+        self._noise = float(np.mean([memory.noise for memory in experience.memories]))
+        self._awards = Awards(pipeline, lead, key, self._noise)
         self.book = self._awards.book
         self._successors, self._job_cores = pipeline.successors(), pipeline.job_cores.tolist()
         self._timings = np.array([memory.time + memory.drift for memory in experience.memories])
@@ -78,9 +79,8 @@ class Dispatcher:
             self.ran[node].append(ended)
 
     def offer(self) -> None:
-        guess, family, memories = self._experience
-        noise = sum(memory.noise for memory in memories) / len(memories)
-        offer = Offer(*sizes(self._timings - guess, family, noise), self._runs)
+        guess, family, _ = self._experience
+        offer = Offer(*sizes(self._timings - guess, family, self._noise), self._runs)
         self.outbox += [(node, offer) for node in self.held if node not in self.bids_awaited]
         self.bids_awaited.update(self.held)
         self._surprises = 0

@@ -25,14 +25,20 @@ OPENING, THOROUGH, QUICK = 2.0, 1.0, 0.05
 """The factors on that effort for a run's first auction, a later one, and one that idle nodes wait for."""
 FEWEST_TRIES = 10
 """A thorough auction that can afford fewer would add nothing to the quick one before it."""
+SAFETY = 1.5
+"""In standard deviations, the overrun that each job is allowed for. It keeps long jobs away from the end."""
 
 
 class Awards:
-    """A job is awarded once it is ready, and planned to start within `lead` seconds."""
+    """A job is awarded once it is ready, and planned to start within `lead` seconds.
 
-    def __init__(self, pipeline: Pipeline, lead: float, key: int) -> None:
+    `noise` is the variance of the logarithm of a job's time.
+    """
+
+    def __init__(self, pipeline: Pipeline, lead: float, key: int, noise: float) -> None:
         jobs, nodes = len(pipeline.order), len(pipeline.cores)
         self._pipeline, self._lead, self._key = pipeline, lead, key << 32
+        self._margin = SAFETY * noise**0.5
         state, node = np.full(jobs, OPEN), np.zeros(jobs, np.int64)
         self.book = Book(state, node, np.zeros(jobs), np.zeros(jobs), np.ones((jobs, nodes)), np.zeros(jobs))
         self._holder, self._turn = np.full(jobs, -1), np.full(jobs, np.inf)
@@ -56,6 +62,7 @@ class Awards:
         book.onward[:] = 0
         least = np.where(usual > 0, book.time.min(axis=1), 0.0)
         find_onward(self._pipeline, least, now, book.onward)
+        book.onward[:] += self._margin * least
         affordable = PLACEMENTS_PER_SECOND * least[order].sum() / max(len(order), 1)
         self._placements = min(affordable, MOST_PLACEMENTS, MOST_PLACEMENTS_IN_A_RUN / max(len(least), 1))
 

@@ -4,6 +4,7 @@ import json
 import os
 import signal
 import subprocess
+import sys
 import time
 from contextlib import suppress
 
@@ -43,6 +44,21 @@ def test_a_timeout_and_a_commands_own_end_leave_nothing(tmp_path, monkeypatch, r
         bidspan.run({"jobs": jobs}, logs="logs")
     assert len((tmp_path / "pids").read_text().split()) == 6 and not living(tmp_path)
     assert [row.job for row in caught.value.result.schedule] == ["quick"]
+
+
+def test_an_actor_ends_with_its_raylet(tmp_path):
+    actor = """
+import os, pathlib, signal
+from bidspan.coordinator.runtime.job_transport import _JobAgent
+_JobAgent()
+pathlib.Path("pids").write_text(str(os.getpid()))
+signal.pause()
+"""
+    with subprocess.Popen(["sh", "-c", '"$0" -c "$1" & wait', sys.executable, actor], cwd=tmp_path) as raylet:
+        until(lambda: (tmp_path / "pids").exists() and living(tmp_path))
+        raylet.kill()
+        until(lambda: not living(tmp_path))
+    assert raylet.returncode == -signal.SIGKILL
 
 
 @pytest.mark.parametrize("ending", ["ctrl-c", "coordinator", "actor"])

@@ -172,6 +172,11 @@ def test_the_two_simpler_ways():
     assert first_come(pipeline, times) == 7
 
 
+def test_under_noise_bidding_beats_a_fixed_plan_of_independent_jobs():
+    found = bidspan.simulate(independent(16, 4), noise=0.5, repeats=10)
+    assert found.planned == 4 and found.bidding.mean < 0.95 * found.fixed_plan.mean
+
+
 def test_simulate_repeats_exactly_and_noise_lengthens_every_way():
     given = bidspan.generate("fork-join", 30, 3, ccr=0.1, seed=5)
     found = bidspan.simulate(given, noise=0.5, repeats=8)
