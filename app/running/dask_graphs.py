@@ -28,8 +28,10 @@ def dask_get(graph: Any, keys: Any, **options: Any) -> Any:
         return nested_get(keys, {})
     graph = graph.__dask_graph__() if hasattr(graph, "__dask_graph__") else graph
     tasks = cull(convert_legacy_graph(dict(graph)), wanted)
-    names, places = {key: repr(key) for key in tasks}, {key: place for place, key in enumerate(tasks)}
-    needs = {key: sorted(task.dependencies, key=places.__getitem__) for key, task in tasks.items()}
+    names = {
+        key: repr(key) for key in sorted(tasks, key=repr)
+    }  # Dask's order differs from process to process.
+    needs = {key: sorted(task.dependencies, key=repr) for key, task in tasks.items()}
     form = {
         "jobs": [{"id": name, "family": f"{key_split(key)}()"} for key, name in names.items()],
         "dependencies": [{"from": names[other], "to": names[key]} for key in tasks for other in needs[key]],
