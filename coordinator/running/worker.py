@@ -115,11 +115,11 @@ def _work(tasks: Any) -> None:
     while True:
         job, attempt, log, work, inputs = pickle.load(tasks)
         try:
-            os.environ.update(BIDSPAN_JOB=job, BIDSPAN_ATTEMPT=str(attempt))
             descriptor = os.open(log, os.O_WRONLY | os.O_CREAT | os.O_APPEND, 0o666)
             os.dup2(descriptor, 1)
             os.dup2(descriptor, 2)
             os.close(descriptor)
+            os.environ.update(BIDSPAN_JOB=job, BIDSPAN_ATTEMPT=str(attempt))
             if attempt > 1:
                 print(f"--- attempt {attempt} ---")
             answer = _command(work) if isinstance(work, str) else _call(work, inputs)
