@@ -26,6 +26,8 @@ from bidspan.protocols.running.sizes import sizes
 
 SURPRISE = 0.15
 """A job that misses its bid by this share is a reason to ask for new bids."""
+GROSS = 2.0
+"""If it misses by this factor, the standing bids are of no use, and awards wait for the new ones."""
 OFFERS_IN_A_RUN = 40
 """About how often, at most, a long run does so."""
 PATIENCE = 4
@@ -66,7 +68,8 @@ class Dispatcher:
         self._failed_on: dict[int, list[int]] = {}
         self._recalled = set[int]()
         self._silent, self._bids_due = set(nodes), math.inf
-        self._surprises, self._stale, self._opened = 0, True, False
+        self._surprises, self._gross = 0, False
+        self._stale, self._opened = True, False
 
     def count_done(self, node: int | None, ended: Ended) -> None:
         """`node` is None if the job ran in an earlier part of the run, on one that is no longer there."""
@@ -83,7 +86,7 @@ class Dispatcher:
         offer = Offer(*sizes(self._timings - guess, family, self._noise), self._runs)
         self.outbox += [(node, offer) for node in self.held if node not in self.bids_awaited]
         self.bids_awaited.update(self.held)
-        self._surprises = 0
+        self._surprises, self._gross = 0, False
 
     def handle(self, node: int, message: Bids | Ended | Returned | Payments | Settled) -> None:
         match message:
@@ -140,8 +143,8 @@ class Dispatcher:
         """Award what is due. A `thorough` auction takes longer, so make it while the nodes are at work."""
         done = len(self.attempts) - self.left
         if self._surprises > min(done // 4, len(self.attempts) // OFFERS_IN_A_RUN) and not self.bids_awaited:
+            self._bids_due = now + PATIENCE * self._lead + SHORTEST if self._gross else now
             self.offer()
-            self._bids_due = now + PATIENCE * self._lead + SHORTEST
         if self._silent or (self.bids_awaited and now < self._bids_due):
             self.wake = math.inf if self._silent else self._bids_due
             return
@@ -199,8 +202,10 @@ class Dispatcher:
         failed_on = self._failed_on.pop(job, [])
         if error is None:
             self.count_done(node, ended)
-            bid = self.book.time[job, node]
-            self._surprises += abs(finish - start - bid) > SURPRISE * bid + self._lead / 10
+            bid, seconds, expected = self.book.time[job, node], finish - start, self.expected[job]
+            if abs(seconds - bid) > SURPRISE * bid + self._lead / 10:
+                self._surprises += 1
+                self._gross |= not expected / GROSS < seconds < expected * GROSS
         elif len(failed_on) < self._retries:
             self._failed_on[job], self.book.state[job] = [*failed_on, node], OPEN
             self._steer_retries([job])
