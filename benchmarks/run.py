@@ -32,7 +32,7 @@ import bidspan
 
 WORKERS, FAMILIES, SHAPES = 4, 4, ("cholesky", "fft")
 RUNS, REPEATS = 6, 2
-"""How often `run` plays each pipeline, and how often each peer does."""
+"""How often `run` plays each pipeline, and how often Dask does."""
 PLATFORMS = {
     "equal": np.ones((WORKERS, FAMILIES)),
     "speeds": np.array([[2.0], [1.0], [1.0], [0.4]]) * np.ones(FAMILIES),
@@ -125,9 +125,9 @@ def pipelines(settings: Any) -> Iterator[list[str]]:
                 run = partial(bidspan.run, form_of(needs, names), calls, nodes=WORKERS, state=folder)
                 ours = [run().seconds.run for _ in range(RUNS)]
                 on_ray(task, folder, [[0.3] * WORKERS] * 8, [[]] * 8, list(range(8)))  # Start its workers.
-                by_ray = partial(timed, on_ray, task, folder, times, needs, graph.order.tolist())
+                plain = timed(on_ray, task, folder, times, needs, graph.order.tolist())
                 by_dask = partial(timed, on_dask, settings.client, sleep_in_dask, times, needs, names)
-                plain, dask = (statistics.mean(way() for _ in range(REPEATS)) for way in (by_ray, by_dask))
+                dask = statistics.mean(by_dask() for _ in range(REPEATS))
             first, later = ours[0], statistics.mean(ours[4:])
             rows.append([dask / plan, plain / plan, first / plan, later / plan, first / dask, dask / later])
             yield [shape, platform, *(f"{value:.2f}" for value in (plan, *rows[-1]))]
