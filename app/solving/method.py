@@ -9,7 +9,8 @@ from typing import Any
 import msgspec
 import numpy as np
 
-from bidspan.agents.broker import earliest, load_kernels, ready_broker
+from bidspan.agents.broker import Broker, earliest, load_kernels, ready_broker
+from bidspan.agents.list_broker import ListBroker
 from bidspan.coordinator.driver import Driver
 from bidspan.coordinator.stopping import Status, StopRule
 from bidspan.cpsat.model import SMALL_TERMS, TooLarge
@@ -94,7 +95,10 @@ class SearchMethod:
     def start(self) -> None:
         driver, state, problem = self._driver, self._state, self._shared.problem
         names = [f"broker {number + 1}" for number in range(self._workers)]
-        driver.start_agents(partial(ready_broker, self._shared), names, state.faults)
+        # In this process `warm_up` has loaded the kernels, which takes several passes over the problem.
+        plain = Broker if problem.constraints is None else ListBroker
+        build = ready_broker if driver.options.runtime == "ray" else plain
+        driver.start_agents(partial(build, self._shared), names, state.faults)
         rule, spent = self.rule, driver.seconds()
         iterations = None if rule.work is None else rule.work - state.work
         self._clock = SearchClock(
