@@ -15,6 +15,7 @@ from bidspan.protocols.baselines.heaps import Heaps, new_heaps, pop, push
 from bidspan.scenarios.arrays import Floats, Indices, Integers, rows, signed
 from bidspan.scenarios.compiled import called, inlined, kernel
 from bidspan.scenarios.problem import NEVER, Graph, Options, Plan, Problem
+from bidspan.scenarios.timing.capacities import merge_steps
 from bidspan.scenarios.timing.fit import (
     Bookings,
     Constraints,
@@ -30,6 +31,7 @@ from bidspan.scenarios.timing.timeline import RUN, as_plan, inputs_ready
 PRIORITY, MINMIN, ATC = range(3)
 SHORTLIST = 128
 """A node chooses among this many of its ready jobs, which are admitted by priority."""
+_MERGE_EVERY = 256
 _CANDIDATE = np.dtype([(name, np.int64) for name in ("job", "ready", "time")])
 _NODE = np.dtype([(name, np.int64) for name in ("free", "family", "count", "soonest")])
 
@@ -140,6 +142,8 @@ def _place_all(
                     if finish + extra < lowest:
                         lowest, run.node, run.start, run.finish = finish + extra, node, start, finish
         book(constraints, bookings, only, job, run.node, run.start, run.finish)
+        if (turn + 1) % _MERGE_EVERY == 0:
+            merge_steps(constraints.capacities, bookings.profiles, only)
         sequence[turn], queues.waiting[job], state = job, -1, queues.nodes[run.node]
         free = run.finish if constraints.capacities.cores[run.node] == 1 else run.start
         if free >= state.free:

@@ -171,6 +171,19 @@ def hold(
 
 
 @inlined
+def merge_steps(capacities: Capacities, profiles: Profiles, world: int) -> None:
+    """Join neighbouring steps that are alike, so that a search for room passes a full stretch at once."""
+    steps = profiles.steps[world]
+    for pool in range(len(capacities.pools)):
+        kept, last = profiles.first[pool], profiles.last[world, pool]
+        for step in range(kept + 1, last + 1):
+            if step == last or steps[step].free != steps[kept].free:
+                kept += 1
+                steps[kept] = steps[step]
+        profiles.last[world, pool] = kept
+
+
+@inlined
 def _subtract(steps: Any, first: int, last: int, start: int, finish: int, amount: int) -> int:
     """Returns the new last step."""
     low = high = _step_at(steps, first, last, start)

@@ -1,5 +1,6 @@
 """The list baselines against their papers, and the timeline that they share with the agents."""
 
+import numpy as np
 import pytest
 from support import random_scenario, scenario, sketch
 
@@ -85,3 +86,14 @@ def test_every_baseline_is_valid_on_random_scenarios(method):
         problem = random_scenario(seed, jobs=seed % 25, nodes=1 + seed % 5)
         result = bidspan.baseline(problem, method)
         assert bidspan.check(problem, result) == [] and result.makespan >= result.lower_bound
+
+
+def test_hundreds_of_jobs_fill_four_cores_as_they_do_four_nodes():
+    """They are enough for the steps of the cores' profile to be merged several times."""
+    times = np.random.default_rng(0).permutation(900) + 1
+    jobs = [{"id": f"J{time}", "time": time} for time in times]
+    on_cores, on_nodes = (
+        bidspan.baseline(bidspan.Scenario.from_dict({"nodes": nodes, "jobs": jobs}), "heft").schedule
+        for nodes in ([{"id": "N", "cores": 4}], [{"id": name} for name in "ABCD"])
+    )
+    assert {row.job: row.start for row in on_cores} == {row.job: row.start for row in on_nodes}
