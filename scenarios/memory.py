@@ -1,8 +1,9 @@
-"""How much memory this process may still take, and the refusal of work that needs more."""
+"""How much memory this process may still take, the refusal of work that needs more, and collection."""
 
+import gc
 import os
 from collections.abc import Iterator
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import psutil
@@ -33,6 +34,18 @@ def require_memory(need: float, what: str, advice: str = "") -> None:
     if need > 16 << 20 and need > (room := available_memory()):  # Small work is not worth the look.
         refusal = f"{what} would need about {_amount(need)} of memory, and {_amount(room)} is available"
         raise InputError(f"{refusal}: {advice}" if advice else refusal)
+
+
+@contextmanager
+def collector_paused() -> Iterator[None]:
+    """For work that makes millions of objects and no cycles, which Python would search again and again."""
+    enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if enabled:
+            gc.enable()
 
 
 def _amount(size: float) -> str:

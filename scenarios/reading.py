@@ -32,7 +32,7 @@ from bidspan.scenarios.formats.tables.sheets import csv_sheet, separator, workbo
 from bidspan.scenarios.formats.tables.wording import option_items, with_noun
 from bidspan.scenarios.formats.wfformat import read_wfformat
 from bidspan.scenarios.limits import MAX_FILE_BYTES, require_at_most
-from bidspan.scenarios.memory import require_memory
+from bidspan.scenarios.memory import collector_paused, require_memory
 from bidspan.scenarios.model import Scenario
 
 BUILTIN = {
@@ -80,6 +80,7 @@ _ALIASES = {
 }
 
 
+@collector_paused()
 def read(
     path_or_name: str | PathLike[str],
     format: str | None = None,

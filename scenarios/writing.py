@@ -9,9 +9,11 @@ from bidspan.scenarios.footprint import Footprint
 from bidspan.scenarios.formats.tables.template import TEMPLATE
 from bidspan.scenarios.formats.tables.workbook_writing import workbook_bytes
 from bidspan.scenarios.formats.writing import writer_for
+from bidspan.scenarios.memory import collector_paused
 from bidspan.scenarios.model import Scenario
 
 
+@collector_paused()
 def write(
     scenario: Scenario, path: str | PathLike[str], *, lossy: bool = False, force: bool = False
 ) -> list[str]:

@@ -1,6 +1,5 @@
 """The `bidspan` command: its subcommands, and how errors become exit codes."""
 
-import gc
 import sys
 
 import typer
@@ -41,8 +40,6 @@ app.command("list")(list_builtins)
 
 
 def main() -> None:
-    # Imports, readers and writers make many objects and few cycles: frequent collections only cost time.
-    gc.set_threshold(200_000)
     try:
         with guarded_streams():
             app(prog_name="bidspan")

@@ -1,5 +1,7 @@
 """`bidspan solve`."""
 
+import atexit
+import gc
 from functools import partial
 from pathlib import Path
 from typing import Annotated
@@ -54,6 +56,7 @@ def solve(
     """Find the best schedule within a time limit."""
     keywords = options.passed_on(locals(), "source", *options.READING, "out", "force")
     keywords |= {"without": without or (), "back": back or ()}
+    atexit.register(gc.freeze)  # Python would spend a seventh of a small run on collecting Numba's objects.
     scenario = bidspan.read(source, format, nodes, bandwidth, encoding, skip, assume)
     from bidspan.solving.start import require_start_safe
 

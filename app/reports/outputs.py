@@ -11,6 +11,7 @@ from bidspan.reports.views import all_nodes
 from bidspan.scenarios.errors import InputError
 from bidspan.scenarios.files import Output, opening
 from bidspan.scenarios.formats.cells import csv_bytes
+from bidspan.scenarios.memory import collector_paused
 
 
 def outputs_in(folder: str | Path, result: ResultData | None = None) -> list[Output]:
@@ -63,6 +64,7 @@ def write_report(result: ResultData, folder: str | Path, *, force: bool = False)
     _write_report(result, *outputs)
 
 
+@collector_paused()
 def _write_report(result: ResultData, table: Output, chart: Output, page: Output, book: Output) -> None:
     _check_references(result)
     table.write(_table(result))

@@ -14,6 +14,7 @@ from bidspan.results.result import Result
 from bidspan.results.tables import SUFFIXES, Actual, read_schedule
 from bidspan.scenarios.data import ScenarioData
 from bidspan.scenarios.errors import InputError
+from bidspan.scenarios.memory import collector_paused
 from bidspan.scenarios.schedule import Placement
 
 _NOT_IN_TABLES = (
@@ -72,6 +73,7 @@ def load_result(path: str | Path) -> Result:
     return load(_file(path), Result, "a result", FORMAT)
 
 
+@collector_paused()
 def load_claim(path: str | Path, scenario: ScenarioData) -> Claim:
     """Open a result.json, the folder that holds one, or a schedule as a table."""
     file = _file(path)

@@ -1,5 +1,6 @@
 """Work that would not fit in memory is refused before it starts."""
 
+import gc
 import resource
 import sys
 import tracemalloc
@@ -112,3 +113,12 @@ def test_a_stray_memory_error_is_one_line(monkeypatch, capsys):
         main()
     (line,) = capsys.readouterr().err.splitlines()
     assert line.startswith("error: out of memory")
+
+
+def test_reading_leaves_the_garbage_collector_as_it_was():
+    with pytest.raises(bidspan.InputError):
+        bidspan.read("no such file")
+    assert gc.isenabled()
+    with memory.collector_paused():
+        bidspan.read("graph4")
+        assert not gc.isenabled()
