@@ -42,7 +42,10 @@ def _outcome(result: ResultData) -> Iterator[tuple[str, str]]:
     goal, (late, dated) = result.objective, words.late_orders(result)
     least = goal.lower_bound if goal.name == "makespan" else float(f"{goal.lower_bound:.12g}")
     bound = "" if result.optimal else f"lower bound {in_full(least)}, so "
-    quality = f" ({bound}{words.quality(result, '')}); the schedule passed the checker"
+    unfinished = result.run is not None and result.stopped != "done"  # A bound for a part says nothing.
+    quality = (
+        f" ({bound}{words.quality(result, '')})" * (not unfinished) + "; the schedule passed the checker"
+    )
     end = f", ending {date}" if (date := words.date(result, result.makespan)) else ""
     length = words.amount(result, result.makespan, "") + end
     if goal.name == "makespan":
