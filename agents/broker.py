@@ -71,10 +71,14 @@ class Broker:
         return solution
 
 
+def new_broker(shared: SearchProblem) -> Broker | ListBroker:
+    return Broker(shared) if shared.problem.constraints is None else ListBroker(shared)
+
+
 def ready_broker(shared: SearchProblem) -> Broker | ListBroker:
     """A broker whose first task will not wait for the kernels."""
     load_kernels(shared)
-    return Broker(shared) if shared.problem.constraints is None else ListBroker(shared)
+    return new_broker(shared)
 
 
 def earliest(shared: SearchProblem, plan: Plan) -> Solution:
@@ -92,8 +96,7 @@ def load_kernels(shared: SearchProblem) -> None:
     configs = {type(config): config for config in configs_for(shared.problem)}.values()
     problem, plan = shared.problem, empty_plan(shared.problem.jobs)
     plan.node[:] = problem.options.node[problem.options.start[:-1]]
-    broker = Broker(shared) if problem.constraints is None else ListBroker(shared)
-    solution = earliest(shared, plan)
+    broker, solution = new_broker(shared), earliest(shared, plan)
     for config in configs:
         broker.handle(SearchTask(solution, None, config, (0.0, 0.5), int(problem.constraints is None)))
 

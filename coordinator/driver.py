@@ -21,6 +21,7 @@ from bidspan.protocols.records import AgentRecord, FaultRecord, Seconds, Stop
 from bidspan.protocols.result_data import CurvePoint
 from bidspan.scenarios.errors import InputError, RunError
 from bidspan.scenarios.files import Log
+from bidspan.scenarios.memory import collector_paused
 
 Result_co = TypeVar("Result_co", covariant=True)
 Result = TypeVar("Result")
@@ -171,7 +172,7 @@ class Driver:
         options, method = self.options, self._method
         if options.runtime == "ray":  # Compiling swaps the warning filters that importing Ray relies on.
             import bidspan.coordinator.runtime.session  # noqa: F401
-        with ThreadPoolExecutor(1) as pool:
+        with collector_paused(), ThreadPoolExecutor(1) as pool:  # It would take a tenth of compiling.
             warm_up = pool.submit(method.warm_up)
             self.transport = self.resources.enter_context(
                 open_transport(

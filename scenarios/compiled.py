@@ -7,7 +7,7 @@ from collections.abc import Callable
 from contextlib import AbstractContextManager, suppress
 from functools import cache, partial
 from pathlib import Path
-from types import ModuleType
+from types import ModuleType, SimpleNamespace
 from typing import Any, TypeVar, cast
 
 import numba
@@ -18,13 +18,16 @@ from bidspan.scenarios.errors import BidspanError
 try:  # None of these names is public.
     from numba.core import event
     from numba.core.caching import FunctionCache
+    from numba.core.codegen import JITCodeLibrary
+    from numba.core.compiler import Compiler
     from numba.core.cpu import CPUTargetOptions
     from numba.core.dispatcher import Dispatcher
     from numba.core.runtime import rtsys
     from numba.core.serialize import dumps
     from numba.cpython.unsafe.numbers import trailing_zeros as trailing_zeros
 
-    _ = FunctionCache._load_overload, FunctionCache._save_overload, rtsys.initialize, CPUTargetOptions._nrt
+    _: object = FunctionCache._load_overload, FunctionCache._save_overload, rtsys.initialize
+    _ = CPUTargetOptions._nrt, JITCodeLibrary._finalize_final_module
     # These two are set on instances, where assigning to a name that Numba has dropped would go unnoticed.
     for _name, _user in ("_cache", Dispatcher.enable_caching), ("_cache_file", FunctionCache.__init__):
         if _name not in _user.__code__.co_names:
@@ -74,7 +77,27 @@ def spliced(function: Function) -> Function:
 
 def _helper(function: Function, **options: object) -> Function:
     bare = {"_nrt": False, "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
-    return cast(Function, _njit(error_model="numpy", **bare, **options)(function))
+    compiled = _njit(error_model="numpy", pipeline_class=_HelperCompiler, **bare, **options)(function)
+    return cast(Function, compiled)
+
+
+class _HelperLibrary(JITCodeLibrary):
+    """A helper is only ever linked into its callers, so making machine code of its own would be wasted."""
+
+    def _finalize_final_module(self) -> None:
+        self._finalized = True
+
+    @property
+    def codegen(self) -> Any:
+        """Once finalized, it is asked only to point the machine code at its environment."""
+        return SimpleNamespace(set_env=lambda *_: None) if self._finalized else self._codegen
+
+
+class _HelperCompiler(Compiler):
+    def define_pipelines(self) -> Any:
+        state: Any = self.state
+        state.library = _HelperLibrary(state.targetctx.codegen(), state.func_id.func_qualname)
+        return super().define_pipelines()
 
 
 class _Cache(FunctionCache):

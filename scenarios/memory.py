@@ -38,7 +38,7 @@ def require_memory(need: float, what: str, advice: str = "") -> None:
 
 @contextmanager
 def collector_paused() -> Iterator[None]:
-    """For work that makes millions of objects and no cycles, which Python would search again and again."""
+    """For work that makes millions of objects and little garbage, which Python would search repeatedly."""
     enabled = gc.isenabled()
     gc.disable()
     try:

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 import typer
 
-from bidspan.cli.progress_bar import live_progress as live_progress
+from bidspan.cli.progress_bar import live_progress
 from bidspan.cli.streams import hang_up_ignored
 from bidspan.scenarios.errors import RunError
 

@@ -12,7 +12,8 @@ from typer import Option
 
 import bidspan
 from bidspan.cli import options
-from bidspan.cli.display import check_out, deliver, live_progress
+from bidspan.cli.display import check_out, deliver
+from bidspan.cli.progress_bar import live_progress
 from bidspan.scenarios.errors import InputError, RunError
 
 if TYPE_CHECKING:

@@ -9,8 +9,7 @@ from typing import Any
 import msgspec
 import numpy as np
 
-from bidspan.agents.broker import Broker, earliest, load_kernels, ready_broker
-from bidspan.agents.list_broker import ListBroker
+from bidspan.agents.broker import earliest, load_kernels, new_broker, ready_broker
 from bidspan.coordinator.driver import Driver
 from bidspan.coordinator.stopping import Status, StopRule
 from bidspan.cpsat.model import SMALL_TERMS, TooLarge
@@ -96,8 +95,7 @@ class SearchMethod:
         driver, state, problem = self._driver, self._state, self._shared.problem
         names = [f"broker {number + 1}" for number in range(self._workers)]
         # In this process `warm_up` has loaded the kernels, which takes several passes over the problem.
-        plain = Broker if problem.constraints is None else ListBroker
-        build = ready_broker if driver.options.runtime == "ray" else plain
+        build = ready_broker if driver.options.runtime == "ray" else new_broker
         driver.start_agents(partial(build, self._shared), names, state.faults)
         rule, spent = self.rule, driver.seconds()
         iterations = None if rule.work is None else rule.work - state.work
