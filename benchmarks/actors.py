@@ -15,6 +15,7 @@ middle and the last held-out file of each family; `critical.py` names those that
 """
 
 import json
+import os
 import subprocess
 import sys
 from argparse import Namespace
@@ -62,9 +63,10 @@ print(json.dumps({
 
 def learn(python: str, source: Path | str | dict[str, Any], **options: Any) -> dict[str, Any]:
     task = json.dumps([source if isinstance(source, dict) else str(source), options])
-    # The other installation must not see this one's modules.
-    command = [python, *(["-I"] if python != sys.executable else []), "-c", RUN, task]
-    return json.loads(subprocess.run(command, stdout=subprocess.PIPE, check=True).stdout)
+    # The other installation and its actors must not see this one's modules.
+    environment = None if python == sys.executable else os.environ | {"PYTHONPATH": ""}
+    done = subprocess.run([python, "-c", RUN, task], stdout=subprocess.PIPE, check=True, env=environment)
+    return json.loads(done.stdout)
 
 
 def pythons(settings: Namespace) -> dict[str, str]:
