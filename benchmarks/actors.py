@@ -138,8 +138,10 @@ def size(settings: Namespace) -> Iterator[list[str]]:
     for label, python in pythons(settings).items():
         for nodes, jobs, actors in ((64, 200, 64), (4096, 10_000, 4)):
             source = {"shape": "layered", "jobs": jobs, "nodes": nodes, "heterogeneity": 0, "seed": 1}
-            run = learn(python, source, scheme="a2", episodes=1, actors=actors, watch_memory=True)
-            figures = f"{run['startup']:.1f}", f"{run['run']:.1f}", f"{run['bytes'] / 1e9:.2f}"
+            # Reading the memory of 64 processes would take much of a core from them.
+            run = learn(python, source, scheme="a2", episodes=1, actors=actors, watch_memory=actors < 64)
+            peak = f"{run['bytes'] / 1e9:.2f}" if run["bytes"] else ""
+            figures = f"{run['startup']:.1f}", f"{run['run']:.1f}", peak
             yield [label, f"{nodes:,}", f"{jobs:,}", str(run["actors"]), *figures]
 
 
