@@ -165,7 +165,15 @@ def setups(settings: Settings) -> Rows:
 
 
 def shops(settings: Settings) -> Rows:
-    yield ["instances", "with the peer", "solve ahead", "equal", "solve behind", "solve over the peer"]
+    yield [
+        "instances",
+        "with the peer",
+        "solve ahead",
+        "equal",
+        "solve behind",
+        "solve over the peer",
+        "behind on",
+    ]
     for family in ("ops", "fjsp-sdst-fattahi"):
         cases = settings.cases(family)
         ours, peer = settings.duel(spread(cases, settings.peer_sample or len(cases)), 3, 30)
@@ -173,7 +181,9 @@ def shops(settings: Settings) -> Rows:
         ratios = {
             case._replace(best=value): ours[case] for case, value in peer.items() if value < float("inf")
         }
-        yield [family, str(len(peer)), *(str(signs.count(sign)) for sign in (-1, 0, 1)), _gap(ratios)]
+        behind = [f"{case.file.stem} ({ours[case]:g}, {v:g})" for case, v in peer.items() if ours[case] > v]
+        counts = (str(signs.count(sign)) for sign in (-1, 0, 1))
+        yield [family, str(len(peer)), *counts, _gap(ratios), ", ".join(behind)]
 
 
 def projects(settings: Settings) -> Rows:
@@ -222,7 +232,7 @@ def traces(settings: Settings) -> Rows:
         "of them start-up",
     ]
     files = sorted(
-        (settings.data / "graphs" / "wfcommons").glob("v*/*.json"), key=lambda file: file.stat().st_size
+        (settings.data / "graphs" / "wfcommons").glob("v1.5/*/*.json"), key=lambda file: file.stat().st_size
     )
     scenarios = [
         bidspan.read(file, nodes=CORES) for file in spread(files, (settings.sample or 2 * len(files)) // 2)
