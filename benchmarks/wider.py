@@ -146,7 +146,7 @@ def _gap(values: dict[Case, float]) -> str:
     notes = [
         f"{count} {what}" for count, what in ((missing, "without a schedule"), (above, "above 0")) if count
     ]
-    return ", ".join([f"{fmean(gaps):.2%}"] * bool(gaps) + notes) or "-"
+    return ", ".join([f"{fmean(gaps):.2%}", *notes] if gaps else notes) or "-"
 
 
 def tardiness(settings: Settings) -> Rows:
