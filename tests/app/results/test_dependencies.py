@@ -8,7 +8,7 @@ from support import random_scenario, sketch
 
 import bidspan
 from bidspan.protocols.records import Seconds
-from bidspan.results import kept
+from bidspan.results import scenario_fields
 from bidspan.results.assembly import assemble
 from bidspan.scenarios.problem import Plan
 from bidspan.scenarios.ticks import Ticks
@@ -55,7 +55,7 @@ def test_with_needless_waiting_the_path_reaches_back_as_far_as_it_can():
 
 
 def test_a_huge_graph_keeps_its_path_but_not_its_dependencies(monkeypatch):
-    monkeypatch.setattr(kept, "MOST_KEPT", 5)
+    monkeypatch.setattr(scenario_fields, "MOST_KEPT", 5)
     result = bidspan.baseline(bidspan.read("topcuoglu"))
     assert result.dependencies is None
     assert result.critical_path
