@@ -11,7 +11,7 @@ import pytest
 from support import random_scenario
 
 import bidspan
-from bidspan.coordinator.runtime import supervisor
+from bidspan.coordinator.runtime import runtimes
 from bidspan.coordinator.runtime.local import LocalTransport, Mail
 from bidspan.coordinator.runtime.transport import Lost
 
@@ -88,7 +88,7 @@ def outcome(result):
 def disturbed(monkeypatch, rng, failures, problem, **options):
     transport = Unreliable(rng, failures)
     with monkeypatch.context() as patch:
-        patch.setattr(supervisor, "LocalTransport", lambda _threads: transport)
+        patch.setattr(runtimes, "LocalTransport", lambda _threads: transport)
         return bidspan.learn(problem, runtime="local", **options), transport.calls
 
 
