@@ -103,7 +103,7 @@ def _solve(model: Model, budget: Budget, *, completing: bool) -> tuple[Any, str]
     settings.max_deterministic_time, settings.catch_sigint_signal = budget.work, False
     settings.num_workers, settings.random_seed = budget.workers, budget.seed % 2**31
     settings.fix_variables_to_their_hinted_value = settings.stop_after_first_solution = completing
-    # With large times, this part of presolve cuts off optimal schedules (OR-Tools issue 5293).
+    # With large times, this part of presolve cuts off optimal schedules.
     settings.presolve_inclusion_work_limit = 0
     with ThreadPoolExecutor(1) as thread:
         solving = thread.submit(solver.solve, model.cp)
