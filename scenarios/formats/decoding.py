@@ -2,7 +2,6 @@
 
 import math
 import re
-from contextlib import suppress
 from typing import Any, TypeVar
 
 import msgspec
@@ -15,8 +14,6 @@ Shape = TypeVar("Shape")
 def decode_text(content: bytes, encoding: str | None) -> tuple[str, str]:
     """The text and its encoding: as given, or by its byte order mark, or else UTF-8, or else Excel's."""
     if encoding is None:
-        with suppress(UnicodeError):  # The usual case, in less time than the import below takes.
-            return content.decode().removeprefix("\ufeff"), "utf-8"
         from bs4.dammit import UnicodeDammit
 
         decoded = UnicodeDammit(content, user_encodings=["utf-8", "windows-1252", "iso-8859-1"])
