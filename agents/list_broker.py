@@ -17,11 +17,10 @@ from bidspan.protocols.search.tasks import (
     SearchTask,
     TaskResult,
 )
-from bidspan.scenarios.arrays import rows
 from bidspan.scenarios.problem import Plan
 from bidspan.scenarios.timing.fit import FREE, constraints_of, past_jobs
 from bidspan.scenarios.timing.objectives import LATE, MAKESPAN
-from bidspan.scenarios.timing.plans import in_order
+from bidspan.scenarios.timing.plans import in_order, ranks_after_inputs
 from bidspan.scenarios.timing.setups import typical_setup
 
 QUEUE_MOVES = 8
@@ -40,7 +39,7 @@ class ListBroker:
         options, orders, jobs = problem.options, constraints.orders, max(1, problem.jobs)
         self._shared, self._constraints, self._queues = shared, constraints, new_queues(problem, constraints)
         self._adjacency, self._table = new_adjacency(problem), new_timetable(problem, constraints)
-        self._editor, self._kept = (
+        self._editor, self._accepted = (
             new_editor(problem, self._table, self._adjacency),
             new_accepted(self._table, orders),
         )
@@ -83,7 +82,7 @@ class ListBroker:
         table, options, asked = self._table, self._shared.problem.options, each * task.iterations
         best, cooling = blank_like(solution), self._cooling(config, task.stretch, asked)
         enter(table, options, self._constraints.jobs, solution)
-        state = table, self._adjacency, self._constraints, self._kept
+        state = table, self._adjacency, self._constraints, self._accepted
         if isinstance(config, Justification):
             made, value = justify(*state, cooling, config.shifts, asked, task.key, best), 0.0
         else:
@@ -109,10 +108,7 @@ class ListBroker:
     def retimed(self, plan: Plan) -> Solution:
         """The plan's nodes and order of starts, with the fixed jobs first and the rest as early as can be."""
         graph = self._shared.problem.graph
-        rank, source = np.argsort(in_order(graph, plan)), rows(graph.successors.start)
-        # Jobs of length 0 may tie with their inputs.
-        while np.any(rank[graph.successors.job] < rank[source]):
-            np.maximum.at(rank, graph.successors.job, rank[source])
+        rank = ranks_after_inputs(graph, in_order(graph, plan))  # Jobs of length 0 may tie with their inputs.
         jobs = graph.order[self._constraints.jobs["fixed_start"][graph.order] == FREE]
         order = np.append(past_jobs(self._constraints, graph), jobs[np.argsort(rank[jobs], kind="stable")])
         return self.handle(

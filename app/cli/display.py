@@ -14,16 +14,22 @@ from bidspan.cli.streams import hang_up_ignored
 from bidspan.scenarios.errors import RunError
 
 if TYPE_CHECKING:
+    from bidspan.cli.live import LiveTable
     from bidspan.coordinator.runtime.watcher import Watcher
     from bidspan.results.result import Result
     from bidspan.scenarios.model import Scenario
 
 
-def run_live(title: str, method: Callable[..., Result], watchers: Sequence[Watcher] = ()) -> Result:
+def run_live(
+    title: str,
+    method: Callable[..., Result],
+    watchers: Sequence[Watcher] = (),
+    table: LiveTable | None = None,
+) -> Result:
     """Call a method with the live display. A run that fails with something to show returns that."""
     from bidspan.cli.live import FaultLines, LiveTable
 
-    table = LiveTable()
+    table = table or LiveTable()
     try:
         with live_progress(title, table.lines) as progress:
             return method(

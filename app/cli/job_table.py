@@ -3,9 +3,7 @@
 import shutil
 from collections.abc import Callable
 
-from rich.cells import cell_len, set_cell_size
-
-from bidspan.cli.live import LiveTable
+from bidspan.cli.live import LiveTable, aligned
 from bidspan.coordinator.progress import Progress
 from bidspan.reports.words import printable, shortened
 from bidspan.running.method import RunningJob, RunProgress
@@ -30,9 +28,5 @@ class JobTable(LiveTable):
         for job, node, attempt, *seconds in running[:room]:
             names = shortened(printable(job), 30), shortened(printable(node), 20)
             rows.append([*names, str(attempt), *(f"{each:,.1f} s" for each in seconds)])
-        widths = [max(map(cell_len, column)) for column in zip(*rows, strict=True)]
-        table = [
-            "  ".join([*map(set_cell_size, row[:2], widths), *map(str.rjust, row[2:], widths[2:])])
-            for row in rows
-        ]
+        table = aligned(rows, names=2)
         return [*nodes, "", *table, *([f"and {len(running) - room:,} more"] if len(running) > room else [])]

@@ -99,9 +99,16 @@ def _table(found: list[_Row], most: int) -> Iterator[str]:
         totals[-1] = sum({id(row.agent): row.agent.restarts for row in rest}.values())  # Nodes share actors.
         machines = counted(len({row.agent.machine for row in rest}), "machine")
         rows.append([f"{len(rest):,} more", "", machines, *(f"{n:,}" for n in totals)])
-    first, *widths = (max(map(cell_len, column)) for column in zip(*rows, strict=True))
-    for label, *cells in rows:
-        yield "  ".join([set_cell_size(label, first), *map(str.rjust, cells, widths)])
+    yield from aligned(rows, names=1)
+
+
+def aligned(rows: list[list[str]], names: int) -> Iterator[str]:
+    """Each row as a line. The first `names` columns are set to the left, and the others to the right."""
+    widths = [max(map(cell_len, column)) for column in zip(*rows, strict=True)]
+    for row in rows:
+        yield "  ".join(
+            [*map(set_cell_size, row[:names], widths), *map(str.rjust, row[names:], widths[names:])]
+        )
 
 
 def _chart(points: list[CurvePoint], width: int) -> Iterator[str]:

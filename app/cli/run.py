@@ -12,9 +12,9 @@ from typer import Option
 
 import bidspan
 from bidspan.cli import options
-from bidspan.cli.display import check_out, deliver
+from bidspan.cli.display import check_out, deliver, run_live
 from bidspan.cli.progress_bar import live_progress
-from bidspan.scenarios.errors import InputError, RunError
+from bidspan.scenarios.errors import InputError
 
 if TYPE_CHECKING:
     from bidspan.results.result import Result
@@ -59,21 +59,18 @@ def run(
     if simulate:
         return _simulate(scenario, simulated, as_json, out, force)
     from bidspan.cli.job_table import JobTable
-    from bidspan.cli.live import FaultLines
     from bidspan.running.api import run_and_export
 
-    board, watchers = JobTable(), [*check_out(out, force, [scenario.file]), FaultLines()]
+    table, files = JobTable(), check_out(out, force, [scenario.file])
     method = partial(run_and_export, out, force=force) if out else bidspan.run
-    try:
-        with live_progress("Running", board.lines) as bar:
-            progress, watchers = (partial(board.note, bar), [*watchers, board]) if bar else (None, watchers)
-            result = method(
-                scenario, address=address, state=state, retries=retries, progress=progress, watchers=watchers
-            )
-    except RunError as error:
-        if error.result is None:
-            raise
-        result = error.result
+
+    def run_jobs(progress: Any, watchers: Any) -> Result:
+        progress = progress and partial(table.note, progress)
+        return method(
+            scenario, address=address, state=state, retries=retries, progress=progress, watchers=watchers
+        )
+
+    result = run_live("Running", run_jobs, files, table)
     deliver(scenario, result, as_json, out, force, "\n".join(_remarks(result, len(scenario.jobs), state)))
 
 

@@ -11,7 +11,7 @@ from bidspan.scenarios.arrays import Floats, rows
 from bidspan.scenarios.problem import NEVER, Problem
 from bidspan.scenarios.timing.delays import delays_at
 from bidspan.scenarios.timing.fit import constraints_of
-from bidspan.scenarios.timing.objectives import FLOW, LATE, MAKESPAN, Orders
+from bidspan.scenarios.timing.objectives import LATE, MAKESPAN, Orders, costs_from
 from bidspan.scenarios.timing.plans import has_calendars, work_spans
 
 _FINEST = 10**6
@@ -30,7 +30,7 @@ def whole_weights(weight: Floats) -> tuple[list[int], float, bool]:
 def add_cost(cp: Any, orders: Orders, weights: list[int], end: list[Any], horizon: int, step: int) -> Any:
     """An expression that is at least the objective. Times count in steps of so many ticks."""
     terms = [cp.new_constant(0)]
-    for order, due in enumerate((-(-_counts_from(orders) // step)).tolist()):
+    for order, due in enumerate((-(-costs_from(orders) // step)).tolist()):
         jobs = orders.job[orders.start[order] : orders.start[order + 1]].tolist()
         if jobs and weights[order] and due < horizon:
             late = orders.objective == LATE
@@ -53,7 +53,7 @@ def horizon_for(problem: Problem, known: Solution) -> int:
     latest, order = np.full(problem.jobs, float(NEVER)), rows(orders.start)
     if orders.objective != LATE:  # No order may cost more than the whole of the known schedule.
         allowed = np.divide(known.value, weight, out=np.full(len(weight), np.inf), where=weight > 0)
-        np.minimum.at(latest, orders.job, (_counts_from(orders) + allowed * (1 + 1e-9) + 1)[order])
+        np.minimum.at(latest, orders.job, (costs_from(orders) + allowed * (1 + 1e-9) + 1)[order])
     affordable = int(latest[np.diff(graph.successors.start) == 0].max())
 
     # Without needless waiting, the next job ends by when it would if it began after all the earlier ones.
@@ -73,7 +73,3 @@ def horizon_for(problem: Problem, known: Solution) -> int:
         moment += int(np.maximum.reduceat(options.time, options.start[:-1]).sum())
         moment += problem.jobs * max(delay, setup)
     return max(known.makespan, min(affordable, moment))
-
-
-def _counts_from(orders: Orders) -> Any:
-    return orders.terms["release" if orders.objective == FLOW else "due"]

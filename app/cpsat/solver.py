@@ -26,6 +26,9 @@ class Budget(NamedTuple):
     interrupted: threading.Event
     work: float = math.inf
 
+    def is_spent(self) -> bool:
+        return time.perf_counter() >= self.deadline or self.interrupted.is_set()
+
 
 class Answer(NamedTuple):
     """The best plan that CP-SAT found, if any, and its bound on the goal. If `proven`, the two meet."""
@@ -78,7 +81,7 @@ class Prover:
 
 
 def minimise(model: Model, goal: Any, hint: Plan, budget: Budget) -> Answer:
-    if time.perf_counter() >= budget.deadline or budget.interrupted.is_set():
+    if budget.is_spent():
         return Answer(None, 0, False)
     model.cp.minimize(goal)
     if not model.hint(hint):  # CP-SAT starts from a hint only if every variable has a value.

@@ -1,6 +1,5 @@
 """Among the plans that are as good as a replan's best, finding one that moves least."""
 
-import time
 from collections import deque
 from contextlib import suppress
 
@@ -14,7 +13,7 @@ from bidspan.protocols.search.tasks import SearchProblem
 from bidspan.scenarios.arrays import Flags, Indices, Integers
 from bidspan.scenarios.problem import Graph, Plan
 from bidspan.scenarios.ticks import Ticks
-from bidspan.scenarios.timing.plans import in_order
+from bidspan.scenarios.timing.plans import in_order, ranks_after_inputs
 from bidspan.solving.remaining import times_on
 
 MOST_TRIALS, TRIAL_WORK = 1000, 5_000_000
@@ -55,7 +54,7 @@ class Settler:
                     return
                 reached = best
                 groups.append(jobs[np.argsort(old.start[jobs], kind="stable")])
-            if time.perf_counter() >= budget.deadline or budget.interrupted.is_set():
+            if budget.is_spent():
                 return
             jobs, group = groups.popleft(), np.zeros(len(old.node), np.bool_)
             group[jobs] = True
@@ -85,7 +84,7 @@ class Settler:
         return self._best is found
 
     def _search(self, budget: Budget) -> None:
-        if time.perf_counter() >= budget.deadline or budget.interrupted.is_set():
+        if budget.is_spent():
             return
         model = Model(self._ticks, self._shared.frozen, self._best.makespan, SMALL_TERMS)
         if not model.exact:
@@ -120,7 +119,5 @@ class Settler:
 
 def in_turn(graph: Graph, node: Indices, order: Integers) -> Plan:
     """A plan, yet to be timed, with the jobs in this order, except that none precedes its inputs."""
-    rank, source = np.argsort(order), np.repeat(np.arange(len(order)), np.diff(graph.successors.start))
-    while np.any(rank[graph.successors.job] < rank[source]):
-        np.maximum.at(rank, graph.successors.job, rank[source])
+    rank = ranks_after_inputs(graph, order)
     return Plan(node.astype(np.int32), rank, rank)

@@ -11,7 +11,7 @@ from bidspan.protocols.baselines.ranks import mean_times, upward_ranks
 from bidspan.scenarios.arrays import Floats, rows
 from bidspan.scenarios.compiled import kernel
 from bidspan.scenarios.problem import Graph, Plan, Problem
-from bidspan.scenarios.timing.objectives import FLOW
+from bidspan.scenarios.timing.objectives import costs_from
 from bidspan.scenarios.timing.setups import typical_setup
 
 LOOK_AHEAD, WAITING = 3.0, 2.0
@@ -55,7 +55,7 @@ def due_and_weight(problem: Problem, lead: Floats, advance: Floats | None = None
     """
     orders, due, weight = problem.constraints.orders, np.full(problem.jobs, np.inf), np.zeros(problem.jobs)
     terms = orders.terms[rows(orders.start)]
-    dates = terms["release" if orders.objective == FLOW else "due"]
+    dates = costs_from(orders)[rows(orders.start)]
     dated = dates < 2**60
     dates = dates if advance is None else dates - advance[rows(orders.start)]
     np.minimum.at(due, orders.job[dated], dates[dated])

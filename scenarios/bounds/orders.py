@@ -9,7 +9,7 @@ from bidspan.scenarios.bounds.pools import Pool, Windows, done_by, pools_of, win
 from bidspan.scenarios.compiled import kernel
 from bidspan.scenarios.problem import NEVER, Graph, Problem
 from bidspan.scenarios.timing.fit import Constraints
-from bidspan.scenarios.timing.objectives import FLOW, LATE, MAKESPAN
+from bidspan.scenarios.timing.objectives import LATE, MAKESPAN, costs_from
 
 
 def objective_bound(problem: Problem) -> float:
@@ -20,7 +20,7 @@ def objective_bound(problem: Problem) -> float:
     windows, order = windows_of(problem, jobs), rows(orders.start)
     soonest = np.full(len(orders.terms), -NEVER)
     np.maximum.at(soonest, order, windows.soonest[orders.job])
-    due = orders.terms["release" if orders.objective == FLOW else "due"]
+    due = costs_from(orders)
     alone = (soonest > due) * 1.0 if orders.objective == LATE else np.maximum(soonest - due, 0.0)
 
     owner = np.full(problem.jobs, -1)

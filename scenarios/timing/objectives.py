@@ -41,6 +41,11 @@ def new_orders(
     return Orders(OBJECTIVES.index(objective), terms, start, job[by_order].astype(np.int32))
 
 
+def costs_from(orders: Orders) -> Any:
+    """For each order, the moment after which it costs something: its due date, or under FLOW its release."""
+    return orders.terms["release" if orders.objective == FLOW else "due"]
+
+
 @inlined
 def order_cost(objective: int, terms: Any, finish: int) -> float:
     """What an order adds to a sum objective: weight times ticks, or for LATE its weight alone."""

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from bidspan.scenarios.arrays import Indices, Integers, signed
+from bidspan.scenarios.arrays import Indices, Integers, rows, signed
 from bidspan.scenarios.compiled import kernel
 from bidspan.scenarios.problem import Graph, Plan
 from bidspan.scenarios.timing.calendars import Calendars, moment_of, work_from, worked
@@ -16,6 +16,14 @@ def in_order(graph: Graph, plan: Plan) -> Integers:
     rank = np.empty(len(plan.node), np.int64)
     rank[graph.order if plan.sequence is None else plan.sequence] = np.arange(len(rank))
     return np.lexsort((rank, plan.finish, plan.start))
+
+
+def ranks_after_inputs(graph: Graph, order: Integers) -> Integers:
+    """Each job's place in the order, raised to that of its inputs where it would come before them."""
+    rank, source = np.argsort(order), rows(graph.successors.start)
+    while np.any(rank[graph.successors.job] < rank[source]):
+        np.maximum.at(rank, graph.successors.job, rank[source])
+    return rank
 
 
 def has_calendars(calendars: Calendars) -> bool:

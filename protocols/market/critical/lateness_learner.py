@@ -23,7 +23,7 @@ from bidspan.protocols.market.views import GraphView, GraphViews
 from bidspan.scenarios.arrays import Flags, Floats, rows, signed
 from bidspan.scenarios.compiled import kernel
 from bidspan.scenarios.problem import NEVER
-from bidspan.scenarios.timing.objectives import FLOW, LATE, MAKESPAN, Orders
+from bidspan.scenarios.timing.objectives import LATE, MAKESPAN, Orders, costs_from
 
 _HEAT = 2.0  # A delay of one job tends to make several orders later.
 _DISCOUNT = 100.0  # With no foresight to keep jobs in place, an owner's discount is up to this much larger.
@@ -65,7 +65,7 @@ def _deadlines(orders: Orders, view: GraphView) -> Deadlines:
     due, weight = np.full(jobs, NEVER), np.full(jobs, float(orders.objective == MAKESPAN))
     if orders.objective != MAKESPAN:
         terms = orders.terms[rows(orders.start)]
-        np.minimum.at(due, orders.job, terms["release" if orders.objective == FLOW else "due"])
+        np.minimum.at(due, orders.job, costs_from(orders)[rows(orders.start)])
         np.add.at(weight, orders.job, terms["weight"])
     last, onward = np.arange(jobs, dtype=np.int32), np.diff(start) > 0
     onward[orders.job] = False
