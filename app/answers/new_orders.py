@@ -1,4 +1,4 @@
-"""One more order for a scenario, given by its steps or by a product of the workbook."""
+"""One more order for a scenario: given by its steps, a product of the workbook, or a repeat of an order."""
 
 import dataclasses
 import math
@@ -28,6 +28,8 @@ from bidspan.solving.start import duration_of
 Step = str | Mapping[str, Any]
 """As in "saw=30" or "mill 1|mill 2=1h"; or a job in the JSON form, without its `id` and `order`."""
 _PARTS = ("orders", "jobs", "dependencies")
+_NOT_REPEATED = ("release", "due", "weight", "fixed")
+"""The keys of a job that belong to its own order, and not to a repeat of that."""
 _NO_PRODUCTS = (
     "a product needs a workbook whose sheet of orders has a column `product`, and whose steps are listed "
     "by product; otherwise give each step, as in --step saw=30"
@@ -39,6 +41,7 @@ def new_order(
     name: str,
     *,
     product: str | None = None,
+    repeat: str | None = None,
     steps: Sequence[Step] = (),
     quantity: float = 1,
     family: str | None = None,
@@ -46,16 +49,19 @@ def new_order(
 ) -> dict[str, list[Entry]]:
     """The `orders`, `jobs` and `dependencies` that one more order adds to the scenario's JSON form.
 
-    It is a `product` of the scenario's workbook, which is read again with the keywords in `reading`; or
-    `steps` such as "saw=30", which follow each other and have this `family`. Their times are for one piece.
+    It is a `product` of the scenario's workbook, which is read again with the keywords in `reading`; a
+    `repeat` of the order of that name, without its dates and pins; or `steps` such as "saw=30", which follow
+    each other and have this `family`. Their times are for one piece.
 
     >>> shop = Scenario.from_dict({"nodes": [{"id": "saw"}], "jobs": [{"id": "a", "time": 5}]})
     >>> new_order(shop, "B7", steps=["saw=3"], quantity=10)["jobs"]
     [{'time': {'saw': 30.0}, 'id': 'B7.1', 'order': 'B7'}]
     """
     steps = [steps] if isinstance(steps, str) else steps
-    require_described(product, steps, quantity, family)
+    require_described(product, repeat, steps, quantity, family)
     require_unused(scenario, name)
+    if repeat is not None:
+        return _repeat_of(scenario, repeat, name)
     if product is None:
         return _of_steps(scenario, name, steps, quantity, family)
     form = with_product(scenario.file, name, product, quantity, reading).to_dict()
@@ -69,12 +75,16 @@ def new_order(
 
 
 def require_described(
-    product: str | None, steps: Sequence[Step], quantity: float, family: str | None
+    product: str | None, repeat: str | None, steps: Sequence[Step], quantity: float, family: str | None
 ) -> None:
-    if (product is None) == (not steps):
-        raise InputError("describe the new order either by --product, or by a --step for each of its steps")
-    if product is not None and family is not None:
-        raise InputError("--family goes with --step; a product has the families of its steps")
+    if [product is not None, repeat is not None, bool(steps)].count(True) != 1:
+        raise InputError(
+            "describe the new order either by --product, by --repeat, or by a --step for each of its steps"
+        )
+    if not steps and family is not None:
+        raise InputError("--family goes with --step; a product or an order has the families of its steps")
+    if repeat is not None and quantity != 1:
+        raise InputError("a repeat has the quantity of its order; for another, use --product or --step")
     if not 0 < quantity < math.inf:
         raise InputError(f"the quantity must be above 0, not {quantity}")
 
@@ -99,6 +109,31 @@ def with_order(scenario: Scenario, order: Mapping[str, Sequence[Entry]]) -> Scen
     for key in _PARTS:
         form[key] = [*form.get(key, ()), *order.get(key, ())]
     return dataclasses.replace(Scenario.from_dict(form, scenario.name), from_workbook=scenario.from_workbook)
+
+
+def _repeat_of(scenario: Scenario, original: str, name: str) -> dict[str, list[Entry]]:
+    form = scenario.to_dict()
+    jobs = [job for job in form["jobs"] if job.get("order") == original]
+    if not jobs:
+        names = [order["id"] for order in form.get("orders", ())]
+        raise InputError(f"there is no order {original!r} to repeat{suggestion(original, names)}")
+    renamed = {job["id"]: f"{name}.{job['id'].removeprefix(f'{original}.')}" for job in jobs}
+    links = [link for link in form.get("dependencies", ()) if link["to"] in renamed]
+    for link in links:
+        if link["from"] not in renamed:  # Nothing tells whether the repeat needs that work done again.
+            raise InputError(
+                f"order {original!r} cannot be repeated alone, since it waits for {link['from']!r}, "
+                "which is not among its steps; give each step of the new order"
+            )
+    copies = []
+    for job in jobs:
+        kept = {key: value for key, value in job.items() if key not in _NOT_REPEATED}
+        copies.append(kept | {"id": renamed[job["id"]], "order": name})
+    return {
+        "orders": [{"id": name}],
+        "jobs": copies,
+        "dependencies": [link | {"from": renamed[link["from"]], "to": renamed[link["to"]]} for link in links],
+    }
 
 
 def _of_steps(

@@ -80,6 +80,7 @@ def promise(
     at: Moment,
     *,
     product: str | None = None,
+    repeat: str | None = None,
     steps: Sequence[Step] = (),
     quantity: float = 1,
     family: str | None = None,
@@ -100,10 +101,10 @@ def promise(
     That is the earliest one, or else `due` or the due date of the `order`: one of the earlier dates, say.
     """
     if order is None:
-        require_described(product, steps, quantity, family)
-    elif product is not None or steps or family is not None or quantity != 1 or name is not None:
+        require_described(product, repeat, steps, quantity, family)
+    elif steps or quantity != 1 or any(part is not None for part in (name, product, repeat, family)):
         raise InputError(
-            "an `order` describes itself; give no name, product, steps, quantity or family with it"
+            "an `order` describes itself; give no name, product, repeat, steps, quantity or family with it"
         )
     if due is not None and not accept:
         raise InputError("--due is the date with which an order is taken; give it with --name and --out")
@@ -118,7 +119,7 @@ def promise(
     if product is not None:  # The workbook may have machines and set-ups that no other order needs.
         larger = with_product(plant.file, name, product, quantity, reading).as_planned_in(start.schedule)
     else:
-        order = order or new_order(plant, name, steps=steps, quantity=quantity, family=family)
+        order = order or new_order(plant, name, repeat=repeat, steps=steps, quantity=quantity, family=family)
         larger = with_order(plant, order)
 
     current = solve(plant, start=start, at=at, freeze=freeze, iterations=0, workers=1)

@@ -50,11 +50,10 @@ def promise(
     ],
     at: Annotated[str, Option(metavar="TIME", help="The time or date now.")],
     product: Annotated[str | None, Option(help="What is ordered: a product of the workbook.")] = None,
+    repeat: Annotated[str | None, Option(metavar="ORDER", help="Or the same as in this order.")] = None,
     step: Annotated[
         list[str] | None,
-        Option(
-            metavar="MACHINE=TIME", help="Instead of a product, each step in turn, as in 'mill 1|mill 2=45'."
-        ),
+        Option(metavar="MACHINE=TIME", help="Or each step in turn, as in 'mill 1|mill 2=45'."),
     ] = None,
     quantity: Annotated[float, Option(help="How many pieces. A step's time is for one.")] = 1,
     family: Annotated[str | None, Option(help="The family of the steps, for their set-ups.")] = None,
@@ -89,6 +88,7 @@ def promise(
         start,
         at,
         product=product,
+        repeat=repeat,
         steps=step or (),
         quantity=quantity,
         family=family,

@@ -139,3 +139,44 @@ def test_the_command_prints_json_and_changes_no_file(tmp_path):
 def test_an_unclear_order_is_refused(order, message):
     with pytest.raises(InputError, match=message):
         promise(saw(60), baseline(saw(60)), 0, **order)
+
+
+def two_orders(*links):
+    jobs = [
+        {"id": "A.cut", "order": "A", "time": 20, "release": 5, "fixed": {"node": "saw"}},
+        {"id": "A.trim", "order": "A", "time": 10},
+        {"id": "B.cut", "order": "B", "time": 40},
+    ]
+    form = {
+        "nodes": [{"id": "saw"}],
+        "orders": [{"id": "A", "due": 35, "weight": 3}, {"id": "B", "due": 500}],
+        "jobs": jobs,
+        "dependencies": [{"from": "A.cut", "to": "A.trim"}, *links],
+    }
+    return Scenario.from_dict(form)
+
+
+def test_a_repeat_has_the_steps_of_its_order_without_their_dates_and_pins():
+    plant = two_orders()
+    order = new_order(plant, "C", repeat="A")
+    assert order["orders"] == [{"id": "C"}]
+    assert order["jobs"] == [
+        {"id": "C.cut", "order": "C", "time": 20},
+        {"id": "C.trim", "order": "C", "time": 10},
+    ]
+    assert order["dependencies"] == [{"from": "C.cut", "to": "C.trim"}]
+    assert promise(plant, solve(plant, **QUICK), 6, repeat="A").finish == 65
+
+
+@pytest.mark.parametrize(
+    ("keywords", "message"),
+    [
+        ({"repeat": "a"}, "no order 'a' to repeat"),
+        ({"repeat": "B"}, "waits for 'A.trim'"),
+        ({"repeat": "A", "quantity": 2}, "has the quantity of its order"),
+        ({"repeat": "A", "steps": ["saw=1"]}, "either by --product"),
+    ],
+)
+def test_a_repeat_that_would_leave_something_out_is_refused(keywords, message):
+    with pytest.raises(InputError, match=message):
+        new_order(two_orders({"from": "A.trim", "to": "B.cut"}), "C", **keywords)
