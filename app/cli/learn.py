@@ -44,10 +44,8 @@ def learn(
     failure_rate: Annotated[
         float, Option(min=0, help="Seeded random crashes per episode, on average.")
     ] = 0.0,
-    patience: Annotated[float, Option(help="Seconds of silence after which an actor counts as hung.")] = 10.0,
-    ports: Annotated[
-        str | None, Option(metavar="FIRST-LAST", help="The TCP ports on which the actors may listen.")
-    ] = None,
+    patience: options.Patience = 10.0,
+    ports: options.Ports = None,
     checkpoint: options.Checkpoint = None,
     settings: Annotated[
         list[str] | None,

@@ -149,7 +149,7 @@ def aligned(rows: list[list[str]], names: int) -> Iterator[str]:
 
 
 def _chart(points: list[CurvePoint], width: int) -> Iterator[str]:
-    """The best makespan of each episode; a column that stands for several shows their mean."""
+    """The best value of each episode; a column that stands for several shows their mean."""
     if len(points) < 2:
         return
     columns = min(len(points), width - 20)
@@ -169,4 +169,4 @@ def _chart(points: list[CurvePoint], width: int) -> Iterator[str]:
     for row in reversed(range(_CHART_ROWS)):
         blocks = "".join(_BLOCKS[min(max(height - 8 * row, 0), 8)] for height in eighths)
         yield f"{labels[row]:>{margin}} {blocks}"
-    yield f"{'':{margin}} best makespan in episodes {points[0].episode:,} to {points[-1].episode:,}"
+    yield f"{'':{margin}} best value in episodes {points[0].episode:,} to {points[-1].episode:,}"

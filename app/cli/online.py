@@ -13,10 +13,6 @@ from bidspan.cli.display import check_out, deliver, run_live
 Actors = Annotated[
     int | None, Option(min=1, help="The number of actors, up to one for each node.  [default: one per core]")
 ]
-Ports = Annotated[
-    str | None, Option(metavar="FIRST-LAST", help="The TCP ports on which the actors may listen.")
-]
-Patience = Annotated[float, Option(help="Seconds of silence after which an actor counts as hung.")]
 
 
 @options.with_reading
@@ -43,7 +39,7 @@ def train(
             "[default: nodes; in-process, worlds]",
         ),
     ] = None,
-    ports: Ports = None,
+    ports: options.Ports = None,
     faults: Annotated[
         list[str] | None,
         Option(
@@ -52,7 +48,7 @@ def train(
             help="crash, hang or forget, as in crash:M2@10. Repeatable.",
         ),
     ] = None,
-    patience: Patience = 10.0,
+    patience: options.Patience = 10.0,
     checkpoint: options.Checkpoint = None,
     settings: Annotated[
         list[str] | None, Option("--set", metavar="NAME=VALUE", help="A setting, such as waiting=false.")
@@ -94,8 +90,8 @@ def dispatch(
     runtime: options.Runtime = None,
     address: options.Address = None,
     actors: Actors = None,
-    ports: Ports = None,
-    patience: Patience = 10.0,
+    ports: options.Ports = None,
+    patience: options.Patience = 10.0,
     reading: options.Reading = options.NO_READING,
     as_json: options.Json = False,
     out: options.Out = None,

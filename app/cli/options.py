@@ -17,6 +17,10 @@ Runtime = Annotated[
     str | None, Option(metavar="ray|local", help="Run the agents as Ray actors, or in-process.")
 ]
 Address = Annotated[str | None, Option(help="Join the Ray cluster whose head is at HOST:PORT.")]
+Ports = Annotated[
+    str | None, Option(metavar="FIRST-LAST", help="The TCP ports on which the actors may listen.")
+]
+Patience = Annotated[float, Option(help="Seconds of silence after which an actor counts as hung.")]
 Checkpoint = Annotated[Path | None, Option(help="Save progress in this folder, and resume from it.")]
 Json = Annotated[bool, Option("--json", help="Print the result as JSON, and nothing else.")]
 Out = Annotated[Path | None, Option(help="Write the result, the schedule and a report into this folder.")]

@@ -75,7 +75,7 @@ def solve(
     # Python would spend much of a small run on searching Numba's objects for garbage.
     with collector_paused():
         scenario = bidspan.read(source, **reading)
-        search = partial(bidspan.solve, scenario)
+        search = partial(bidspan.solve, scenario)  # Naming `solve` imports it, and Numba with it.
         from bidspan.solving.start import require_start_safe
 
         gc.freeze()

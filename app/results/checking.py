@@ -10,7 +10,7 @@ from bidspan.protocols.online.luck import turned_out
 from bidspan.protocols.replan.past import as_it_stood
 from bidspan.protocols.replan.pinning import without_passed_pins
 from bidspan.protocols.replan.rolling import has_rolled_on, on_one_clock
-from bidspan.reports.words import in_workshop_terms
+from bidspan.reports.words import counted, in_workshop_terms
 from bidspan.results.result import Result
 from bidspan.results.scenario_fields import is_workshop
 from bidspan.scenarios.checker import before, outcome_of, violations
@@ -44,15 +44,18 @@ def check(
 def describe_valid(scenario: Scenario, given: GivenSchedule) -> str:
     """The size and the end of a schedule that has passed, and on what conditions it did."""
     end = makespan(given.as_it_ran())
-    parts = [f"{len(given.schedule):,} jobs", f"makespan {length(scenario, end)}"]
+    parts = [counted(len(given.schedule), "job"), f"makespan {length(scenario, end)}"]
     if scenario.clock and not given.other_clock(scenario):
         parts.append(f"ending {moment(scenario, end)}")
     parts += [f"with the times of {node!r} x {factor:g}" for node, factor in given.slowdown.items()]
+    unchecked = []
     if given.typed:
-        parts.append(f"with {len(given.typed):,} of them taken as they really ran")
+        unchecked.append(f"{counted(len(given.typed), 'job')} with actual times")
     if assumed := given.exempt - given.typed.keys():
-        parts.append(f"with {len(assumed):,} of them assumed to have run as they stand")
+        unchecked.append(f"{counted(len(assumed), 'job')} assumed to have run")
     text = ", ".join(parts)
+    if unchecked:
+        text += f"; taken as given: {' and '.join(unchecked)}"
     return in_workshop_terms(text) if is_workshop(scenario) else text
 
 

@@ -230,7 +230,7 @@ def test_a_planner_types_into_the_workbook_and_replans_twice(tmp_path):
     assert "now late  A\n" in done.stdout and "taken to have started later" in done.stdout
     expected = {"A1": (10, 160), "A2": (160, 220), "B1": (160, 250)}
     for name in ("result.json", "schedule.csv", "schedule.xlsx"):
-        assert "1 of them taken as they really ran" in cli("check", shop, second / name).stdout
+        assert "taken as given: 1 job with actual times" in cli("check", shop, second / name).stdout
         third = solve(scenario, start=second / name, at=datetime(2027, 1, 4, 9), **QUICK)
         assert (times(third), third.changes.became_late) == (expected, [])
 
