@@ -95,7 +95,7 @@ class SearchMethod:
         self._forgone: Forgone | None = None
         self._proven: Solution | None = None
         self._summed = Objective(ticks.problem).kind.is_sum
-        past = replan.past() if replan else shared.frozen.tobytes()
+        past = replan.past_bytes() if replan else shared.frozen.tobytes()
         saved = driver.checkpoints.resume({"past": past}, SearchState)
         if saved:  # Timed again, so that only its order and nodes count, and not the ticks it was saved in.
             saved.best = earliest(shared, saved.best.plan)

@@ -55,9 +55,8 @@ class _Estimates:
         self._is_new = np.array([said.at is None for said in self._said], np.bool_)
         planned = {row.job: row for row in given.schedule}
         for job, said in enumerate(self._said):
-            if (
-                said.at is not None and self._start[job] >= said.at
-            ):  # The replay has put off an earlier guess.
+            if said.at is not None and self._start[job] >= said.at:
+                # The replay has put off a job that an earlier replan knew to have begun.
                 self._start[job] = planned[scenario.jobs[job]].start
                 self._finish[job] = planned[scenario.jobs[job]].finish
         self._share = np.array([self._share_made(job) for job in range(len(scenario.jobs))])

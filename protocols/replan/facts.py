@@ -167,8 +167,8 @@ class Facts:
         over_by = np.full(len(start), NEVER)
         source = self.scenario.dependencies.source
         target = self.scenario.dependencies.target
-        due = self.typed[target] & (self.finish[source] <= self.now)
-        np.minimum.at(over_by, source[due], np.maximum(start[target], start[source])[due])
+        proves_end = self.typed[target] & (self.finish[source] <= self.now)
+        np.minimum.at(over_by, source[proves_end], np.maximum(start[target], start[source])[proves_end])
 
         node = self.old.node
         jobs = np.flatnonzero(self.typed & self.alone)

@@ -216,7 +216,8 @@ def freeze_notes(
     """Where the freeze, which was `asked` for up to that moment, could not hold the old plan."""
     if frozen is None:
         return ["nothing is frozen, since the old plan can no longer keep its pins and links"]
-    known, _, until = frozen
+    known = frozen.timetable
+    until = frozen.until
     old_start = np.minimum(old.start, until)
     held = ~begun & before(scenario, old_start, until) & ~off_their_pins(scenario, old.node, old.start)
     changed = differs(scenario, old_start, known.start) | (known.node != old.node)

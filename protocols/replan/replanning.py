@@ -93,7 +93,7 @@ class Replan(NamedTuple):
         release = np.maximum(self.scenario.release, release)
         return dataclasses.replace(left, release=release, orders=self.scenario.orders)
 
-    def past(self) -> bytes:
+    def past_bytes(self) -> bytes:
         """What a checkpoint must agree on besides: the frozen jobs, and all that `remainder` leaves out."""
         problem = self.ticks.problem
         arrays: list[np.ndarray] = [self.frozen]
@@ -113,13 +113,8 @@ def prepare_replan(
     Raises InputError if the actual times contradict each other, or if no plan is possible.
     """
     at = request.at
-    require_distinct([row.job for row in given.schedule], "in the start, job")
     old = Timetable.of(scenario, given.schedule)
-    is_over = any(row.start < 0 for row in given.schedule)  # Its jobs have left the plan.
-    if scenario.jobs and np.isinf(old.start).all() and not is_over:
-        raise InputError(f"the start is not a schedule of {scenario.name}: they have no job in common")
-    if (scenario.crews or scenario.person_times) and given.provenance is None and not any(old.crew):
-        raise InputError("the start does not say who does each job; give its result.json or schedule.xlsx")
+    _require_usable_start(scenario, given, old)
     deleted = DeletedJobs(scenario, given, at)
     if is_valid and not (given.exempt or given.reported or given.not_started or given.left_families):
         past = past_as_planned(scenario, old, at)
@@ -147,10 +142,7 @@ def prepare_replan(
 
     typed = _typed_facts(scenario, given, past.typed & begun, at)
     has_fact = flags_of(scenario, typed)
-    stand_ins = flags_of(scenario, [left.after for left in left_families.values() if left.after])
-    ahead_of_source = _begun_before_their_source(scenario, begun)
-    off_pin = off_their_pins(scenario, known.node, known.start)
-    exempt = begun & (past.typed | past.assumed | stand_ins | ahead_of_source | off_pin)
+    exempt = _exempt_jobs(scenario, past, known, begun, left_families)
     if not is_valid or exempt.any():
         exempt = _with_rule_breakers(from_now, past, begun, exempt, notes)
     notes += note_on(names_of(scenario, lost_work), "begun on a lost node, and planned again in full")
@@ -174,10 +166,7 @@ def prepare_replan(
     record = ReplanRecord(
         replanned_at=at,
         lost=request.lost,
-        lost_at={
-            node: given.lost_at.get(node, given.replanned_at or 0.0) if node in given.lost else at
-            for node in request.lost
-        },
+        lost_at={node: _moment_lost(node, given, at) for node in request.lost},
         slowdown=slowdown,
         past_slowdown=past_slowdown,
         actual={job: "running" if job in running else "finished" for job in typed | reported},
@@ -191,6 +180,31 @@ def prepare_replan(
     return Replan(
         scenario, ticks, begun, frozen, given, old, known, record, notes, unchanged, request.move_cost
     )
+
+
+def _require_usable_start(scenario: Scenario, given: GivenSchedule, old: Timetable) -> None:
+    require_distinct([row.job for row in given.schedule], "in the start, job")
+    is_over = any(row.start < 0 for row in given.schedule)  # Its jobs have left the plan.
+    if scenario.jobs and np.isinf(old.start).all() and not is_over:
+        raise InputError(f"the start is not a schedule of {scenario.name}: they have no job in common")
+    if (scenario.crews or scenario.person_times) and given.provenance is None and not any(old.crew):
+        raise InputError("the start does not say who does each job; give its result.json or schedule.xlsx")
+
+
+def _exempt_jobs(
+    scenario: Scenario, past: Past, known: Timetable, begun: Flags, left_families: dict[str, LeftFamily]
+) -> Flags:
+    """The begun jobs that need keep no rule, since what happened to them is known or assumed."""
+    stand_ins = flags_of(scenario, [left.after for left in left_families.values() if left.after])
+    ahead_of_source = _begun_before_their_source(scenario, begun)
+    off_pin = off_their_pins(scenario, known.node, known.start)
+    return begun & (past.typed | past.assumed | stand_ins | ahead_of_source | off_pin)
+
+
+def _moment_lost(node: str, given: GivenSchedule, at: float) -> float:
+    if node not in given.lost:
+        return at
+    return given.lost_at.get(node, given.replanned_at or 0.0)
 
 
 def _begun_before_their_source(scenario: Scenario, begun: Flags) -> Flags:

@@ -52,7 +52,7 @@ class Replay:
         self._undisturbed = self._kept.copy()
         """The kept jobs that break no rule."""
         started = (facts.start < facts.now) | known_to_have_begun
-        self._due = started & ~facts.typed & ~facts.not_started
+        self._begun_by_plan = started & ~facts.typed & ~facts.not_started
         """The jobs without actual times that by the plan have begun."""
         self._ahead = self._jobs_ahead()
         self._shared = self._shared_capacities()
@@ -92,23 +92,22 @@ class Replay:
             mates = untyped & (planned.node == planned.node[job]) & (planned.start == planned.start[job])
             for mate in np.flatnonzero(mates & (planned.finish == planned.finish[job])).tolist():
                 self._fix(mate, int(facts.start[job]), int(facts.finish[job]))
-                self._due[mate] = False
+                self._begun_by_plan[mate] = False
 
     def _keep_planned_times(self, carried: Flags, overwritten: Flags, changed_work: Flags | None) -> None:
         """Decide about the jobs that have begun by the plan and whose rows the scenario no longer fits."""
         facts = self._facts
         planned = facts.planned
-        due = self._due & (planned.node >= 0)
-        facts.refuse(due & (planned.finish < planned.start), "finishes before it starts")
-        start = np.where(due, planned.start, 0)
-        surplus = facts.work_between(start, np.where(due, planned.finish, 0)) - facts.time
+        begun = self._begun_by_plan & (planned.node >= 0)
+        facts.refuse(begun & (planned.finish < planned.start), "finishes before it starts")
+        start = np.where(begun, planned.start, 0)
+        surplus = facts.work_between(start, np.where(begun, planned.finish, 0)) - facts.time
         unchanged = carried if changed_work is None else carried & ~changed_work
         unchanged = unchanged & ~overwritten
-        misfit = due & ~unchanged & (np.abs(surplus) > self._slack)
-        if (
-            self._problem.plant and changed_work is not None
-        ):  # A person's absence shows in no node's calendar.
-            misfit |= due & changed_work
+        misfit = begun & ~unchanged & (np.abs(surplus) > self._slack)
+        if self._problem.plant and changed_work is not None:
+            # A person's absence shows in no node's calendar.
+            misfit |= begun & changed_work
 
         over = planned.finish <= facts.now
         expected = facts.expected_finish(planned.start)
@@ -131,14 +130,14 @@ class Replay:
         lengthened = interrupted | (goes_on & carried)
         facts.finish[lengthened] = expected[lengthened]
 
-        self._kept = (over_either_way | lengthened | (due & carried & ~misfit)) & ~self._fixed
-        as_planned = due & ~misfit & (self._problem.graph.release <= planned.start + self._slack)
+        self._kept = (over_either_way | lengthened | (begun & carried & ~misfit)) & ~self._fixed
+        as_planned = begun & ~misfit & (self._problem.graph.release <= planned.start + self._slack)
         if broken_rules(facts.scenario, facts.old, as_planned, exempt=carried):
             # Other rules held then, and the start does not say which.
             self._kept |= as_planned
 
         # What was over before anything departed from the plan is not timed again, so no rounding moves it.
-        departs = self._due & ~as_planned & ~self._kept
+        departs = self._begun_by_plan & ~as_planned & ~self._kept
         first_news = planned.start[departs].min(initial=facts.first_news())
         self._undisturbed = as_planned & ~self._kept & (planned.finish <= first_news)
         if self._problem.plant:  # The engine might give a running job other people than it has.
@@ -191,7 +190,7 @@ class Replay:
         """
         facts = self._facts
         ready = self._ready_by(plan)
-        put_off = self._due & ~self._fixed & ~self._kept & (facts.time > 0) & (plan.start > ready)
+        put_off = self._begun_by_plan & ~self._fixed & ~self._kept & (facts.time > 0) & (plan.start > ready)
         put_off &= ready < facts.now
         time = np.where(put_off, facts.time, 0)
         starts, finishes = facts.spans(np.where(put_off, ready, 0), time, self._may_pause)
@@ -298,7 +297,7 @@ class Replay:
         return ahead
 
     def _shared_capacities(self) -> dict[int, list[Integers]]:
-        """For each job that is due: the typed jobs on its node, and those that hold each of its resources."""
+        """For each job begun by the plan: the typed jobs on its node, and those with each resource of it."""
         facts = self._facts
         groups = [np.flatnonzero(facts.old.node == node) for node in np.unique(facts.old.node[self.typed])]
         if resources := facts.scenario.resources:
@@ -306,7 +305,7 @@ class Replay:
         shared = defaultdict(list)
         for group in groups:
             if len(typed := group[self.typed[group]]):
-                for job in group[self._due[group]].tolist():
+                for job in group[self._begun_by_plan[group]].tolist():
                     shared[job].append(typed)
         return shared
 
@@ -323,7 +322,7 @@ class Replay:
         facts.note(late, "taken to have started later than planned, as soon as was possible")
         facts.note(longer, "planned to be over, but by the scenario still running")
         facts.note(
-            self._due & placed & ~begun,
+            self._begun_by_plan & placed & ~begun,
             "planned to have begun, but by the scenario or the actual times it cannot have, so planned again",
         )
 

@@ -138,9 +138,10 @@ def _with_relatives(scenario: Scenario, jobs: Flags) -> Flags:
     from scipy.sparse import coo_array, csgraph
 
     order, member = scenario.all_orders.members.T
-    pairs = [scenario.dependencies[:2], (member, len(jobs) + order)]
+    order_vertex = len(jobs) + order  # In the graph, the orders are numbered after the jobs.
+    pairs = [(scenario.dependencies.source, scenario.dependencies.target), (member, order_vertex)]
     if scenario.ties:
-        pairs.append(scenario.ties[:2])
+        pairs.append((scenario.ties.source, scenario.ties.target))
     one, other = np.hstack(pairs)
     count = len(jobs) + len(scenario.all_orders.names)
     edges = coo_array((np.ones(len(one)), (one, other)), shape=(count, count))

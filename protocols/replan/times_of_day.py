@@ -38,12 +38,14 @@ def with_days(scenario: Scenario, given: GivenSchedule, at: float) -> GivenSched
         if times.start is not None:
             latest = at if finish is None else min(at, finish)
             start, is_sure = days.choose(times.start, hours, old.start[job], -float("inf"), latest)
-            doubted += [] if is_sure else [f"{name} from {when(scenario, start)}"]
+            if not is_sure:
+                doubted.append(f"{name} from {when(scenario, start)}")
         if times.finish is not None:
             began = old.start[job] if start is None else start
             expected = hours.after(began, hours.between(old.start[job], old.finish[job]))
             finish, is_sure = days.choose(times.finish, hours, expected, began, at)
-            doubted += [] if is_sure else [f"{name} to {when(scenario, finish)}"]
+            if not is_sure:
+                doubted.append(f"{name} to {when(scenario, finish)}")
         typed[name] = ActualTimes(start, finish)
     return replace(
         given,

@@ -22,7 +22,7 @@ MOST_NAMED = 8
 class Timetable(NamedTuple):
     """A schedule by job number, in the scenario's units. `turn` is a job's place in the schedule's list.
 
-    A job that the schedule lacks has node -1 and infinite times. So is `setup_start` without a set-up.
+    A job that the schedule lacks has node -1 and infinite times. Without a set-up, `setup_start` is infinite.
     """
 
     node: Indices
@@ -132,7 +132,8 @@ def names_of(scenario: Scenario, jobs: Flags) -> list[str]:
 
 def with_sources(scenario: Scenario, jobs: Flags, but: Flags | None = None) -> Flags:
     """The jobs and all that they wait for, directly or not, except for those in `but`."""
-    source, target, _ = scenario.dependencies
+    source = scenario.dependencies.source
+    target = scenario.dependencies.target
     if ties := scenario.ties:
         source = np.append(source, ties.source)
         target = np.append(target, ties.target)
