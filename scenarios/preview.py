@@ -1,13 +1,11 @@
 """The first rows of a table's sheets, for showing beside the reader's questions."""
 
 from os import PathLike
-from pathlib import Path
 from typing import NamedTuple
 
-from bidspan.scenarios.formats.decoding import decode_text
 from bidspan.scenarios.formats.tables.columns import read_table
-from bidspan.scenarios.formats.tables.sheets import Sheet, csv_sheet
-from bidspan.scenarios.formats.tables.workbooks import WORKBOOK_SUFFIXES, workbook_sheets
+from bidspan.scenarios.formats.tables.sheets import Sheet
+from bidspan.scenarios.reading import sheets_of
 
 
 class SheetPreview(NamedTuple):
@@ -19,15 +17,14 @@ class SheetPreview(NamedTuple):
     length: int
 
 
-def preview(path: str | PathLike[str], rows: int = 5, encoding: str | None = None) -> list[SheetPreview]:
-    """The first `rows` of each sheet of a workbook or a CSV file, as the reader sees them."""
-    file = Path(path)
-    content = file.read_bytes()
-    if file.suffix.lower() in WORKBOOK_SUFFIXES or content.startswith(b"PK\x03\x04"):
-        sheets = workbook_sheets(content)
-    else:
-        sheets = [csv_sheet(decode_text(content, encoding)[0])]
-    return [_first_rows(sheet, rows) for sheet in sheets]
+def preview(
+    path: str | PathLike[str], rows: int = 5, encoding: str | None = None, format: str | None = None
+) -> list[SheetPreview]:
+    """The first `rows` of each sheet, as `read` sees them. A format that is no table has no sheets.
+
+    Raises InputError for a file that cannot be opened.
+    """
+    return [_first_rows(sheet, rows) for sheet in sheets_of(path, format, encoding)]
 
 
 def _first_rows(sheet: Sheet, count: int) -> SheetPreview:

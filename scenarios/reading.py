@@ -1,10 +1,11 @@
 """From a path or a built-in name to a scenario: finding the file, recognising its format, reading it."""
 
 import re
-from collections.abc import Callable, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 from os import PathLike
 from pathlib import Path
+from typing import NamedTuple
 
 import msgspec
 
@@ -13,9 +14,9 @@ from bidspan.scenarios.formats.dax import read_dax
 from bidspan.scenarios.formats.decoding import decode_json, decode_text
 from bidspan.scenarios.formats.dot import read_dot
 from bidspan.scenarios.formats.native import read_json
-from bidspan.scenarios.formats.node_choice import split_cores
+from bidspan.scenarios.formats.node_choice import NodeChoice, split_cores
 from bidspan.scenarios.formats.numbers import Lines, read_lines
-from bidspan.scenarios.formats.parsed import NodeChoice, ParsedScenario
+from bidspan.scenarios.formats.parsed import ParsedScenario
 from bidspan.scenarios.formats.projects import read_patterson, read_psplib
 from bidspan.scenarios.formats.saga import read_saga
 from bidspan.scenarios.formats.shops import (
@@ -84,6 +85,24 @@ _ALIASES = {
     "xls": "xlsx",
     "ods": "xlsx",
 }
+_MARKUP = re.compile(rb"(\xef\xbb\xbf)?\s*<")
+_XML = re.compile(_MARKUP.pattern + rb"[?!\w]")
+_SEARCHED_CHARACTERS = 20_000
+
+
+class _Tables(NamedTuple):
+    """`remark` names the encoding of a CSV file, if that is not UTF-8."""
+
+    sheets: list[Sheet]
+    remark: str = ""
+
+
+class _Document(NamedTuple):
+    """A file that holds no tables. `format` is None for lines of numbers, which several formats share."""
+
+    format: str | None
+    content: str | bytes
+    """Text, except for XML, which declares its own encoding."""
 
 
 @collector_paused()
@@ -108,28 +127,58 @@ def read(
     `how_read` says what was made of it. `encoding` overrides that of a text file.
     Raises InputError, naming the file. For a table's questions, that is a QuestionError.
     """
-    chosen = None if format is None else _known_format(format)
-    path = _locate(path_or_name)
-    try:
+    chosen = _known_format(format)
+    with _naming(path_or_name):
+        path = _locate(path_or_name)
         nodes, cores = split_cores(nodes)
+        answers = Answers.of(nodes, skip or (), assume or (), column or ())
+        build = scenario_builder(path.stem, cores, bandwidth)
+        loaded = _load(path, chosen, encoding)
+        if isinstance(loaded, _Tables):
+            scenario = read_sheets(loaded.sheets, answers, build, loaded.remark)
+        else:
+            parsed = _parse(loaded, answers)
+            del loaded  # The text of a large file should not add to the peak of memory.
+            scenario = build(parsed, nodes)
+    object.__setattr__(scenario, "file", path.absolute())
+    return scenario
 
-        def build(parsed: ParsedScenario, supplied: NodeChoice | None) -> Scenario:
-            parsed.cores = cores
-            return parsed.build(Scenario, path.stem, supplied, bandwidth)
 
-        scenario = _read_file(
-            path, chosen, encoding, Answers.of(nodes, skip or (), assume or (), column or ()), build
-        )
+def sheets_of(
+    path_or_name: str | PathLike[str], format: str | None = None, encoding: str | None = None
+) -> list[Sheet]:
+    """The sheets that `read` finds in a workbook, a CSV file or a folder of them. Other formats have none."""
+    chosen = _known_format(format)
+    with _naming(path_or_name):
+        loaded = _load(_locate(path_or_name), chosen, encoding)
+    return loaded.sheets if isinstance(loaded, _Tables) else []
+
+
+def scenario_builder(name: str, cores: Mapping[str, int] | None, bandwidth: float | None) -> Build[Scenario]:
+    """The last step of reading, with the cores and the bandwidth that the user gave."""
+
+    def build(parsed: ParsedScenario, nodes: NodeChoice | None) -> Scenario:
+        parsed.cores = cores
+        return parsed.build(Scenario, name, nodes, bandwidth)
+
+    return build
+
+
+@contextmanager
+def _naming(path_or_name: str | PathLike[str]) -> Iterator[None]:
+    """Whatever is wrong with the file is raised as an InputError that begins with its name."""
+    try:
+        yield
     except InputError as error:
         error.args = (f"{path_or_name}: {error}",)  # It may hold questions, so it stays the same error.
         raise error from None
     except OSError as error:
         raise InputError(f"{path_or_name}: {error.strerror}") from None
-    object.__setattr__(scenario, "file", path.absolute())
-    return scenario
 
 
-def _known_format(format: str) -> str:
+def _known_format(format: str | None) -> str | None:
+    if format is None:
+        return None
     chosen = _ALIASES.get(format.lower(), format.lower())
     if chosen not in FORMATS:
         raise InputError(f"unknown format {format!r}; choose from {', '.join(FORMATS)}")
@@ -165,44 +214,24 @@ def _content(path: Path) -> bytes:
     return content
 
 
-def _read_file(
-    path: Path, format: str | None, encoding: str | None, answers: Answers, build: Build[Scenario]
-) -> Scenario:
+def _load(path: Path, format: str | None, encoding: str | None) -> _Tables | _Document:
+    """What the file or folder holds, in the given `format` or else in the one that is recognised."""
     if path.is_dir():
-        return read_sheets(folder_sheets(path, encoding), answers, build)
+        return _Tables(folder_sheets(path, encoding))
     content = _content(path)
-    suffix = path.suffix[1:].lower()
-    if suffix == "xls" and not content.startswith((XLS_SIGNATURE, b"PK")):  # As some ERP systems export.
-        if re.match(rb"(\xef\xbb\xbf)?\s*<", content):
-            raise InputError(
-                "this is a web page or XML, named like a workbook: open it, and save it as .xlsx"
-            )
-        suffix = "table"
-    suffix = _ALIASES.get(suffix, suffix)
-    if format is None and (suffix == "xlsx" or content.startswith(b"PK\x03\x04")):
-        format = "xlsx"
-    is_xml = suffix != "table" and re.match(rb"(\xef\xbb\xbf)?\s*<[?!\w]", content)
-    if format is None and (suffix == "dax" or is_xml):
-        format = "dax"
+    suffix = _format_by_suffix(path, content)
+    format = format or _recognise_bytes(content, suffix)
     if format == "xlsx":
-        return read_sheets(workbook_sheets(content), answers, build)
-    if format == "dax":  # XML declares its own encoding.
-        parsed = read_dax(content if encoding is None else decode_text(content, encoding)[0])
-    else:
-        text, encoding = decode_text(content, encoding or ("UTF-8" if suffix == "json" else None))
-        del content
-        format = format or _recognise(text, suffix)
-        require_memory(_GROWTH.get(format, 1) * len(text), "reading it")
-        if format == "table":
-            remark = "" if encoding.lower() == "utf-8" else f"text in {encoding}"
-            return read_sheets([csv_sheet(text)], answers, build, remark)
-        parsed = _parse_text(text, format, labels=not answers.roles)
-        del text
-    if answers.assumed or answers.roles not in ({}, {"label": "skip"}):
-        raise InputError(
-            "--skip and --assume concern columns or sheets, as --column does, but this is no table"
-        )
-    return build(parsed, answers.nodes)
+        return _Tables(workbook_sheets(content))
+    if format == "dax":
+        return _Document(format, content if encoding is None else decode_text(content, encoding)[0])
+    text, encoding = decode_text(content, encoding or ("UTF-8" if suffix == "json" else None))
+    del content
+    format = format or _recognise_text(text, suffix)
+    require_memory(_GROWTH.get(format, 1) * len(text), "reading it")
+    if format == "table":
+        return _Tables([csv_sheet(text)], "" if encoding.lower() == "utf-8" else f"text in {encoding}")
+    return _Document(format, text)
 
 
 def folder_sheets(folder: Path, encoding: str | None) -> list[Sheet]:
@@ -223,16 +252,45 @@ def folder_sheets(folder: Path, encoding: str | None) -> list[Sheet]:
     return sheets
 
 
-def _parse_text(text: str, format: str | None, labels: bool) -> ParsedScenario:
+def _parse(document: _Document, answers: Answers) -> ParsedScenario:
+    format, content = document
+    skips_labels = format == "dot" and answers.roles == {"label": "skip"}
+    if answers.assumed or (answers.roles and not skips_labels):
+        raise InputError(
+            "--skip and --assume concern columns or sheets, as --column does, but this is no table"
+        )
+    if format == "dax" or isinstance(content, bytes):
+        return read_dax(content)
     if format == "dot":
-        return read_dot(text, labels=labels)
+        return read_dot(content, labels=not skips_labels)
     if format in _FROM_TEXT:
-        return _FROM_TEXT[format](text)
-    lines = read_lines(text)
+        return _FROM_TEXT[format](content)
+    lines = read_lines(content)
     return _FROM_NUMBERS[format](lines) if format else _only_reading(lines)
 
 
-def _recognise(text: str, suffix: str) -> str | None:
+def _format_by_suffix(path: Path, content: bytes) -> str:
+    """The format that the suffix stands for, or else the suffix itself."""
+    suffix = path.suffix[1:].lower()
+    if suffix == "xls" and not content.startswith((XLS_SIGNATURE, b"PK")):  # As some ERP systems export.
+        if _MARKUP.match(content):
+            raise InputError(
+                "this is a web page or XML, named like a workbook: open it, and save it as .xlsx"
+            )
+        return "table"
+    return _ALIASES.get(suffix, suffix)
+
+
+def _recognise_bytes(content: bytes, suffix: str) -> str | None:
+    """The formats that are not read as text: workbooks and XML."""
+    if suffix == "xlsx" or content.startswith(b"PK\x03\x04"):
+        return "xlsx"
+    if suffix == "dax" or (suffix != "table" and _XML.match(content)):
+        return "dax"
+    return None
+
+
+def _recognise_text(text: str, suffix: str) -> str | None:
     """The format, or None for lines of numbers, which several formats share."""
     if suffix == "json" or (suffix not in FORMATS and re.match(r"\s*\{", text)):
         keys = decode_json(text, dict[str, msgspec.Raw])
@@ -243,19 +301,18 @@ def _recognise(text: str, suffix: str) -> str | None:
         return "saga" if "task_graph" in keys else "json"
     if suffix in FORMATS:
         return suffix
-    if re.search(r"^\s*PRECEDENCE RELATIONS", text[:20_000], re.MULTILINE):
+    top = text[:_SEARCHED_CHARACTERS]
+    if re.search(r"^\s*PRECEDENCE RELATIONS", top, re.MULTILINE):
         return "psplib"
-    if re.search(
-        r"(^|\*/)[ \t]*(strict\s+)?(di)?graph\b[^\n{]*\s*\{", text[:20_000], re.IGNORECASE | re.MULTILINE
-    ):
+    if re.search(r"(^|\*/)[ \t]*(strict\s+)?(di)?graph\b[^\n{]*\s*\{", top, re.IGNORECASE | re.MULTILINE):
         return "dot"
-    numbers = re.search(r"^[ \t]*\d[\d \t.]*(#.*)?\r?$", text[:20_000].replace("\r", "\n"), re.MULTILINE)
-    if numbers and TAILLARD_CAPTION.search(text[numbers.end() : 20_000].replace("\r", "\n")):
+    lines = top.replace("\r", "\n")
+    numbers = re.search(r"^[ \t]*\d[\d \t.]*(#.*)?$", lines, re.MULTILINE)
+    if numbers and TAILLARD_CAPTION.search(lines[numbers.end() :]):
         return "taillard"
-    # The title of a shop may speak of times too.
-    if separator(
-        re.sub(r"(?m)^\s*#.*", "", text[:20_000]), HeaderRank.JOB if numbers else HeaderRank.TIME_OR_ORDER
-    ):
+    weakest = HeaderRank.JOB if numbers else HeaderRank.TIME_OR_ORDER  # A shop's title may speak of times.
+    without_comments = re.sub(r"(?m)^\s*#.*", "", top)
+    if separator(without_comments, weakest):
         return "table"
     if numbers:
         return None

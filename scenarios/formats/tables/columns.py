@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import islice
@@ -108,10 +108,7 @@ def in_sheet(name: str | None) -> str:
 def read_table(sheet: Sheet) -> Table:
     header = find_header(sheet.top)
     header_row = header.row if header else -1
-    if header:
-        titles = [unguard(cell.strip()) for cell in sheet.top[header_row]]
-    else:
-        titles = [""] * max(map(len, sheet.top))
+    titles = _titles(sheet, header)
     above = [str(number + 1) for number in range(header_row) if "".join(sheet.top[number]).strip()]
     left_out = [f"row {', '.join(above)} (above the header)"] if above else []
     units = _units_below(sheet.top, header_row) if header else []
@@ -143,6 +140,25 @@ def read_table(sheet: Sheet) -> Table:
         marks = BETWEEN.join("yes" if number in sheet.struck else "" for number in numbers)
         columns.append(Column(sheet.name, STRUCK_TITLE, numbers, marks, marks))
     return Table(sheet, header, columns, left_out)
+
+
+def with_first_row(table: Table, cells: Mapping[str, str]) -> Sheet:
+    """The table's sheet with one more row, given by title. It comes first, since totals or notes may end it."""
+    sheet = table.sheet
+    assert table.header
+    header_row = table.header.row
+    row = [cells.get(title, "") for title in _distinct(_titles(sheet, table.header))]
+    place = header_row + (2 if _units_below(sheet.top, header_row) else 1)
+    rows = list(sheet.below(-1))
+    rows.insert(place, row)
+    struck = frozenset(number + 1 if number > place else number for number in sheet.struck)
+    return sheet._replace(below=lambda header: iter(rows[header + 1 :]), struck=struck)
+
+
+def _titles(sheet: Sheet, header: Header | None) -> list[str]:
+    if header is None:
+        return [""] * max(map(len, sheet.top))
+    return [unguard(cell.strip()) for cell in sheet.top[header.row]]
 
 
 def _units_below(top: list[list[str]], header: int) -> list[str | None]:
