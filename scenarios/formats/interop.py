@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
+from numbers import Real
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -208,11 +209,14 @@ def _dependencies(given: Any, jobs: Names) -> tuple[ArrayLike, ArrayLike, ArrayL
     if getattr(given, "shape", None) == (len(jobs), len(jobs)):
         from scipy.sparse import coo_array, issparse
 
-        entries = coo_array(given if issparse(given) else np.nan_to_num(np.asarray(given), posinf=np.inf))
+        try:
+            entries = coo_array(given if issparse(given) else np.nan_to_num(np.asarray(given), posinf=np.inf))
+        except (TypeError, ValueError):
+            raise InputError("a jobs x jobs array of dependencies must hold numbers or booleans") from None
         data = 0 if entries.dtype == bool else entries.data
         return entries.row, entries.col, data
-    edges = [tuple(edge) if np.iterable(edge) else () for edge in given]
-    if any(len(edge) not in (2, 3) for edge in edges):
+    edges = [tuple(edge) if np.iterable(edge) else () for edge in given] if np.iterable(given) else None
+    if edges is None or any(len(edge) not in (2, 3) for edge in edges):
         raise InputError("dependencies must be (from, to) or (from, to, data) tuples, or a jobs x jobs array")
     ends = []
     amounts = []
@@ -227,6 +231,6 @@ def _job_name(end: Any, names: Sequence[str]) -> str:
     """A dependency gives a job by its name or by its row."""
     if isinstance(end, str):
         return end
-    if end != int(end) or not 0 <= end < len(names):
+    if not isinstance(end, Real) or not 0 <= float(end) < len(names) or float(end) % 1:
         raise InputError(f"a dependency names row {end}, and the rows count from 0 to {len(names) - 1}")
-    return names[int(end)]
+    return names[int(float(end))]

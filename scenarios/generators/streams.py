@@ -103,7 +103,7 @@ def read_breakdowns(given: str | tuple[float, float] | None) -> Breakdowns | Non
         return None
     try:
         up, down = map(float, given.split(",") if isinstance(given, str) else given)
-    except ValueError:
+    except (TypeError, ValueError):
         raise InputError(
             f"--breakdowns takes the mean times up and down, as in 2000,150; not {given!r}"
         ) from None

@@ -6,7 +6,7 @@ from typing import Any
 
 from bidspan.scenarios.errors import InputError
 from bidspan.scenarios.formats.cells import unguard
-from bidspan.scenarios.formats.parsed import NodeChoice
+from bidspan.scenarios.formats.node_choice import NodeChoice
 from bidspan.scenarios.formats.tables.amounts import plain_amount
 from bidspan.scenarios.formats.tables.columns import Column
 from bidspan.scenarios.formats.tables.questions import Answer, Notes
@@ -39,6 +39,9 @@ _WORDS = [word for choice in _CHOICES for word in choice]
 VALUED = ("start", "unit", "zone", "day", "week", "shifts")
 """The assumptions that take a value. Any other name with a value is a resource with its capacity."""
 _SETTINGS = (*VALUED, "objective", "bandwidth", "family", "assume", "column", "skip", "nodes")
+_REPEATABLE = ("shifts", "family", "assume", "column", "skip")
+WRITTEN_BY_BIDSPAN = ["alternatives", "independent", "listed-order"]
+"""The setting `assume` begins so in a workbook from `convert`, whose times and resources are final."""
 _ROLES = {role.word: role for role in Role}
 
 
@@ -133,38 +136,45 @@ def with_settings(given: Answers, sheet: Sheet, notes: Notes) -> Answers:
         name, value = (unguard(cell.strip()) for cell in [*row[left:], "", ""][:2])
         if not value or value.casefold() == "value":
             continue
-        if _setting(name) in _SETTINGS:
-            values.setdefault(_setting(name), []).append(value)
+        place = f"sheet {sheet.name!r}, row {number}"
+        setting = _setting(name)
+        if setting in _SETTINGS:
+            so_far = values.setdefault(setting, [])
+            if so_far and setting not in _REPEATABLE and value != so_far[0]:
+                notes.add(f"{place}: {name!r} is set above, to {so_far[0]!r}")
+            so_far.append(value)
         elif given.roles.get(name) == "skip":
-            given = replace(
-                given, roles={title: role for title, role in given.roles.items() if title != name}
-            )
+            others = {title: role for title, role in given.roles.items() if title != name}
+            given = replace(given, roles=others)
             notes.left_out.append(f"setting {name!r} (skipped)")
         else:
             hint = suggestion(name, _SETTINGS) or f"; the settings are {', '.join(_SETTINGS)}"
             skip = Answer("column", f"{name or sheet.name}=skip", Role.SKIP.meaning)
-            notes.ask(
-                f"sheet {sheet.name!r}, row {number}: unknown setting {name[:40]!r}{hint}", [skip], sheet.name
-            )
-    assume = [item for text in values.get("assume", ()) for item in option_items(text)]
-    if assume[:3] == ["alternatives", "independent", "listed-order"]:
-        assume += [
-            "own-times",
-            "held-resources",
-        ]  # So `convert` begins the row, and it leaves nothing to interpret.
+            notes.ask(f"{place}: unknown setting {name[:40]!r}{hint}", [skip], sheet.name)
+    return _from_settings(values).overridden_by(given)
+
+
+def _from_settings(values: dict[str, list[str]]) -> Answers:
+    """`values` has, for each setting, the value in each of its rows."""
+
+    def items(setting: str) -> list[str]:
+        return [item for text in values.get(setting, ()) for item in option_items(text)]
+
+    assume = items("assume")
+    if assume[: len(WRITTEN_BY_BIDSPAN)] == WRITTEN_BY_BIDSPAN:
+        assume += ["own-times", "held-resources"]
     for name in VALUED:
         if name in values:
             assume.append(f"{name}={'; '.join(values[name]) if name == 'shifts' else values[name][0]}")
-    form: dict[str, Any] = {"families": values["family"]} if "family" in values else {}
+    form: dict[str, Any] = {}
+    if "family" in values:
+        form["families"] = values["family"]
     if "objective" in values:
-        form["objective"] = values["objective"][-1].casefold()
+        form["objective"] = values["objective"][0].casefold()
     if "bandwidth" in values:
-        form["bandwidth"] = plain_amount(values["bandwidth"][-1]) or values["bandwidth"][-1]
-    skip_items = [item for text in values.get("skip", ()) for item in option_items(text)]
-    own = Answers.of(
-        values["nodes"][-1] if "nodes" in values else None, skip_items, assume, values.get("column", ())
-    )
-    return replace(own, form=form).overridden_by(given)
+        form["bandwidth"] = plain_amount(values["bandwidth"][0]) or values["bandwidth"][0]
+    nodes = values["nodes"][0] if "nodes" in values else None
+    return replace(Answers.of(nodes, items("skip"), assume, values.get("column", ())), form=form)
 
 
 def _setting(name: str) -> str:

@@ -56,7 +56,7 @@ class Column:
     def kind(self) -> Kind:
         """The commonest among the first cells, so that one mistyped cell is reported as such."""
         filled = (cell[0] for cell in re.finditer(f"[^{BETWEEN}]+", self.text) if cell[0] not in BLANKS)
-        kinds = Counter(map(_kind_of, islice(filled, _SAMPLED_CELLS)))
+        kinds = Counter(map(kind_of, islice(filled, _SAMPLED_CELLS)))
         return max(kinds, key=lambda kind: (kinds[kind], -kind.value), default=Kind.EMPTY)
 
     @property
@@ -220,7 +220,7 @@ def _joined(cells: Sequence[str]) -> str:
     return BETWEEN.join(map(unguard, text.split(BETWEEN))) if "'" in text else text
 
 
-def _kind_of(cell: str) -> Kind:
+def kind_of(cell: str) -> Kind:
     text = cell[:200].casefold()
     if is_date(text) and re.search(r"\d", text) and not re.search("[a-z]", re.sub(_DATE_WORD, "", text)):
         return Kind.DATES

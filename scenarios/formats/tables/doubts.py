@@ -28,6 +28,8 @@ _USUAL_ROLES = {
 }
 """What is offered for a column about which nothing is known but its kind."""
 _MOST_CHOICES = 5
+_WEIGHTS = (Role.WEIGHT, Role.RANK)
+"""Both give the jobs their weights, so a table has only one of them."""
 
 
 def settle_doubts(mapping: TableMapping, notes: Notes) -> None:
@@ -62,6 +64,9 @@ def _settle_rivals(table: MappedTable, mapping: TableMapping, notes: Notes) -> N
     """Where titles give one role to several columns, the user says which has it."""
     if table.role is SheetRole.SETUPS and not table.all(Role.TO):
         return  # A matrix has a column of times for each family.
+    if table.get(Role.WEIGHT) and table.get(Role.RANK):
+        names = listed([column.title for column in table.filled(*_WEIGHTS)])
+        raise InputError(f"only one column can say how much lateness counts, not {names}: --skip the other")
     in_pairs = len(table.all(Role.MACHINE)) == len(table.all(Role.TIME))
     for role in dict.fromkeys(table.roles.values()):
         if role in SHARED_ROLES:
@@ -114,6 +119,8 @@ def _ask(column: Column, likely: list[Role], table: MappedTable, mapping: TableM
 
 def _taken_roles(table: MappedTable) -> set[Role]:
     taken = {role for column, role in table.roles.items() if column.kind is not Kind.EMPTY}
+    if not taken.isdisjoint(_WEIGHTS):
+        taken.update(_WEIGHTS)
     if Role.NODE in taken:
         taken |= {Role.TIME, Role.MACHINE}
     elif taken & {Role.TIME, Role.COMMAND}:

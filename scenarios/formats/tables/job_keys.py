@@ -84,6 +84,8 @@ def _crews(rows: JobRows, keys: Keys, values: Values) -> Keys:
         for row, unattended in enumerate(_by_job(rows, Role.UNATTENDED, values)):
             if unattended and cells[row]:
                 found["attended"][row] = setup[row]
+            elif unattended:
+                values.notes.say("`unattended` frees only a `crew`, so it changes no job that has none")
     return found
 
 

@@ -78,7 +78,7 @@ def build_scenario(mapping: TableMapping, usual_mark: str, notes: Notes) -> Pars
         rows.times = (rows.times * (pieces * (1 - done))[:, None]).round(9)
     below = summary_rows(rows.table, notes, mapping.is_task_list)
     if below or (done == 1).any():
-        rows, links = tasks.without_rows(rows, links, below, np.flatnonzero(done == 1).tolist(), notes)
+        rows, links = tasks.without_rows(rows, links, below, np.flatnonzero(done == 1).tolist(), values)
     _require_times(rows, notes)
     elapsed = tasks.take_elapsed(rows, values)
     links["lag"] += elapsed[links["target"]]

@@ -50,6 +50,11 @@ class MappedTable:
         roles = {other: own for other, own in self.roles.items() if own is not role} | {column: role}
         return replace(self, columns=list(roles), roles=roles)
 
+    def with_column(self, old: Column, new: Column) -> "MappedTable":
+        """A table in which the new column has the place and the role of the old."""
+        roles = {new if column is old else column: self.roles[column] for column in self.columns}
+        return replace(self, columns=list(roles), roles=roles)
+
     def select(self, chosen: list[int]) -> "MappedTable":
         """The chosen rows of the columns that are read. -1 chooses an empty row."""
         rows = list(map(self.rows.__getitem__, chosen))

@@ -81,9 +81,8 @@ def add_calendars_and_setups(
         elif table.role is SheetRole.NETWORK:
             ends = zip(table.all(Role.FROM)[0].cells, table.all(Role.TO)[0].cells, strict=True)
             speeds = given(values.amounts(table.all(Role.SPEED)[0]))
-            form["links"] = [
-                {"between": pair, "speed": speed} for pair, speed in zip(ends, speeds, strict=True)
-            ]
+            links = [{"between": pair, "speed": speed} for pair, speed in zip(ends, speeds, strict=True)]
+            form.setdefault("links", []).extend(links)
     if "shifts" in form and not notes.mistakes:
         ask_about_extra_days(form["shifts"], list(on_shifts_sheet.values()), notes)
 

@@ -7,6 +7,7 @@ from itertools import count, pairwise
 from typing import NamedTuple
 from unicodedata import normalize
 
+from bidspan.scenarios.errors import InputError
 from bidspan.scenarios.formats.tables.columns import Column
 from bidspan.scenarios.formats.tables.questions import Notes
 from bidspan.scenarios.formats.tables.roles import Role
@@ -70,10 +71,11 @@ def name_rows(rows: JobRows, linked: bool, stages: bool, is_task_list: bool, not
         counters = defaultdict[str, Iterator[int]](lambda: count(1))
         counted = [str(next(counters[name])) for name in job.cells]
         routing = _routing(rows, [job], job.with_cells(counted), None, linked, notes)
-    else:
-        assert job
+    elif job:
         rows.names = _plain_names(rows, job, is_task_list, notes)
         routing = Routing({}, [])
+    else:
+        raise InputError("the jobs have no names: number the steps, or add a column titled `job`")
     if orders := table.get(Role.ORDER):
         rows.orders = orders.names()
     return routing

@@ -255,9 +255,18 @@ def roles_by_title(sheet: SheetRole, columns: list[Column], named: Container[str
         if general and form.titles.get(general) == "" and column.kind in general.holds:
             found[column] = general
     if sheet is SheetRole.SETUPS and Role.TO not in found.values() and len(columns) > 2:
-        families = [column for column in columns[1:] if column.kind in Kind.LENGTHS | Kind.EMPTY]
-        found = {columns[0]: Role.FROM} | dict.fromkeys(families, Role.TIME)  # A matrix.
+        return _roles_in_matrix(columns, found)
     return found
+
+
+def _roles_in_matrix(columns: list[Column], by_title: dict[Column, Role]) -> dict[Column, Role]:
+    """Set-ups with the earlier family on the left, and a column for each later one. A machine may precede."""
+    roles = {}
+    if by_title.get(columns[0]) is Role.MACHINE and columns[1].kind in Kind.TEXT:
+        roles[columns[0]] = Role.MACHINE
+        columns = columns[1:]
+    families = [column for column in columns[1:] if column.kind in Kind.LENGTHS | Kind.EMPTY]
+    return roles | {columns[0]: Role.FROM} | dict.fromkeys(families, Role.TIME)
 
 
 def _best_titled(columns: list[Column], phrases: list[str], named: Container[str]) -> Column:

@@ -3,6 +3,7 @@
 import csv
 import io
 import re
+from collections import deque
 from collections.abc import Callable, Iterator
 from itertools import islice
 from typing import NamedTuple
@@ -60,8 +61,24 @@ def csv_sheet(text: str, name: str | None = None) -> Sheet:
     # The job that gathers all others has a very long cell. The module keeps this limit globally.
     csv.field_size_limit(max(csv.field_size_limit(), MAX_FILE_BYTES))
 
-    def below(header: int) -> Iterator[list[str]]:
-        rows = csv.reader(io.StringIO(text, newline=""), delimiter=mark, skipinitialspace=True)
-        return islice(rows, header + 1, None)
+    if text.count('"') % 2:
+        _require_closed_quotes(text, mark)
 
-    return Sheet(name, list(islice(below(-1), SEARCHED_ROWS)), below, "," if mark == ";" else ".")
+    def below(header: int) -> Iterator[list[str]]:
+        return islice(_csv_rows(text, mark), header + 1, None)
+
+    top = list(islice(below(-1), SEARCHED_ROWS))
+    if not any(top):
+        raise InputError(NO_HEADER)
+    return Sheet(name, top, below, "," if mark == ";" else ".")
+
+
+def _csv_rows(text: str, mark: str) -> Iterator[list[str]]:
+    return csv.reader(io.StringIO(text, newline=""), delimiter=mark, skipinitialspace=True)
+
+
+def _require_closed_quotes(text: str, mark: str) -> None:
+    """A cell whose quote is never closed would swallow all later rows, as it does one that is added here."""
+    ((number, last_row),) = deque(enumerate(_csv_rows(f"{text}\nend", mark), 1), maxlen=1)
+    if last_row != ["end"]:
+        raise InputError(f"row {number}: a cell begins with a quote that is never closed")

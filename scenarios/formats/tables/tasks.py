@@ -1,13 +1,14 @@
 """Step 3 for what project tools export: summary rows, work that is done, and tasks in elapsed time."""
 
+import operator
+
 import numpy as np
 
-from bidspan.scenarios.formats.tables.amounts import BLANKS
+from bidspan.scenarios.formats.tables.columns import Column
 from bidspan.scenarios.formats.tables.links import RowLinks, bridging, through_summaries
 from bidspan.scenarios.formats.tables.mapped import TableMapping
 from bidspan.scenarios.formats.tables.needs import assigned_rows
 from bidspan.scenarios.formats.tables.plant import Entries
-from bidspan.scenarios.formats.tables.questions import Notes
 from bidspan.scenarios.formats.tables.roles import Role, SheetRole
 from bidspan.scenarios.formats.tables.rows import JobRows
 from bidspan.scenarios.formats.tables.values import Values
@@ -27,36 +28,48 @@ def shares_done(rows: JobRows, mapping: TableMapping, orders: Entries, values: V
             least = np.full(len(done), np.inf)
             np.minimum.at(least, assigned_rows(rows, sheet, values.notes), values.progress(column))
             done = np.where(np.isinf(least), done, least)
-    if of_order := {name: order.pop("done") for name, order in orders.items() if "done" in order}:
+    of_order = {name: order.pop("done") for name, order in orders.items() if "done" in order}
+    if of_order and rows.orders:
         done = np.maximum(done, [of_order.get(order or "", 0) for order in rows.orders])
     finished = {rows.names[row] for row in np.flatnonzero(done == 1).tolist()}
     return np.where([name in finished for name in rows.names], 1, done) if finished else done
 
 
 def without_rows(
-    rows: JobRows, links: RowLinks, below: dict[int, list[int]], done: list[int], notes: Notes
+    rows: JobRows, links: RowLinks, below: dict[int, list[int]], done: list[int], values: Values
 ) -> tuple[JobRows, RowLinks]:
     """Leave out the summary rows, whose links and dates go to the tasks below them, and the rows done."""
     done = [row for row in done if row not in below]
-    for role in (Role.RELEASE, Role.DUE):
-        if not below or len(rows.table.filled(role)) != 1:
-            continue
-        cells = rows.table.filled(role)[0].exact_cells()
-        for summary in sorted(below, key=lambda summary: len(below[summary])):  # The nearest one counts.
-            for task in below[summary]:
-                if cells[task] in BLANKS:
-                    cells[task] = cells[summary]
-        rows.table = rows.table.with_cells(role, cells)
+    if below:
+        for column in rows.table.filled(Role.RELEASE, Role.DUE):
+            dated = _with_dates_of_summaries(column, rows.table.roles[column], below, values)
+            rows.table = rows.table.with_column(column, dated)
     for reason, gone in ("summary rows", list(below)), ("done or inactive", done):
         if gone:
-            notes.left_out.append(
-                f"{listed(list(dict.fromkeys(rows.names[row] for row in gone)), 8)} ({reason})"
-            )
+            names = list(dict.fromkeys(rows.names[row] for row in gone))
+            values.notes.left_out.append(f"{listed(names, 8)} ({reason})")
     links = bridging(through_summaries(links, below), done)
     kept = sorted(set(range(len(rows.names))) - {*below, *done})
     for end in ("source", "target"):
         links[end] = np.searchsorted(kept, links[end])
     return rows.select(kept), links
+
+
+def _with_dates_of_summaries(
+    column: Column, role: Role, below: dict[int, list[int]], values: Values
+) -> Column:
+    """Each task gets the latest release, or the earliest due date, of its own and those of its summaries."""
+    moments = values.read(column, role)
+    is_stricter = operator.gt if role is Role.RELEASE else operator.lt
+    source = list(range(len(moments)))
+    for summary, tasks in below.items():
+        if moments[summary] is None:
+            continue
+        for task in tasks:
+            so_far = moments[source[task]]
+            if so_far is None or is_stricter(moments[summary], so_far):
+                source[task] = summary
+    return column.select(source, list(column.rows))
 
 
 def take_elapsed(rows: JobRows, values: Values) -> Floats:

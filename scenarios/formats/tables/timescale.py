@@ -53,6 +53,8 @@ class Timescale:
         if self.start and self.unit is None:
             self._ask_unit("there are dates or shifts")
         self.standard_shifts = ""
+        self._day_end = timedelta(days=1)
+        """When a day is over, for a due date that has no time of day."""
         if self.start and self.is_project and not self.has_shifts and self._counts_days(times):
             self.standard_shifts = self._standard_shifts()
         stated = "unit" in notes.assumed and not self.is_project
@@ -164,7 +166,7 @@ class Timescale:
             return self._factor(unit, marked_elapsed or (elapsed and has_nights))
 
         if is_rate(column.title):
-            rates = read_amounts(column.exact, self._decimal_mark)
+            rates = checked(read_amounts(column.exact, self._decimal_mark), self._notes.reporter(column))
             lengths = length_of(None, False) / np.where(rates > 0, rates, np.nan)
         else:
             lengths = read_durations(self._with_seconds(column), self._decimal_mark, length_of)
@@ -211,7 +213,8 @@ class Timescale:
         if moment is None or not (self.start and self.unit):
             return self._no_date(cell, column)
         if end_of_day and not self._dates[cell].timed:
-            moment += self._day_end if self.standard_shifts else timedelta(days=1)
+            last_minute = datetime.max.replace(second=0, microsecond=0)  # Some systems write 9999-12-31.
+            moment += min(self._day_end, last_minute - moment)
             self._notes.say(f"a day under {column.title!r} counts to its end")
         return self.clock.moment(moment)
 

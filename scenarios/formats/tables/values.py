@@ -15,7 +15,8 @@ from bidspan.scenarios.formats.tables.amounts import (
     proven_marks,
     read_amounts,
 )
-from bidspan.scenarios.formats.tables.columns import SEPARATORS, YES_NO, Column
+from bidspan.scenarios.formats.tables.columns import SEPARATORS, YES_NO, Column, kind_of
+from bidspan.scenarios.formats.tables.dates import read_date
 from bidspan.scenarios.formats.tables.durations import read_lengths
 from bidspan.scenarios.formats.tables.mapped import TableMapping
 from bidspan.scenarios.formats.tables.questions import Notes
@@ -40,6 +41,14 @@ def given(values: Floats) -> list[Any]:
     return [None if isnan(value) else value for value in values.tolist()]
 
 
+def _is_date_in(column: Column, cell: str) -> bool:
+    """Among words, a date needs its year: there 1/2 may be a half."""
+    if kind_of(cell) is not Kind.DATES:
+        return False
+    date = read_date(cell)
+    return column.kind is Kind.DATES or bool(date.day_first or date.month_first)
+
+
 class Values:
     """Reads columns under the file's one decimal mark, and on its one scale of time."""
 
@@ -48,7 +57,7 @@ class Values:
         roles = {column: role for table in mapping.tables for column, role in table.roles.items()}
         for column, role in roles.items():
             if role not in (Role.SKIP, Role.COMMAND):
-                self._report_broken(column, roles[column])
+                self._report_broken(column, role)
         numeric = {
             c: role for c, role in roles.items() if Kind.PROSE not in role.holds and c.kind is not Kind.DATES
         }
@@ -133,11 +142,14 @@ class Values:
 
     def shares(self, column: Column) -> Floats:
         """80% is 0.8."""
-        values = self.amounts(replace(column, exact=column.exact.replace("%", "")))
+        values = self._without_percent_signs(column)
         in_percent = "%" in column.title or has_word(column.title, "percent efficiency")
         if in_percent and "%" not in column.text and np.nan_to_num(values).max() > 2:
             return values / 100
         return values / [100 if cell.endswith("%") else 1 for cell in column.cells]
+
+    def _without_percent_signs(self, column: Column) -> Floats:
+        return self.amounts(replace(column, exact=column.exact.replace("%", "")))
 
     def switches(self, column: Column) -> list[bool | None]:
         for row, cell in enumerate(column.cells):
@@ -146,13 +158,16 @@ class Values:
         return [_SWITCHES.get(cell.casefold()) for cell in column.cells]
 
     def progress(self, column: Column) -> Floats:
-        """From 0 to 1: from percentages, from words such as `done`, or from the dates on which jobs ended."""
+        """From 0 to 1: from percentages, from words such as `done`, or from the dates on which jobs ended.
+
+        Numbers without a percent sign are percentages too if any of them is above 1.
+        """
         if column.kind in Kind.SHARES:
-            shares = np.nan_to_num(self.shares(column))
-            return np.minimum(shares / 100 if shares.max() > 1 and "%" not in column.text else shares, 1)
-        if column.kind is Kind.DATES:
-            return np.array([cell not in BLANKS for cell in column.cells], float)
-        done = {cell for cell in column.values if cell.casefold() in _SAYS_DONE}
+            amounts = np.nan_to_num(self._without_percent_signs(column))
+            in_percent = np.array([cell.endswith("%") for cell in column.cells], bool)
+            in_percent |= (amounts[~in_percent] > 1).any()
+            return np.minimum(np.where(in_percent, amounts / 100, amounts), 1)
+        done = {cell for cell in column.values if cell.casefold() in _SAYS_DONE or _is_date_in(column, cell)}
         if unclear := [cell for cell in column.values if cell not in done and not says_not_begun(cell)]:
             self.notes.say(f"with {listed(unclear, 5)} under {column.title!r}, all the work is still to do")
         return np.array([cell in done for cell in column.cells], float)

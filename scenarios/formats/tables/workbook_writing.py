@@ -9,7 +9,7 @@ from bidspan.scenarios.errors import InputError
 from bidspan.scenarios.formats import xlsx
 from bidspan.scenarios.formats.cells import guard, unguard
 from bidspan.scenarios.formats.native import read_dict
-from bidspan.scenarios.formats.tables.answers import Answers
+from bidspan.scenarios.formats.tables.answers import WRITTEN_BY_BIDSPAN, Answers
 from bidspan.scenarios.formats.tables.machines import ANY_MACHINE
 from bidspan.scenarios.formats.tables.reader import read_sheets
 from bidspan.scenarios.formats.tables.workbooks import workbook_sheets
@@ -136,7 +136,7 @@ def _settings(form: Entry) -> list[tuple[str, Any]]:
     settings += [(key, form[key]) for key in ("unit", "zone", "objective", "bandwidth") if key in form]
     settings += [("shifts", shift) for shift in form.get("shifts", ())]
     settings += [("family", family) for family in form.get("families", ())]
-    assumed = ["alternatives", "independent", "listed-order", "own-times", "no-summaries"]
+    assumed = [*WRITTEN_BY_BIDSPAN, "own-times", "no-summaries"]
     if _has_numbered_moments(form):
         assumed.append("plain-numbers")
     if any("quantity" in job.get("label", ()) for job in form["jobs"]):

@@ -99,3 +99,11 @@ def test_work_data_and_bandwidth_as_arrays():
 def test_bad_matrices(options, message):
     with pytest.raises(InputError, match=message):
         Scenario.from_matrix(**{"times": TIMES} | options)
+
+
+@pytest.mark.parametrize(
+    "dependencies", [None, [(None, 1)], [(np.nan, 1)], np.array([["a", "b"], ["c", "d"]])]
+)
+def test_dependencies_of_the_wrong_type_are_refused(dependencies):
+    with pytest.raises(InputError, match="dependenc"):
+        Scenario.from_matrix([[1], [2]], dependencies)
