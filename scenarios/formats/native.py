@@ -11,14 +11,14 @@ import numpy as np
 from bidspan.scenarios.errors import InputError
 from bidspan.scenarios.formats.decoding import convert_json, decode_json
 from bidspan.scenarios.formats.from_form import optional_fields
-from bidspan.scenarios.formats.parsed import Names, ParsedScenario
+from bidspan.scenarios.formats.parsed import ParsedScenario
 from bidspan.scenarios.formats.to_form import to_dict
 from bidspan.scenarios.model.data import ScenarioData, Times
 from bidspan.scenarios.model.form import FORMAT, Dependency, Form
 from bidspan.scenarios.model.rules.files import implied_dependencies
 from bidspan.scenarios.model.rules.links import is_dependency
 from bidspan.scenarios.support.arrays import offsets, rows
-from bidspan.scenarios.support.names import require_distinct
+from bidspan.scenarios.support.names import Names, require_distinct
 
 
 class _FormatNumber(msgspec.Struct):
@@ -106,16 +106,15 @@ def _times(form: Form, nodes: Names) -> Times:
     start = offsets(np.fromiter(map(len, maps), np.int64, len(maps)))
     node = nodes.numbers(list(chain.from_iterable(maps)), lambda i: f"job {jobs[rows(start)[i]].id!r}")
     times: list[Any] = list(chain.from_iterable(map(dict.values, maps)))
-    if dict in set(map(type, times)):
+    if dict in set(map(type, times)):  # Of times by person, the least stands for the node.
         for option, time in enumerate(times):
             if not isinstance(time, dict):
                 continue
             if not time or not form.people:
-                where = (
-                    f"the time of job {str(jobs[rows(start)[option]].id)!r} on {nodes.names[node[option]]!r}"
-                )
+                job = str(jobs[rows(start)[option]].id)
                 raise InputError(
-                    f"{where} must be a number, or else times by person for some of the `people`"
+                    f"the time of job {job!r} on {nodes.names[node[option]]!r} must be a number, "
+                    "or else times by person for some of the `people`"
                 )
             times[option] = min(time.values())
     return Times(start, node, np.array(times, np.float64))

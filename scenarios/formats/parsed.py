@@ -10,15 +10,12 @@ from numpy.typing import ArrayLike
 from bidspan.scenarios.errors import InputError
 from bidspan.scenarios.formats.node_choice import NodeChoice as NodeChoice
 from bidspan.scenarios.formats.node_choice import chosen_nodes
-from bidspan.scenarios.formats.node_choice import numbered as numbered
 from bidspan.scenarios.model.data import PROJECT, UNLIMITED, Dependencies, ScenarioData, Times
 from bidspan.scenarios.model.form import JobLabel
 from bidspan.scenarios.model.ordering import CycleError, cycle_error
 from bidspan.scenarios.model.routes import Links
 from bidspan.scenarios.support.arrays import Floats, Indices, Integers, offsets, rows
-from bidspan.scenarios.support.names import Names as Names
 from bidspan.scenarios.support.names import Place
-from bidspan.scenarios.support.names import suggestion as suggestion
 
 Built = TypeVar("Built", bound=ScenarioData)
 

@@ -9,7 +9,8 @@ import psplib
 
 from bidspan.scenarios.errors import InputError
 from bidspan.scenarios.formats.native import read_dict
-from bidspan.scenarios.formats.parsed import ParsedScenario, numbered
+from bidspan.scenarios.formats.node_choice import numbered
+from bidspan.scenarios.formats.parsed import ParsedScenario
 
 
 def read_psplib(text: str) -> ParsedScenario:

@@ -4,7 +4,8 @@ import msgspec
 
 from bidspan.scenarios.errors import InputError
 from bidspan.scenarios.formats.decoding import decode_json
-from bidspan.scenarios.formats.parsed import Names, ParsedScenario
+from bidspan.scenarios.formats.parsed import ParsedScenario
+from bidspan.scenarios.support.names import Names
 
 
 class _Task(msgspec.Struct, gc=False):

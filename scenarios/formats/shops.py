@@ -5,8 +5,9 @@ import re
 import numpy as np
 
 from bidspan.scenarios.errors import InputError
+from bidspan.scenarios.formats.node_choice import numbered
 from bidspan.scenarios.formats.numbers import Lines, read_lines, strided
-from bidspan.scenarios.formats.parsed import ParsedScenario, numbered
+from bidspan.scenarios.formats.parsed import ParsedScenario
 from bidspan.scenarios.model.data import Times
 from bidspan.scenarios.model.limits import check_size
 from bidspan.scenarios.support.arrays import Integers, offsets
@@ -21,7 +22,8 @@ def read_flexible_shop(lines: Lines) -> ParsedScenario:
     lines.require_rows(jobs, f"{jobs} jobs, one a line")
     heads = np.array([head for row in range(1, jobs + 1) for head in _operations(lines, row)], np.int64)
     nodes, times = _options(lines, heads + 1, lines.value[heads].astype(np.int64), machines, usual_first=1)
-    return _chains(lines.value[lines.start[1:-1]].astype(np.int64), nodes, times)
+    operations_per_job = lines.value[lines.start[1:-1]].astype(np.int64)
+    return _chains(operations_per_job, nodes, times)
 
 
 def _operations(lines: Lines, row: int) -> list[int]:
@@ -58,7 +60,8 @@ def read_job_shop(lines: Lines) -> ParsedScenario:
     if jobs > 3 and np.all(lengths[:-1] == machines) and lengths[-1] < machines and not closed[-1]:
         raise lines.error(-1, "the last job is cut short; if it is meant to be shorter, end it with -1 -1")
     pairs = strided(begin, lengths, 2)
-    return _chains(lengths, *_options(lines, pairs, np.ones_like(pairs), machines, usual_first=0))
+    nodes, times = _options(lines, pairs, np.ones_like(pairs), machines, usual_first=0)
+    return _chains(lengths, nodes, times)
 
 
 def read_taillard(text: str) -> ParsedScenario:
@@ -79,10 +82,10 @@ def read_taillard(text: str) -> ParsedScenario:
 def taillard_shop(lines: Lines) -> ParsedScenario:
     jobs, machines = lines.header((2, 5, 6), "the numbers of jobs and machines, and perhaps seeds and bounds")
     check_size(jobs=jobs * machines, nodes=machines)
-    given = len(lines.row(0))
+    in_header = len(lines.row(0))  # A flow shop has one seed, and a job shop two.
     begin = lines.start[1:-1]
     length = np.diff(lines.start[1:])
-    flow = given == 5 or (given == 2 and len(length) == machines and np.all(length == jobs))
+    flow = in_header == 5 or (in_header == 2 and len(length) == machines and np.all(length == jobs))
     rows, width = (machines, jobs) if flow else (2 * jobs, machines)
     lines.require_rows(rows, f"{rows} lines of {'times' if flow else 'times and machines'}")
     lines.require(length == width, begin, f"the line should hold {width} numbers")
@@ -92,7 +95,7 @@ def taillard_shop(lines: Lines) -> ParsedScenario:
         time = lines.times(cells.T.ravel())
         first = 1
     else:
-        first = int(not (lines.value[cells[jobs:]] == 0).any())
+        first = 0 if (lines.value[cells[jobs:]] == 0).any() else 1
         node = lines.numbers_between(cells[jobs:].ravel(), first, machines - 1 + first, "machine") - first
         time = lines.times(cells[:jobs].ravel())
     times = Times(np.arange(len(time) + 1), node.astype(np.int32), time)
@@ -110,9 +113,8 @@ def read_birgin(lines: Lines) -> ParsedScenario:
     heads = begin[arcs:]
     fits = (lines.value[heads] * 2 + 1 == length[arcs:]) & (length[arcs:] % 2 == 1)
     lines.require(fits, heads, "the operation should have {} `machine time` pairs")
-    source, target = (
-        lines.numbers_between(begin[:arcs] + end, 0, operations - 1, "operation") for end in (0, 1)
-    )
+    source = lines.numbers_between(begin[:arcs], 0, operations - 1, "operation")
+    target = lines.numbers_between(begin[:arcs] + 1, 0, operations - 1, "operation")
     nodes, times = _options(lines, heads + 1, length[arcs:] // 2, machines, usual_first=0)
     return ParsedScenario(
         numbered("O", operations, 0), times=times, dependencies=(source, target, 0), nodes=nodes
@@ -129,9 +131,8 @@ def _options(
     from_one = (used == machines).any()
     first = usual_first if from_zero == from_one else int(from_one)
     node = lines.numbers_between(pairs, first, machines - 1 + first, "machine") - first
-    return numbered("M", machines, first), Times(
-        offsets(counts), node.astype(np.int32), lines.times(pairs + 1)
-    )
+    times = Times(offsets(counts), node.astype(np.int32), lines.times(pairs + 1))
+    return numbered("M", machines, first), times
 
 
 def _chains(lengths: Integers, nodes: tuple[str, ...], times: Times) -> ParsedScenario:

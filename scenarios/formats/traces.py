@@ -6,8 +6,9 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from bidspan.scenarios.errors import InputError
-from bidspan.scenarios.formats.parsed import Names, ParsedScenario
+from bidspan.scenarios.formats.parsed import ParsedScenario
 from bidspan.scenarios.model.limits import check_size
+from bidspan.scenarios.support.names import Names
 
 BANDWIDTH = 125e6
 """Bytes a second on gigabit Ethernet. The usual link speed of 1 would make a kilobyte outlast most tasks."""
@@ -35,7 +36,6 @@ def parse_trace(tasks: Sequence[TracedJob], listed: Sequence[tuple[str, str]]) -
     for task in tasks:
         if task.seconds < 0:
             raise InputError(f"job {task.name!r} has the negative run time {task.seconds:g}")
-    for task in tasks:
         if min(task.writes.values(), default=0) < 0:
             raise InputError(f"job {task.name!r} writes a file of negative size")
     data = [_shared_bytes(tasks[parent].writes, reads[child]) for parent, child in pairs]

@@ -1,4 +1,7 @@
-"""The shapes of graphs. Each has at most the jobs asked for, and every edge leads to a higher number."""
+"""The shapes of graphs, in which every edge leads to a higher number.
+
+A shape that comes only in certain sizes has at most the jobs asked for, unless even its smallest has more.
+"""
 
 import math
 from collections.abc import Callable

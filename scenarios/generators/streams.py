@@ -6,7 +6,7 @@ import numpy as np
 from numpy.random import Generator
 
 from bidspan.scenarios.errors import InputError
-from bidspan.scenarios.formats.parsed import numbered
+from bidspan.scenarios.formats.node_choice import numbered
 from bidspan.scenarios.model.data import Dependencies, ListedOrders, Times
 from bidspan.scenarios.model.limits import check_size
 from bidspan.scenarios.model.uncertainty import Breakdowns, Uncertainty

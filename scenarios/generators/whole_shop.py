@@ -3,6 +3,7 @@
 Times count as minutes. The rules are written into the JSON form, as a user would write them.
 """
 
+import math
 from collections import Counter
 from typing import Any
 
@@ -85,7 +86,8 @@ class _WholeShop:
                 continue
             node = int(random.choice(self._options[name]))
             job["fixed"] = {"node": scenario.nodes[node]}
-            start = _DAY + 180 + _WEEK * -(-(scenario.release[number] - _DAY) // _WEEK)
+            weeks = math.ceil((scenario.release[number] - _DAY) / _WEEK)
+            start = weeks * _WEEK + _DAY + 180  # Time 0 is Monday at 06:00.
             down = scenario.down[node] if scenario.down else ()
             is_up = all(end <= start for _, end in down) or all(begin > start for begin, _ in down)
             is_simple = name not in has_input and job.keys().isdisjoint(("needs", "pause"))

@@ -143,7 +143,7 @@ def read_table(sheet: Sheet) -> Table:
 
 
 def with_first_row(table: Table, cells: Mapping[str, str]) -> Sheet:
-    """The table's sheet with one more row, given by title. It comes first, since totals or notes may end it."""
+    """The table's sheet with one more row, given by title. It comes first, above any totals or notes."""
     sheet = table.sheet
     assert table.header
     header_row = table.header.row

@@ -118,14 +118,15 @@ def _ask(column: Column, likely: list[Role], table: MappedTable, mapping: TableM
 
 
 def _taken_roles(table: MappedTable) -> set[Role]:
+    """Those that no further column can have. Columns of nodes and one column of times exclude each other."""
     taken = {role for column, role in table.roles.items() if column.kind is not Kind.EMPTY}
     if not taken.isdisjoint(_WEIGHTS):
         taken.update(_WEIGHTS)
     if Role.NODE in taken:
         taken |= {Role.TIME, Role.MACHINE}
-    elif taken & {Role.TIME, Role.COMMAND}:
-        return (taken - SHARED_ROLES - SUMMED_ROLES) | {Role.NODE}
-    return taken - SHARED_ROLES - SUMMED_ROLES
+    has_own_times = Role.NODE not in taken and taken & {Role.TIME, Role.COMMAND}
+    taken -= SHARED_ROLES | SUMMED_ROLES
+    return taken | {Role.NODE} if has_own_times else taken
 
 
 def _name(column: Column, table: MappedTable, mapping: TableMapping) -> str:
@@ -142,6 +143,7 @@ def _unknown(jobs: MappedTable, kinds: Kind) -> list[Column]:
 
 
 def _for_links(jobs: MappedTable) -> Likely:
+    """The columns that may hold the predecessors, if none does yet."""
     if jobs.all(Role.AFTER):
         return {}
     return {column: [Role.AFTER] for column in _unknown(jobs, Kind.ANY) if _lists_jobs(column, jobs)}
@@ -163,6 +165,7 @@ def _for_steps(jobs: MappedTable) -> Likely:
 
 
 def _for_times(jobs: MappedTable) -> Likely:
+    """Without a column of times: the likeliest one, or further nodes, or else a start and a finish."""
     if jobs.all(Role.TIME, Role.COMMAND, Role.FINISH):
         return {}
     numbers = [column for column in _unknown(jobs, Kind.LENGTHS) if set(column.values) != {"0"}]
@@ -185,6 +188,7 @@ def _for_times(jobs: MappedTable) -> Likely:
 
 
 def _for_machines(mapping: TableMapping) -> Likely:
+    """The likeliest column of machines, if nothing says yet where the jobs run."""
     jobs = mapping.jobs
     answers = mapping.answers
     settled = mapping.is_task_list or answers.nodes is not None or "no-nodes" in answers.assumed

@@ -29,7 +29,11 @@ class Header(NamedTuple):
 
 
 def find_header(rows: Sequence[Sequence[str]]) -> Header | None:
-    """The row of the best rank, and of those the widest. With unknown titles, the first that is wide."""
+    """The row of the best rank, and of those the widest. With unknown titles, the first that is wide.
+
+    A row is wide if it has over 60% as many filled cells as the fullest. Numbers and dates are hardly titles,
+    except in a grid whose columns are numbered 1, 2, 3.
+    """
     filled = [[cell.strip() for cell in row if cell.strip()] for row in rows]
     wide = 0.6 * max(map(len, filled), default=0)
     found = []

@@ -10,6 +10,7 @@ from bidspan.scenarios.formats.tables.answers import Answers
 from bidspan.scenarios.formats.tables.columns import SEPARATORS, Column
 from bidspan.scenarios.formats.tables.durations import UNIT_WORDS
 from bidspan.scenarios.formats.tables.mapped import MappedTable
+from bidspan.scenarios.formats.tables.needs import load_percent
 from bidspan.scenarios.formats.tables.outline import TOTAL, is_zero, summary_rows
 from bidspan.scenarios.formats.tables.questions import Notes
 from bidspan.scenarios.formats.tables.roles import Kind, Role, SheetRole
@@ -30,6 +31,7 @@ from bidspan.scenarios.formats.tables.titles import (
 )
 
 _STEP_WORDS = ("seq", "sequence", "step", "operation", "op", "stage", "task", "activity")
+_NO_NAMES = "there is no column that names the jobs: add one titled `job`"
 _MANY_TIMES = 5
 """A column whose numbers are this many times larger or smaller than its neighbours' is hardly a node."""
 
@@ -71,12 +73,15 @@ def map_layout(jobs: MappedTable, others: list[MappedTable], answers: Answers) -
 
 def _map_pairs(jobs: MappedTable) -> None:
     """Columns such as Machine 1, Time 1, Machine 2 and Time 2."""
-    found: dict[Role | None, list[Column]] = {Role.MACHINE: [], Role.TIME: []}
+    machines = []
+    times = []
     for column in [*jobs.undecided(), *jobs.all(Role.MACHINE, Role.TIME)][:2000]:
         bare = re.sub(r"(?i)(\b(stage|step|op|operation)[\s.-]*)?\d+", " ", column.title.replace("_", " "))
-        found.get(jobs.roles.get(column) or meaning_of(bare).sure_role, []).append(column)
-    machines = found[Role.MACHINE]
-    times = found[Role.TIME]
+        role = jobs.roles.get(column) or meaning_of(bare).sure_role
+        if role is Role.MACHINE:
+            machines.append(column)
+        elif role is Role.TIME:
+            times.append(column)
     if len(times) > 1 and sorted(map(title_numbers, machines)) == sorted(map(title_numbers, times)):
         jobs.roles |= dict.fromkeys(machines, Role.MACHINE) | dict.fromkeys(times, Role.TIME)
         jobs.given.update(machines, times)  # They are no rivals for their roles.
@@ -91,15 +96,14 @@ def _map_resources(jobs: MappedTable, answers: Answers, resources: set[str], has
         meaning = meaning_of(column.title)
         lists_resources = meaning is OWNER and not resources.isdisjoint(column.values)
         is_a_resource = column not in jobs.roles and column.title.casefold() in known
-        needs_no_jobs = (
-            known or has_links_sheet or len(jobs.all(Role.AFTER)) > 1
-        )  # Else `needs` means `after`.
+        # Without resources, and with nothing else that holds the links, `needs` means `after`.
+        needs_means_resources = known or has_links_sheet or len(jobs.all(Role.AFTER)) > 1
         if meaning is WAIT and answers.assumed.keys() & {"wait-before", "wait-after"}:
             jobs.roles[column] = Role.LAG if "wait-before" in answers.assumed else Role.WAIT_AFTER
         elif meaning is OWNER and "one-at-a-time" in answers.assumed:
             has_nodes = answers.nodes is not None or jobs.all(Role.MACHINE) or not jobs.all(Role.TIME)
             jobs.roles[column] = Role.NEEDS if resources or has_nodes else Role.MACHINE
-        elif lists_resources or is_a_resource or (words(column.title) == ["needs"] and needs_no_jobs):
+        elif lists_resources or is_a_resource or (words(column.title) == ["needs"] and needs_means_resources):
             jobs.roles[column] = Role.NEEDS
         elif jobs.roles.get(column) is Role.MACHINE and len(jobs.filled(Role.MACHINE)) > 1:
             jobs.roles[column] = Role.NEEDS if has_word(column.title, "resource resources") else Role.MACHINE
@@ -122,7 +126,7 @@ def _map_first_column(jobs: MappedTable) -> None:
     if not names and not jobs.columns[0].titled:
         names = jobs.columns[:1]
     if not names:
-        raise InputError("there is no column that names the jobs: add one titled `job`")
+        raise InputError(_NO_NAMES)
     jobs.roles[names[0]] = Role.JOB
 
 
@@ -175,7 +179,7 @@ def _map_names(jobs: MappedTable, is_task_list: bool) -> None:
     """One column names the jobs, and links may use the others. Tasks go by their names, not their numbers."""
     names = _ranked_names(jobs)
     if not names:
-        raise InputError("there is no column that names the jobs: add one titled `job`")
+        raise InputError(_NO_NAMES)
     best = names[0]
     if is_task_list and best not in jobs.given and best.kind is Kind.NUMBERS:
         best = next((column for column in names if column.kind in Kind.TEXT and all(column.cells)), best)
@@ -220,25 +224,24 @@ def _map_task_list(jobs: MappedTable, shared: bool) -> None:
         if column in jobs.given:
             continue
         if column.kind is Kind.NUMBERS:
-            del jobs.roles[column]  # How many, or which one?
-            continue
-        summaries = summary_rows(jobs, Notes({}))
-        times = jobs.all(Role.TIME)[0].cells
-        names = jobs.all(Role.JOB)[0].cells
-        is_work = [
-            row not in summaries and not is_zero(times[row]) and not TOTAL.match(names[row])
-            for row in range(len(times))
-        ]
-        cells = {
-            cell.replace("[100%]", "") for cell, works in zip(column.cells, is_work, strict=True) if works
-        }
-        loads = [load for loads in jobs.filled(Role.LOAD) for load in loads.values]
-        if (
-            shared
-            or any(cell in BLANKS or "[" in cell or SEPARATORS.search(cell) for cell in cells)
-            or any(plain_amount(load.rpartition(":")[2].rstrip(" %")) != 100 for load in loads)
-        ):
+            del jobs.roles[column]  # It may say how many, or which one, so it gets a question.
+        elif shared or not _each_takes_one_whole(jobs, column):
             jobs.roles[column] = Role.NEEDS
+
+
+def _each_takes_one_whole(jobs: MappedTable, resources: Column) -> bool:
+    """Whether each task names one resource, and takes all of it. Summaries and milestones need none."""
+    summaries = summary_rows(jobs, Notes({}))
+    times = jobs.all(Role.TIME)[0].cells
+    names = jobs.all(Role.JOB)[0].cells
+    cells = {
+        cell.replace("[100%]", "")
+        for row, cell in enumerate(resources.cells)
+        if row not in summaries and not is_zero(times[row]) and not TOTAL.match(names[row])
+    }
+    if any(cell in BLANKS or "[" in cell or SEPARATORS.search(cell) for cell in cells):
+        return False
+    return all(load_percent(load) == 100 for column in jobs.filled(Role.LOAD) for load in column.values)
 
 
 def _three_estimates(jobs: MappedTable) -> list[Column]:

@@ -63,8 +63,8 @@ def build_scenario(mapping: TableMapping, usual_mark: str, notes: Notes) -> Pars
     products = {name: order.pop("description", None) for name, order in orders.items()}
     rows, stages = _read_rows(mapping, columns, orders, values)
     routing = name_rows(rows, _is_linked(mapping), stages, mapping.is_task_list, notes)
-    has_no_order = mapping.jobs.all(Role.ORDER) and orders.keys().isdisjoint(rows.names)
-    if orders and not rows.orders and not has_no_order:
+    orders_are_jobs = not mapping.jobs.all(Role.ORDER) or not orders.keys().isdisjoint(rows.names)
+    if orders and not rows.orders and orders_are_jobs:
         rows.orders = list(rows.names)  # Each job is an order by itself.
     first_steps = {rows.names[steps[0]] for steps in routing.routes.values() if routing.chained}
     links = read_links(rows, routing, mapping.sheets(SheetRole.DEPENDENCIES), values)
@@ -200,8 +200,9 @@ def _require_known_people(
     rows: JobRows, job: Integers, times: JobTimes, people: Entries, notes: Notes
 ) -> None:
     column = rows.table.get(Role.PERSON)
-    for row, name in enumerate(column.names() if column else []):
-        assert column
+    if column is None:
+        return
+    for row, name in enumerate(column.names()):
         if name and name not in people:
             notes.unknown(column, row, "person", name, people)
         elif name and job[row] not in times.by_person:

@@ -70,10 +70,8 @@ def read_needs(rows: JobRows, assignments: list[MappedTable], listed: Entries, v
             parsed = {cell: named_amounts(cell, listed) for cell in column.values}
             held = [parsed.get(cell, []) for cell in column.cells]
         for row, own in enumerate(held):
-            if loads and loads.cells[row] not in BLANKS:  # GanttProject's are as in 0:50.00;3:100.00.
-                percent = [
-                    plain_amount(load.rpartition(":")[2].rstrip(" %")) for load in loads.cells[row].split(";")
-                ]
+            if loads and loads.cells[row] not in BLANKS:
+                percent = [load_percent(load) for load in loads.cells[row].split(";")]
                 if len(percent) == len(own) and None not in percent:
                     own = [(name, (share or 0) / 100) for (name, _), share in zip(own, percent, strict=True)]
                 else:
@@ -93,7 +91,17 @@ def read_needs(rows: JobRows, assignments: list[MappedTable], listed: Entries, v
     return needs
 
 
+def load_percent(load: str) -> float | None:
+    """From "50%", or from GanttProject's "3:50.00", which begins with the resource's number."""
+    return plain_amount(load.rpartition(":")[2].rstrip(" %"))
+
+
 def named_amounts(cell: str, listed: Container[str]) -> list[tuple[str, float]]:
+    """The names in a cell, each with its amount. A name that is `listed` is never taken apart.
+
+    >>> named_amounts("crane; operator: 2; Ann[50%]", ())
+    [('crane', 1), ('operator', 2.0), ('Ann', 0.5)]
+    """
     held: list[tuple[str, float]] = []
     for part in [cell] if cell in listed else filter(None, SEPARATORS.split(cell)):
         if part not in listed and (found := _AMOUNT_LAST.fullmatch(part[:300])):

@@ -119,6 +119,7 @@ class Notes:
         return likely[0]
 
     def say(self, remark: str) -> None:
+        """For the line "assumed" in the account of the reading."""
         self.remarks[remark] = None
 
     def add(self, mistake: str) -> None:
@@ -141,5 +142,6 @@ class Notes:
         return report
 
     def stop_at_mistakes(self) -> None:
+        """The error has no text, since whoever catches it has these notes."""
         if self.mistakes:
             raise InputError("")

@@ -9,7 +9,8 @@ from collections.abc import Callable
 from typing import Generic, NamedTuple
 
 from bidspan.scenarios.errors import InputError
-from bidspan.scenarios.formats.parsed import Built, NodeChoice, ParsedScenario
+from bidspan.scenarios.formats.node_choice import NodeChoice
+from bidspan.scenarios.formats.parsed import Built, ParsedScenario
 from bidspan.scenarios.formats.tables.answers import Answers
 from bidspan.scenarios.formats.tables.columns import Table, read_table
 from bidspan.scenarios.formats.tables.jobs import build_scenario
@@ -34,7 +35,7 @@ _NEVER_REPLACED = {"after", "time", "machine", "skip", "orders", "machines", "sh
 
 
 class _Outcome(NamedTuple, Generic[Built]):
-    """Each question has the answer that was followed first. `notes` are those of the last reading."""
+    """In each question, the first choice is the one that was followed. `notes` are from the last reading."""
 
     scenario: Built | None
     questions: list[Question]
@@ -83,7 +84,8 @@ def _follow(
             if not notes.questions:
                 scenario = _scenario_of(mapping, tables[0].sheet, build, notes, remark)
         except InputError as error:
-            notes.mistakes |= dict.fromkeys(filter(None, [str(error)]))
+            if str(error):  # That of `stop_at_mistakes` adds nothing to those noted.
+                notes.mistakes[str(error)] = None
         new = [question for question in notes.questions.values() if asked.keys().isdisjoint(question.choices)]
         if not new:
             if scenario is None and not notes.mistakes:
@@ -166,12 +168,7 @@ def _how_read(mapping: TableMapping, notes: Notes, remark: str) -> HowRead:
             first, *more = textwrap.wrap(listed(titles, 12), _COLUMNS_WIDTH)
             rows.append(("" if place else table.name or "", first, word))
             rows += [("", line, "") for line in more]
-    sheets = max(len(row[0]) for row in rows) + 2 if mapping.jobs.name else 0
-    width = max(len(row[1]) for row in rows)
-    lines = [
-        f"{sheet if sheets else '':<{sheets}}{titles:<{width}}  {word}".rstrip()
-        for sheet, titles, word in rows
-    ]
+    lines = _aligned(rows, with_sheets=bool(mapping.jobs.name))
     if remarks := list(filter(None, [*notes.remarks, remark])):
         lines.append(f"assumed: {'; '.join(remarks)}")
     if parts := [f"{listed(titles)} ({reason})" for reason, titles in left_out.items()] + notes.left_out:
@@ -181,3 +178,16 @@ def _how_read(mapping: TableMapping, notes: Notes, remark: str) -> HowRead:
     account.assumed = remarks
     account.left_out = parts
     return account
+
+
+def _aligned(rows: list[tuple[str, str, str]], with_sheets: bool) -> list[str]:
+    """Lines from rows of a sheet, titles and a role."""
+    sheet_width = max(len(sheet) for sheet, _, _ in rows)
+    titles_width = max(len(titles) for _, titles, _ in rows)
+    lines = []
+    for sheet, titles, role in rows:
+        line = f"{titles:<{titles_width}}  {role}"
+        if with_sheets:
+            line = f"{sheet:<{sheet_width}}  {line}"
+        lines.append(line.rstrip())
+    return lines

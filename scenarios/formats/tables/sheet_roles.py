@@ -16,9 +16,10 @@ from bidspan.scenarios.formats.tables.wording import listed
 
 
 class SheetForm(NamedTuple):
-    """`titles` has every role that its columns can have, with the titles that mean it here in particular.
+    """How one kind of sheet is recognised. Names and titles are written without spaces, and spaces part them.
 
-    With none, the role has the titles that it has among the jobs.
+    A sheet's name may lack a final s, so "peoples" stands for `People`. `titles` has every role that its
+    columns can have. Where that lists no titles, the role has those that it has among the jobs.
     """
 
     names: str

@@ -13,7 +13,7 @@ from bidspan.scenarios.model.form_writer import Entry
 _OF_ONE_SHIFT = (Role.SHIFTS, Role.DAYS, Role.FROM, Role.TO)
 OF_CALENDARS = (*_OF_ONE_SHIFT, Role.WEEKDAY)
 _DAY_OFF = ("closed", "off", "no", "0")
-_TIME_IN_HALF_DAYS = re.compile(r"(\d\d?)(?::(\d\d))?\s*([ap])\.?m\b\.?", re.I)
+_TWELVE_HOUR_TIME = re.compile(r"(\d\d?)(?::(\d\d))?\s*([ap])\.?m\b\.?", re.I)
 
 
 def read_shifts(text: str, place: str, notes: Notes) -> list[str]:
@@ -22,7 +22,7 @@ def read_shifts(text: str, place: str, notes: Notes) -> list[str]:
     plain = re.sub(r"(?i)\s+(to|until|through)\s+", "-", plain)
     plain = re.sub(r"(?i)\bweekdays\b", "Mon-Fri", plain).replace("24/7", "00:00-24:00")
     if re.search(r"(?i)(?<![\d:])\d\d?(:\d\d)?\s*-\s*[\d:]+\s*[ap]\.?m", plain) is None:  # 1-5pm is in doubt.
-        plain = _TIME_IN_HALF_DAYS.sub(_in_whole_days, plain)
+        plain = _TWELVE_HOUR_TIME.sub(_in_24_hours, plain)
     shifts = [shift.strip() for shift in re.split("[;\n]", plain) if shift.strip()]
     try:
         Clock(datetime(2001, 1, 1), "minutes").hours(shifts or [""])
@@ -31,7 +31,7 @@ def read_shifts(text: str, place: str, notes: Notes) -> list[str]:
     return shifts
 
 
-def _in_whole_days(time: re.Match[str]) -> str:
+def _in_24_hours(time: re.Match[str]) -> str:
     """From 3:30 pm to 15:30."""
     hour = int(time[1]) % 12 + (12 if time[3] in "pP" else 0)
     return f"{hour:02}:{time[2] or '00'}"
@@ -47,7 +47,8 @@ def add_shifts(table: MappedTable, owners: list[list[Entry]], notes: Notes) -> N
         day = column.title.rstrip(".")
         for row, cell in enumerate(column.names()):
             if cell and cell.casefold() in _DAY_OFF:
-                _give(owners[row], [])  # With only days off it is refused, while no list would mean always.
+                # An owner with only days off gets an empty list, which is refused. No list would mean always.
+                _give(owners[row], [])
             elif cell:
                 text = "; ".join(f"{day} {hours.strip()}" for hours in re.split("[;\n]", cell))
                 _give(owners[row], read_shifts(text, column.place(row), notes))

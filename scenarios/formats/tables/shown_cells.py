@@ -42,10 +42,15 @@ def put(rows: Rows, row: int, column: int, text: str) -> None:
 
 def spread(rows: Rows, top: int, left: int, bottom: int, right: int) -> None:
     """A merged cell shows its value in all that it covers. A caption across an empty row stays one cell."""
-    if top < len(rows) and left < len(rows[top]) and sum(map(bool, rows[top])) > (left < right):
-        for row in range(top, min(bottom + 1, len(rows))):
-            for column in range(left, min(right + 1, len(rows[top]))):
-                put(rows, row, column, rows[top][left])
+    if top >= len(rows) or left >= len(rows[top]):
+        return
+    filled = sum(map(bool, rows[top]))
+    is_caption = filled == 1 and left < right
+    if not filled or is_caption:
+        return
+    for row in range(top, min(bottom + 1, len(rows))):
+        for column in range(left, min(right + 1, len(rows[top]))):
+            put(rows, row, column, rows[top][left])
 
 
 def as_text(value: Any) -> str:

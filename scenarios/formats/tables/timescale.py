@@ -46,6 +46,7 @@ class Timescale:
         """Whether any cell names its unit."""
         moments = _columns_of_moments(mapping)
         self._recorded = [column for column in mapping.jobs.all(Role.SKIP) if column.kind is Kind.DATES]
+        """Dates that are left out. They still hint at the start, and at the order of day and month."""
         cells = [cell for column in moments for cell in column.values]
         self._dates = _dates_in([notes.assumed.get("start", ""), *cells])
         self._day_order = ""
@@ -203,7 +204,7 @@ class Timescale:
             counted |= {cell: self._no_date(cell, column) for cell in others if not parse_duration(cell)}
         plain = column.with_cells(["" if cell in counted else cell for cell in cells])
         values = self.durations(plain, elapsed=not self.standard_shifts, signed=True)
-        self._report_lost_dates(column, values, end_of_day or has_word(column.title, "date"))
+        self._report_unformatted_dates(column, values, end_of_day or has_word(column.title, "date"))
         if self.standard_shifts and np.nan_to_num(values).any():
             values = self._after_working(values)
         return np.where(np.isnan(values), [counted.get(cell, np.nan) for cell in cells], values)
@@ -230,12 +231,19 @@ class Timescale:
         idle = np.append(0, np.diff(breaks).cumsum())
         return amounts + idle[np.searchsorted(breaks[:, 0] - idle[:-1], amounts)]
 
-    def _report_lost_dates(self, column: Column, values: Floats, expected: bool) -> None:
-        """A bare time of day, 20270104, or Excel's number for a date is hardly a time from the start."""
+    def _report_unformatted_dates(self, column: Column, values: Floats, expected: bool) -> None:
+        """A bare time of day, 20270104, or Excel's number for a date is hardly a time from the start.
+
+        Without a start, only a column in which dates are `expected` is judged, and only if all look so.
+        """
         if "plain-numbers" in self._notes.assumed or not (self.start or expected):
             return
-        first = (self.start - _EXCELS_DAY_ZERO).days - 400 if self.start else 40_000
-        last = first + (2000 if self.start else 15_000)
+        if self.start:  # Excel's numbers for the days from about a year before it to four years after.
+            first = (self.start - _EXCELS_DAY_ZERO).days - 400
+            last = first + 2000
+        else:  # Those for 2009 to 2050.
+            first = 40_000
+            last = 55_000
         numbers = {row: plain_amount(column.cells[row]) or 0 for row in np.flatnonzero(values > 0).tolist()}
         lost = [
             row for row, number in numbers.items() if first < number < last or 20000101 < number < 21000101
@@ -289,6 +297,7 @@ class Timescale:
         return factor if unit == large else 1 / factor
 
     def _working(self, period: str, unit: str, usual: int, most: int) -> float:
+        """The working hours of a day, or working days of a week. Only a task list gets `usual` unasked."""
         stated = self._notes.assumed.get(period)
         if stated is None and self.is_project and not self.has_shifts:
             stated = str(usual)

@@ -121,9 +121,8 @@ class Values:
         return usual
 
     def _ask_decimal_mark(self, column: Column, number: re.Match[str]) -> str:
-        as_decimal, as_thousands = "decimal-point", "decimal-comma"
-        if number[1] == ",":
-            as_decimal, as_thousands = as_thousands, as_decimal
+        as_decimal = "decimal-comma" if number[1] == "," else "decimal-point"
+        as_thousands = "decimal-point" if number[1] == "," else "decimal-comma"
         place = column.place(column.exact.count(BETWEEN, 0, number.start()))
         text = f"{place}: {number[0]!r} may be a decimal or thousands."
         meanings = {as_thousands: f"it is {number[0].replace(number[1], '')}", as_decimal: "it is a decimal"}

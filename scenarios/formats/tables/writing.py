@@ -60,7 +60,8 @@ def write_table(scenario: ScenarioData) -> bytes:
     cells = np.full((len(jobs), len(nodes)), None)
     cells[rows(start), node] = np.array(plain_numbers(time), object)
     after: list[list[str]] = [[] for _ in jobs]
-    for source, target in zip(*(ends.tolist() for ends in scenario.dependencies[:2]), strict=True):
+    links = scenario.dependencies
+    for source, target in zip(links.source.tolist(), links.target.tolist(), strict=True):
         after[target].append(jobs[source])
     known = set(jobs)
     columns: dict[str, list] = {"job": list(jobs), "after": [joined_names(names, known) for names in after]}
