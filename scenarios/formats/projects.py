@@ -62,6 +62,8 @@ def _as_scenario(project: psplib.ProjectInstance) -> ParsedScenario:
     jobs = []
     dependencies = []
     for number, job in enumerate(project.activities, 1):
+        if not job.modes:
+            raise InputError(f"job {number} has no duration")
         mode = job.modes[0]
         jobs.append(
             {"id": number, "time": mode.duration, "needs": dict(zip(names, mode.demands, strict=False))}

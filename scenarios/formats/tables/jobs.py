@@ -81,7 +81,8 @@ def build_scenario(mapping: TableMapping, usual_mark: str, notes: Notes) -> Pars
         rows, links = tasks.without_rows(rows, links, below, np.flatnonzero(done == 1).tolist(), values)
     _require_times(rows, notes)
     elapsed = tasks.take_elapsed(rows, values)
-    links["lag"] += elapsed[links["target"]]
+    if elapsed.any():
+        tasks.link_to_ends(links, elapsed, rows, notes)
 
     # The jobs, and the plant.
     job, first_rows = _job_numbers(rows.names, notes)

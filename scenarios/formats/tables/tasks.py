@@ -9,6 +9,7 @@ from bidspan.scenarios.formats.tables.links import RowLinks, bridging, through_s
 from bidspan.scenarios.formats.tables.mapped import TableMapping
 from bidspan.scenarios.formats.tables.needs import assigned_rows
 from bidspan.scenarios.formats.tables.plant import Entries
+from bidspan.scenarios.formats.tables.questions import Notes
 from bidspan.scenarios.formats.tables.roles import Role, SheetRole
 from bidspan.scenarios.formats.tables.rows import JobRows
 from bidspan.scenarios.formats.tables.values import Values
@@ -86,3 +87,18 @@ def take_elapsed(rows: JobRows, values: Values) -> Floats:
             text = f"{rows.table.place(row)}: a task in elapsed time cannot hold a resource."
             values.notes.choose(text, {"free-while-elapsed": "its resources are free meanwhile"}, column)
     return elapsed
+
+
+def link_to_ends(links: RowLinks, elapsed: Floats, rows: JobRows, notes: Notes) -> None:
+    """A task in elapsed time is only its end. So a link with its start gets the task's length in its lag."""
+    to_start = np.where(links["to_finish"], 0, elapsed[links["target"]])
+    from_start = np.where(links["from_start"], elapsed[links["source"]], 0)
+    for end, length in ("target", to_start), ("source", from_start):
+        for row in links[end][links["working"] & (links["lag"] != 0) & (length > 0)].tolist():
+            notes.add(
+                f"{rows.table.place(row)}: {rows.names[row]!r} is in elapsed time, so a lag at its start "
+                "must be too, as in `3 edays`; or put a milestone between the two tasks"
+            )
+    links["working"] &= (to_start == 0) & (from_start == 0)
+    links["lag"] += to_start - from_start
+    links["max_lag"] += to_start - from_start

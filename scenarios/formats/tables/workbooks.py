@@ -27,7 +27,7 @@ def workbook_sheets(content: bytes) -> list[Sheet]:
         )
     except InputError:
         raise
-    except (CalamineError, BadZipFile, zlib.error, KeyError, ParseError, ValueError) as error:
+    except (CalamineError, BadZipFile, zlib.error, LookupError, ParseError, ValueError) as error:
         raise InputError(f"not a readable workbook: {error}") from None
     return [_sheet(shown) for shown in found if any(map(any, shown.rows))]
 

@@ -110,3 +110,19 @@ def test_two_sheets_of_links_between_machines_add_up(read):
 def test_unattended_without_a_crew_is_remarked_on(tmp_path):
     (tmp_path / "jobs.csv").write_text("Job,Machine,Minutes,Unattended,Requires\na,saw,30,yes,jig\n")
     assert "`unattended` frees only a `crew`" in bidspan.read(tmp_path / "jobs.csv").how_read
+
+
+def test_links_with_a_task_in_elapsed_time_keep_to_its_start_and_its_end(read):
+    tasks = "ID,Task,Duration,Predecessors\n1,pour,1 day,\n2,cure,2 edays,{}\n3,watch,1 day,{}\n"
+
+    def lags(*links):
+        form = read(tasks.format(*links), assume="start=2027-01-04,listed-order")
+        return [(link.get("lag", 0), link.get("working", False)) for link in form["dependencies"]]
+
+    assert lags("1", "2") == [(48, False), (0, False)]
+    assert lags("1FS+1 eday", "2SS") == [(72, False), (-48, False)]
+    assert lags("1FF+3 days", "2FS+1 day") == [(24, True), (8, True)]
+    with pytest.raises(
+        InputError, match="row 3: 'cure' is in elapsed time, so a lag at its start must be too"
+    ):
+        lags("1FS+3 days", "2")
