@@ -3,6 +3,7 @@
 import numpy as np
 
 from bidspan.scenarios.model import wording
+from bidspan.scenarios.model.parts import Ties
 from bidspan.scenarios.scenario import Scenario
 from bidspan.scenarios.support.arrays import Flags, Floats
 
@@ -10,20 +11,23 @@ Places = tuple[tuple[int, ...], ...]
 """For each member of a crew, the people who could be that member."""
 
 
-def is_open(scenario: Scenario, number: int, moments: Floats, *, ever: bool = False) -> Flags:
-    """For one of the scenario's `calendars`. With `ever`, only its weekly hours count."""
-    weekly, down, overtime = scenario.calendars[number]
-    found = np.ones(len(moments), np.bool_)
-    if weekly is not None and scenario.clock:
-        since_opening = (moments[:, None] - weekly[:, 0]) % scenario.clock.week
-        found &= (since_opening < np.diff(weekly)[:, 0]).any(axis=1)
-    if ever:
-        return found
-    found |= np.searchsorted(overtime.ravel(), moments, "right") % 2 == 1
-    return found & (np.searchsorted(down.ravel(), moments, "right") % 2 == 0)
+def is_open(scenario: Scenario, calendar: int, moments: Floats) -> Flags:
+    """For one of the scenario's `calendars`, by its number."""
+    _, down, overtime = scenario.calendars[calendar]
+    in_overtime = np.searchsorted(overtime.ravel(), moments, "right") % 2 == 1
+    is_up = np.searchsorted(down.ravel(), moments, "right") % 2 == 0
+    return (_is_on_shift(scenario, calendar, moments) | in_overtime) & is_up
 
 
-def crewed_ways(scenario: Scenario) -> dict[int, Places]:
+def _is_on_shift(scenario: Scenario, calendar: int, moments: Floats) -> Flags:
+    weekly = scenario.calendars[calendar].weekly
+    if weekly is None or scenario.clock is None:
+        return np.ones(len(moments), np.bool_)
+    since_opening = (moments[:, None] - weekly[:, 0]) % scenario.clock.week
+    return np.asarray((since_opening < np.diff(weekly)[:, 0]).any(axis=1))
+
+
+def crew_places(scenario: Scenario) -> dict[int, Places]:
     """The people whom each job needs for its first work, on whichever node."""
     places: dict[int, Places] = {}
     if crews := scenario.crews:
@@ -34,23 +38,21 @@ def crewed_ways(scenario: Scenario) -> dict[int, Places]:
     if times := scenario.person_times:
         for job in np.unique(times.job).tolist():
             own = slice(*np.searchsorted(times.job, [job, job + 1]))
-            if (
-                len(set(times.node[own].tolist()))
-                == scenario.times.start[job + 1] - scenario.times.start[job]
-            ):
+            nodes = scenario.times.start[job + 1] - scenario.times.start[job]
+            if len(set(times.node[own].tolist())) == nodes:  # Its time goes by person on all of them.
                 places[job] = (*places.get(job, ()), tuple(np.unique(times.person[own]).tolist()))
     return places
 
 
-def can_staff(places: Places | list[tuple[int, ...]], present: Flags) -> bool:
-    """Whether each place can have a person of its own, of those who are present."""
+def can_staff(places: Places | list[tuple[int, ...]], at_work: Flags) -> bool:
+    """Whether each place can have a person of its own, of those who are at work."""
     if len(places) == 1:
-        return bool(present[list(places[0])].any())
+        return bool(at_work[list(places[0])].any())
     place_of: dict[int, int] = {}
 
     def fill(place: int, tried: set[int]) -> bool:  # By an augmenting path.
         for person in sorted(places[place], key=place_of.__contains__):
-            if present[person] and person not in tried:
+            if at_work[person] and person not in tried:
                 tried.add(person)
                 if person not in place_of or fill(place_of[person], tried):
                     place_of[person] = place
@@ -60,72 +62,98 @@ def can_staff(places: Places | list[tuple[int, ...]], present: Flags) -> bool:
     return all(fill(place, set()) for place in range(len(places)))
 
 
-def _longest_stretch(edges: Floats, is_usable: Flags) -> float:
-    """Of the week's pieces between these edges, the longest row of usable ones, also into the next week."""
-    if is_usable.all():
-        return np.inf
-    unusable = np.flatnonzero(~is_usable)
-    until = np.append(edges[unusable[1:]], edges[unusable[0]] + edges[-1])
-    return float((until - edges[unusable + 1]).max())
-
-
 def require_common_hours(scenario: Scenario, begun: Flags) -> None:
     """Only weekly hours are compared, so nothing is said where overtime could help."""
-    ways = crewed_ways(scenario)
+    places = crew_places(scenario)
     ties = scenario.ties
-    if not ways and not (ties and np.isfinite(ties.max_lag).any()):
+    if not places and not (ties and np.isfinite(ties.max_lag).any()):
         return
-    # The week is cut wherever a shift begins or ends. `hours` says who is open in each piece.
-    week = scenario.clock.week if scenario.clock else 1.0
-    weekly = [each.weekly.ravel() % week for each in scenario.calendars if each.weekly is not None]
-    edges = np.unique(np.concatenate([[0, week], *weekly]))
-    middles = (edges[:-1] + edges[1:]) / 2
-    hours = np.array(
-        [
-            is_open(scenario, number, middles, ever=True) | bool(len(calendar.overtime))
-            for number, calendar in enumerate(scenario.calendars)
-        ]
-    )
-    times = scenario.usable_times()
-    shortest_time = np.minimum.reduceat(times.time, times.start[:-1])
-    has_work = (shortest_time > 0) & ~begun
-    of_people = hours[scenario.first_person_calendar : scenario.plant_calendar]
-    staffed = {
-        places: np.array([can_staff(places, each) for each in of_people.T]) for places in set(ways.values())
-    }
+    week = _Week(scenario, places)
+    has_work = (week.shortest_time > 0) & ~begun
+    for job in places:
+        if has_work[job]:
+            _require_crew(scenario, week, job, places[job])
+    if ties:
+        _require_waits(scenario, week, ties, has_work)
 
-    def node_hours(job: int) -> Flags:
-        nodes = times.node[times.start[job] : times.start[job + 1]]
-        return hours[scenario.resource_groups.of_job[job] * len(scenario.nodes) + nodes].any(axis=0)
 
-    for job, places in ways.items():
-        if has_work[job] and not (staffed[places] & node_hours(job)).any():
-            reason = "no such crew is ever at work while its node is open"
-            if not can_staff(places, np.ones(len(of_people), np.bool_)):
-                reason = "one person cannot fill two places"
-            raise wording.conflict([wording.crew(scenario, job), reason])
-        if has_work[job] and scenario.pause is not None and not scenario.pause[job]:
-            attended = min(
-                shortest_time[job], np.inf if scenario.attended is None else scenario.attended[job]
-            )
-            longest = _longest_stretch(edges, staffed[places] & node_hours(job))
-            if attended > longest + 1e-9 * week:
-                reason = (
-                    f"such a crew is at work with its node for at most {longest:g} in a row, not {attended:g}"
-                )
-                raise wording.conflict([wording.crew(scenario, job), wording.no_pause(scenario, job), reason])
-    if not ties:
+class _Week:
+    """A week, cut at the `edges` where a shift begins or ends. Hours are a flag for each of its pieces."""
+
+    def __init__(self, scenario: Scenario, places: dict[int, Places]) -> None:
+        self._scenario = scenario
+        self._places = places
+        self._times = scenario.usable_times()
+        self.shortest_time = np.minimum.reduceat(self._times.time, self._times.start[:-1])
+        self.length = scenario.clock.week if scenario.clock else 1.0
+        weekly = [each.weekly.ravel() % self.length for each in scenario.calendars if each.weekly is not None]
+        self.edges = np.unique(np.concatenate([[0, self.length], *weekly]))
+        middles = (self.edges[:-1] + self.edges[1:]) / 2
+        self._by_calendar = np.array(
+            [
+                _is_on_shift(scenario, number, middles) | bool(len(calendar.overtime))
+                for number, calendar in enumerate(scenario.calendars)
+            ]
+        )
+        of_people = self._by_calendar[scenario.first_person_calendar : scenario.plant_calendar]
+        self._by_crew = {
+            crew: np.array([can_staff(crew, at_work) for at_work in of_people.T])
+            for crew in set(places.values())
+        }
+
+    def node_hours(self, job: int) -> Flags:
+        """When any of the job's nodes is open, with the job's resources."""
+        scenario = self._scenario
+        nodes = self._times.node[self._times.start[job] : self._times.start[job + 1]]
+        return self._by_calendar[scenario.resource_groups.of_job[job] * len(scenario.nodes) + nodes].any(
+            axis=0
+        )
+
+    def starting_hours(self, job: int) -> Flags:
+        """When its crew, if it needs one, is there too."""
+        if job not in self._places:
+            return self.node_hours(job)
+        return self.node_hours(job) & self._by_crew[self._places[job]]
+
+    def longest_stretch(self, hours: Flags) -> float:
+        """The longest time within these hours that has no break, also into the next week."""
+        if hours.all():
+            return np.inf
+        breaks = np.flatnonzero(~hours)
+        until = np.append(self.edges[breaks[1:]], self.edges[breaks[0]] + self.length)
+        return float((until - self.edges[breaks + 1]).max())
+
+    def waits(self) -> Floats:
+        """The time from the end of each piece to the beginning of each, in the next week if need be."""
+        begins = self.edges[None, :-1]
+        ends = self.edges[1:, None]
+        return np.maximum(begins - ends, 0) + np.tril(begins + self.length - ends, -1)
+
+
+def _require_crew(scenario: Scenario, week: _Week, job: int, places: Places) -> None:
+    assert scenario.people
+    hours = week.starting_hours(job)
+    if not hours.any():
+        reason = "no such crew is ever at work while its node is open"
+        if not can_staff(places, np.ones(len(scenario.people.names), np.bool_)):
+            reason = "one person cannot fill two places"
+        raise wording.conflict([wording.crew(scenario, job), reason])
+    if scenario.pause is None or scenario.pause[job]:
         return
-    # The time from the end of each piece to the beginning of each, in the next week if need be.
-    waits = np.maximum(edges[None, :-1] - edges[1:, None], 0) + np.tril(
-        (edges[None, :-1] + week - edges[1:, None]), -1
-    )
-    for tie in np.flatnonzero(ties.are_dependencies & (ties.max_lag < week)).tolist():
+    attended = min(week.shortest_time[job], np.inf if scenario.attended is None else scenario.attended[job])
+    longest = week.longest_stretch(hours)
+    if attended > longest + 1e-9 * week.length:
+        reason = f"such a crew is at work with its node for at most {longest:g} in a row, not {attended:g}"
+        raise wording.conflict([wording.crew(scenario, job), wording.no_pause(scenario, job), reason])
+
+
+def _require_waits(scenario: Scenario, week: _Week, ties: Ties, has_work: Flags) -> None:
+    waits = week.waits()
+    for tie in np.flatnonzero(ties.are_dependencies & (ties.max_lag < week.length)).tolist():
         source = int(ties.source[tie])
         target = int(ties.target[tie])
         if has_work[source] and has_work[target]:
-            can_start = node_hours(target) & (staffed[ways[target]] if target in ways else True)
-            shortest = waits[node_hours(source)][:, can_start].min()
-            if shortest > ties.max_lag[tie] + 1e-9 * week:
+            shortest = waits[week.node_hours(source)][:, week.starting_hours(target)].min()
+            if shortest > ties.max_lag[tie] + 1e-9 * week.length:
                 reason = f"the shifts for the two jobs lie at least {shortest:g} apart"
                 raise wording.conflict([wording.longest_wait(scenario, tie), reason])

@@ -9,6 +9,7 @@ from zoneinfo import ZoneInfo
 import numpy as np
 
 from bidspan.scenarios.errors import InputError
+from bidspan.scenarios.model.limits import MAX_LISTED_WEEKS, require_at_most
 from bidspan.scenarios.model.zones import FOLLOWED_DAYS, ClockChanges, clock_changes, zone_named
 from bidspan.scenarios.support.arrays import Floats, Integers
 
@@ -143,6 +144,7 @@ class Clock(NamedTuple):
 
     def stretches(self, shifts: Sequence[str], begin: float, end: float) -> Floats:
         """Rows of (begin, end) for the shifts as they fall, in every week that the given span touches."""
+        require_at_most(int((end - begin) // self.week), MAX_LISTED_WEEKS, "weeks of shifts in the plan")
         weeks = np.arange(begin // self.week - 1, end // self.week + 2) * self.week
         on_wall = (weeks[:, None, None] + self.hours(shifts)).reshape(-1, 2)
         changes = self.changes

@@ -12,6 +12,8 @@ MAX_OPTIONS = 200_000_000
 """Pairs of a job and a node that can run it."""
 LATEST = 1e15
 """How far from time 0 a due date, or an end of an interval in `down`, may lie."""
+MAX_LISTED_WEEKS = 1_000_000
+"""For stories and charts, which list each shift of a plan. That is more weeks than all dates span."""
 MAX_SHEET_CELLS = 100_000_000
 """Rows times columns of a table, empty cells included."""
 MAX_CELLS = 2_000_000_000

@@ -98,6 +98,7 @@ class Stories:
         self._resource_closed = cache(self._find_resource_closed)
         self._resource_short = cache(self._find_resource_short)
         self._person_away = cache(self._find_person_away)
+        self._last_of_load = cache(self._find_last_of_load)
         self._by_finish_link = set[int]()
         """The jobs whose last input holds back their finish, and so their start."""
         self._ready, self._last_input = self._last_inputs()
@@ -219,13 +220,16 @@ class Stories:
 
     def _waiting_for_load(self, job: int) -> Iterator[Reason]:
         """In an oven, a job waits until the last of its load may start."""
-        node = self._node[job]
-        if self._scenario.batch is None or not self._scenario.batch[node]:
-            return
-        for mate in np.flatnonzero((self._node == node) & (self._start == self._start[job])).tolist():
-            if mate != job:
-                held = [reason.ends[0] for reason in self._holding_back(mate)]
-                yield Reason.until(max([self._ready[mate], *held]), "lag", self._rows[mate].job, "load")
+        node = int(self._node[job])
+        if self._scenario.batch is not None and self._scenario.batch[node]:
+            yield self._last_of_load(node, self._rows[job].start)
+
+    def _find_last_of_load(self, node: int, start: float) -> Reason:
+        def may_start(job: int) -> float:
+            return max([self._ready[job], *(reason.ends[0] for reason in self._holding_back(job))])
+
+        last = max(np.flatnonzero((self._node == node) & (self._start == start)).tolist(), key=may_start)
+        return Reason.until(may_start(last), "lag", self._rows[last].job, "load")
 
     @cached_property
     def _plant_closed(self) -> Reason:
@@ -313,19 +317,19 @@ def _explained(
     begin: float, end: float, reasons: list[Reason], cause: Cause, by: str | None
 ) -> Iterator[Phase]:
     """Each moment goes to the first reason that holds at it, or else to this `cause`."""
-    if begin >= end:
-        return
-    if not reasons:
-        yield Phase(end, cause, by)
-        return
-    reason, *others = reasons
-    for place in range(bisect_right(reason.ends, begin), len(reason.ends)):
-        if reason.begins[place] >= end:
-            break
-        yield from _explained(begin, reason.begins[place], others, cause, by)
-        begin = min(reason.ends[place], end)
-        yield Phase(begin, reason.cause, reason.by, reason.rule)
-    yield from _explained(begin, end, others, cause, by)
+    while begin < end:
+        phase = Phase(end, cause, by)
+        for reason in reasons:
+            place = bisect_right(reason.ends, begin)
+            if place == len(reason.ends):
+                continue
+            if reason.begins[place] <= begin:
+                phase = Phase(min(phase.end, reason.ends[place]), reason.cause, reason.by, reason.rule)
+                break
+            if reason.begins[place] < phase.end:  # From then on it comes before the remaining reasons.
+                phase = Phase(reason.begins[place], cause, by)
+        yield phase
+        begin = phase.end
 
 
 def _with_waits_for_a_whole_shift(waits: list[Phase], begin: float, length: float) -> list[Phase]:

@@ -7,13 +7,13 @@ import numpy as np
 from bidspan.scenarios.model.data import NONE, ScenarioData
 from bidspan.scenarios.model.features import is_constrained
 from bidspan.scenarios.support.arrays import Floats, Indices, Integers, Loads, grouped, rows
-from bidspan.scenarios.timing.calendars import Calendars, longest_stretch, new_calendars
+from bidspan.scenarios.timing.calendars import Calendars, new_calendars
 from bidspan.scenarios.timing.capacities import Capacities, new_capacities
 from bidspan.scenarios.timing.delays import loads_of
 from bidspan.scenarios.timing.engine import Constraints, new_job_rules
 from bidspan.scenarios.timing.graph import Edges, Graph, Options
 from bidspan.scenarios.timing.objectives import Orders, new_orders
-from bidspan.scenarios.timing.plant_conversion import pinned_ticks, plant_of
+from bidspan.scenarios.timing.plant_conversion import pinned_ticks, plant_of, shorten_to_shifts, week_in_ticks
 from bidspan.scenarios.timing.problem import Problem
 from bidspan.scenarios.timing.rounding import Rounding
 from bidspan.scenarios.timing.setups import Setups, new_setups
@@ -64,16 +64,13 @@ def _options(scenario: ScenarioData, constraints: Constraints, rounding: Roundin
     ticks = rounding.down(time)
     ticks[(ticks == 0) & (time > 0)] = 1
     if scenario.pause is not None:
-        # A job that may not pause is accepted if it exceeds a shift only in its last digits. It must fit.
-        job = rows(start)
-        longest = longest_stretch(constraints.calendars)[scenario.calendar_of(job, node)]
-        np.minimum(ticks, longest, out=ticks, where=~scenario.pause[job])
+        shorten_to_shifts(scenario, constraints, rows(start), node, ticks)
     return Options(start, node, ticks)
 
 
 def _calendars(scenario: ScenarioData, rounding: Rounding) -> Calendars:
     nearest = Rounding(rounding.per_unit)  # Shifts are whole ticks on every scale.
-    week = round(scenario.clock.week * rounding.per_unit) if scenario.clock and scenario.has_shifts else 0
+    week = week_in_ticks(scenario, rounding)
     weekly = [None if each.weekly is None else nearest.down(each.weekly) for each in scenario.calendars]
     down = [_down_in_ticks(each.down, rounding) for each in scenario.calendars]
     overtime = [

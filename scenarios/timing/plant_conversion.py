@@ -5,7 +5,8 @@ from typing import Any
 import numpy as np
 
 from bidspan.scenarios.model.data import ScenarioData
-from bidspan.scenarios.support.arrays import Integers, grouped, offsets, rows
+from bidspan.scenarios.support.arrays import Integers, Numbers, grouped, offsets, rows
+from bidspan.scenarios.timing.calendars import longest_stretch
 from bidspan.scenarios.timing.engine import FREE, Constraints
 from bidspan.scenarios.timing.graph import NEVER, Options
 from bidspan.scenarios.timing.people import NOBODY, Staff
@@ -22,7 +23,7 @@ def plant_of(
     pinned = scenario.pins is not None and not np.isnan(scenario.pins.start).all()
     if not (pinned or scenario.crews or scenario.person_times or scenario.ties or scenario.batch is not None):
         return None
-    modes, first_mode = _modes(scenario, options, rounding)
+    modes, first_mode = _modes(scenario, constraints, options, rounding)
     jobs = np.zeros(len(scenario.jobs), PLANT_JOB)
     jobs["first_mode"] = first_mode[:-1]
     jobs["end_mode"] = first_mode[1:]
@@ -54,7 +55,23 @@ def pinned_ticks(scenario: ScenarioData, rounding: Rounding) -> Integers:
     return np.where(np.isnan(start), FREE, rounding.down(np.nan_to_num(start)))
 
 
-def _modes(scenario: ScenarioData, options: Options, rounding: Rounding) -> tuple[Any, Integers]:
+def week_in_ticks(scenario: ScenarioData, rounding: Rounding) -> int:
+    """0 if nothing has shifts."""
+    return round(scenario.clock.week * rounding.per_unit) if scenario.clock and scenario.has_shifts else 0
+
+
+def shorten_to_shifts(
+    scenario: ScenarioData, constraints: Constraints, job: Numbers, node: Numbers, ticks: Integers
+) -> None:
+    """A job that may not pause is accepted if it exceeds a shift only in its last digits. Make it fit."""
+    if scenario.pause is not None:
+        longest = longest_stretch(constraints.calendars)[scenario.calendar_of(job, node)]
+        np.minimum(ticks, longest, out=ticks, where=~scenario.pause[job])
+
+
+def _modes(
+    scenario: ScenarioData, constraints: Constraints, options: Options, rounding: Rounding
+) -> tuple[Any, Integers]:
     """All modes in order of job, and where each job's begin."""
     job = rows(options.start).astype(np.int64)
     modes = np.zeros(len(job), MODE)
@@ -65,13 +82,12 @@ def _modes(scenario: ScenarioData, options: Options, rounding: Rounding) -> tupl
     if by_person := scenario.person_times:
         pairs = job * len(scenario.nodes) + options.node
         wanted = by_person.job.astype(np.int64) * len(scenario.nodes) + by_person.node
-        longest = scenario.longest_stretch[scenario.calendar_of(by_person.job, by_person.node)]
-        may_pause = True if scenario.pause is None else scenario.pause[by_person.job]
-        fits = (by_person.time <= longest) | (may_pause & (longest > 0))
+        fits = scenario.has_shift_for(by_person.job, by_person.node, by_person.time)
         usable = np.isin(wanted, pairs) & fits
         named = modes[np.searchsorted(pairs, wanted[usable])]
         named["person"] = by_person.person[usable]
         named["time"] = np.maximum(rounding.down(by_person.time[usable]), by_person.time[usable] > 0)
+        shorten_to_shifts(scenario, constraints, by_person.job[usable], named["node"], named["time"])
         modes = np.concatenate((modes[~np.isin(pairs, wanted[usable])], named))
         modes = modes[np.argsort(modes["option"], kind="stable")]
     return modes, offsets(np.bincount(job[modes["option"]], minlength=len(scenario.jobs)))
@@ -99,7 +115,7 @@ def _staff(scenario: ScenarioData, rounding: Rounding) -> Staff:
         able=np.concatenate([np.zeros(0, np.int64), *able]),
         people=people,
         first_calendar=scenario.first_person_calendar if people else 0,
-        week=round(scenario.clock.week * rounding.per_unit) if scenario.clock and scenario.has_shifts else 0,
+        week=week_in_ticks(scenario, rounding),
         former=np.zeros(len(scenario.jobs), np.int64),
     )
 

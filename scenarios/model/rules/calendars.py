@@ -8,7 +8,7 @@ import numpy as np
 
 from bidspan.scenarios.errors import InputError
 from bidspan.scenarios.model.data import ScenarioData
-from bidspan.scenarios.model.dates import merged, unit_named
+from bidspan.scenarios.model.dates import Clock, merged, unit_named
 from bidspan.scenarios.model.form import Moment, Node, PersonEntry
 from bidspan.scenarios.model.form_reader import FormReader
 from bidspan.scenarios.model.form_writer import Entry, FormWriter, add_key
@@ -177,6 +177,15 @@ def validate_calendars(
         _require_intervals(down, f"`down` of {kind}", names)
     if overtime:
         _require_intervals(overtime, f"`overtime` of {kind}", names)
+        if scenario.clock:
+            _require_dates(scenario.clock, overtime, f"`overtime` of {kind}", names)
+
+
+def _require_dates(clock: Clock, intervals: Sequence[Floats], where: str, names: Sequence[str]) -> None:
+    """Each week up to the end of the last overtime is spelled out, so that must not lie too far off."""
+    for name, own in zip(names, intervals, strict=True):
+        if len(own) and not (clock.wall(own.min()) and clock.wall(own.max())):
+            raise InputError(f"a moment in {where} {name!r} lies outside the years 1 to 9999")
 
 
 def _require_intervals(intervals: Sequence[Floats], where: str, names: Sequence[str]) -> None:

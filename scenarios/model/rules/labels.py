@@ -4,12 +4,14 @@ from collections.abc import Sequence
 from typing import Any
 
 import msgspec
+import numpy as np
 
 from bidspan.scenarios.errors import InputError
 from bidspan.scenarios.model.data import ScenarioData
 from bidspan.scenarios.model.form import JobLabel, Node
 from bidspan.scenarios.model.form_reader import FormReader
 from bidspan.scenarios.model.form_writer import FormWriter, add_key
+from bidspan.scenarios.model.numbers import require_amounts
 
 
 def read(reader: FormReader, _nodes: Sequence[Node]) -> dict[str, Any]:
@@ -23,5 +25,10 @@ def write(scenario: ScenarioData, writer: FormWriter) -> None:
 
 
 def validate(scenario: ScenarioData) -> None:
-    if scenario.labels and len(scenario.labels) != len(scenario.jobs):
-        raise InputError(f"there are {len(scenario.labels)} labels for {len(scenario.jobs)} jobs")
+    labels = scenario.labels
+    if not labels:
+        return
+    if len(labels) != len(scenario.jobs):
+        raise InputError(f"there are {len(labels)} labels for {len(scenario.jobs)} jobs")
+    quantity = np.array([label.quantity or 0 for label in labels], np.float64)
+    require_amounts(quantity, lambda job: f"the quantity of job {scenario.jobs[job]!r}")
