@@ -63,10 +63,7 @@ def _exceeds(one: Floats, other: Floats) -> Any:
 
 def _with_neighbours(scenario: Scenario, suspects: list[int]) -> list[int]:
     """Those that the first suspect is linked to come first, by a breadth-first search from it."""
-    source, target, _ = scenario.dependencies
-    if ties := scenario.ties:
-        source = np.append(source, ties.source)
-        target = np.append(target, ties.target)
+    source, target = scenario.linked_jobs()
     jobs = list(suspects)
     for suspect in suspects:
         reached = [suspect]

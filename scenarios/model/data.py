@@ -151,6 +151,13 @@ class ScenarioData:
         sizes += f", {len(self.people.names)} people" if self.people else ""
         return sizes + (f", {len(self.resources.names)} resources" if self.resources else "")
 
+    def linked_jobs(self) -> tuple[Indices, Indices]:
+        """The sources and the targets of all dependencies, and then of all ties."""
+        source, target, _ = self.dependencies
+        if not self.ties:
+            return source, target
+        return np.append(source, self.ties.source), np.append(target, self.ties.target)
+
     @property
     def has_nodes(self) -> bool:
         return self.cores is None or UNLIMITED not in self.cores

@@ -26,10 +26,7 @@ def cycle_error(cycle: list[int], label: Callable[[int], str]) -> CycleError:
 
 def topological_order(scenario: ScenarioData) -> Indices:
     """The jobs, each after its predecessors. Raises InputError listing a cycle if there is one."""
-    source, target, _ = scenario.dependencies
-    if ties := scenario.ties:
-        source = np.append(source, ties.source)
-        target = np.append(target, ties.target)
+    source, target = scenario.linked_jobs()
     count = len(scenario.jobs)
     if np.all(source < target):
         return np.arange(count, dtype=np.int32)

@@ -181,15 +181,7 @@ def hold(
     capacities: Capacities, profiles: Profiles, world: int, job: int, node: int, start: int, finish: int
 ) -> None:
     """Take the job's resources and cores from its start to its finish."""
-    if start == finish:
-        return
-    job = unsigned(job)
-    node = unsigned(node)
-    world = unsigned(world)
-    first, end = _needs_of(capacities, job, node)
-    for index in range(first, end):
-        pool, amount = _need(capacities, job, node, index)
-        _take(profiles, world, pool, start, finish, amount)
+    _take(capacities, profiles, world, job, node, start, finish, signed(1))
 
 
 @inlined
@@ -197,17 +189,14 @@ def give_back(
     capacities: Capacities, profiles: Profiles, world: int, job: int, node: int, start: int, finish: int
 ) -> None:
     """Undo a call of `hold`."""
-    if start == finish:
-        return
-    job = unsigned(job)
-    node = unsigned(node)
-    world = unsigned(world)
-    first, end = _needs_of(capacities, job, node)
-    for index in range(first, end):
-        pool, amount = _need(capacities, job, node, index)
-        _take(profiles, world, pool, start, finish, -amount)
-        if not profiles.ticks.shape[2]:  # There is room only for the steps of the jobs that are held.
-            _merge_pool(profiles, world, pool)
+    _take(capacities, profiles, world, job, node, start, finish, signed(-1))
+    if (
+        start < finish and not profiles.ticks.shape[2]
+    ):  # There is room only for the steps of jobs that are held.
+        first, end = _needs_of(capacities, unsigned(job), unsigned(node))
+        for index in range(first, end):
+            pool, _ = _need(capacities, unsigned(job), unsigned(node), index)
+            _merge_pool(profiles, unsigned(world), pool)
 
 
 @inlined
@@ -230,15 +219,34 @@ def _merge_pool(profiles: Profiles, world: int, pool: int) -> None:
 
 
 @inlined
-def _take(profiles: Profiles, world: int, pool: int, start: int, finish: int, amount: int) -> None:
-    last = profiles.last[world, pool]
-    if profiles.ticks.shape[2]:
-        for tick in range(unsigned(start), unsigned(finish)):
-            profiles.ticks[world, pool, tick] -= amount
-        profiles.last[world, pool] = max(last, finish)
-    else:
-        steps = profiles.steps[world]
-        profiles.last[world, pool] = _subtract(steps, profiles.first[pool], last, start, finish, amount)
+def _take(
+    capacities: Capacities,
+    profiles: Profiles,
+    world: int,
+    job: int,
+    node: int,
+    start: int,
+    finish: int,
+    sign: int,
+) -> None:
+    """Subtract each of the job's amounts from its pool or, with a `sign` of -1, add it."""
+    if start == finish:
+        return
+    job = unsigned(job)
+    node = unsigned(node)
+    world = unsigned(world)
+    first, end = _needs_of(capacities, job, node)
+    for index in range(first, end):
+        pool, needed = _need(capacities, job, node, index)
+        amount = sign * needed
+        last = profiles.last[world, pool]
+        if profiles.ticks.shape[2]:
+            for tick in range(unsigned(start), unsigned(finish)):
+                profiles.ticks[world, pool, tick] -= amount
+            profiles.last[world, pool] = max(last, finish)
+        else:
+            steps = profiles.steps[world]
+            profiles.last[world, pool] = _subtract(steps, profiles.first[pool], last, start, finish, amount)
 
 
 @inlined

@@ -79,9 +79,7 @@ def _require_gigabytes(values: np.ndarray, describe: Place, *, positive: bool = 
 def _require_a_node_for_each_job(scenario: ScenarioData) -> None:
     times = scenario.all_times()
     job = rows(times.start)
-    fits = scenario.fits_limits(job, times.node)
-    if scenario.job_cores is not None:
-        fits &= scenario.job_cores[job] <= (1 if scenario.cores is None else scenario.cores[times.node])
+    fits = scenario.fits_limits(job, times.node) & scenario.has_cores_for(job, times.node)
     has_node = np.bincount(job[fits], minlength=len(scenario.jobs)) > 0
     if has_node.all():
         return
