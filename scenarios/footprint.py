@@ -38,7 +38,7 @@ class Footprint(NamedTuple):
         return self.baseline("minmin") + brokers * (170 * self.jobs + 48 * self.dependencies)
 
     def bidding(self, worlds: int, hosts: int, backups: bool = False, gaps: bool = True) -> int:
-        """With this many hosts on this machine. Between them they hold each node's idle `gaps` once."""
+        """With this many hosts on this machine. With `gaps`, nodes keep lists of their idle times."""
         queue = 160 * self.jobs + 8 * self.nodes + 700
         timelines = 16 * (self.options + self.nodes) if hosts and gaps else 0
         host = 200 * self.jobs + 20 * self.dependencies + 20 * self.nodes + 800

@@ -17,6 +17,7 @@ from bidspan.scenarios.support.arrays import Floats, Indices, Integers, rows, si
 from bidspan.scenarios.support.compiled import called, inlined, kernel
 from bidspan.scenarios.timing.capacities import merge_steps
 from bidspan.scenarios.timing.engine import (
+    FREE,
     Bookings,
     Constraints,
     book,
@@ -61,6 +62,8 @@ class _DispatchState(NamedTuple):
     """`waiting` counts a job's unplaced predecessors, and is -1 once it is placed.
 
     `ready` has one heap of jobs under fixed priorities, and otherwise a heap of options for each node.
+    Min-min and ATC move those to the node's row of `shortlists`. A node's `soonest` is the first finish
+    there, or -1 if that must be worked out again.
     """
 
     waiting: Integers
@@ -72,7 +75,7 @@ class _DispatchState(NamedTuple):
 
 def dispatch(problem: Problem, rule: DispatchRule) -> Plan:
     """Ties go to the job, or the node, that is listed first."""
-    if problem.plant:  # There only the priority counts.
+    if problem.plant:  # In a plant every rule is a fixed priority.
         costs = ModeCosts(float(rule.time_weight), rule.penalty)
         return place_by_priority(problem, problem.plant, rule.priority, costs)
     graph = problem.graph
@@ -122,7 +125,7 @@ def _place_all(
     zero = len(bookings.last) - 1  # World 0 and heap 0; a literal would compile each helper once more.
     clear_bookings(constraints, bookings, zero)
     for job in range(len(runs)):
-        if not queues.waiting[job] and constraints.jobs[job].fixed_start < 0:
+        if not queues.waiting[job] and constraints.jobs[job].fixed_start == FREE:
             _enqueue(options, rule, queues, job)
     for turn in range(len(runs)):
         if turn < past:
@@ -166,7 +169,7 @@ def _place_all(
         for edge in range(graph.successors.start[job], graph.successors.start[job + 1]):
             successor = signed(graph.successors.job[edge])
             queues.waiting[successor] -= 1
-            if not queues.waiting[successor] and constraints.jobs[successor].fixed_start < 0:
+            if not queues.waiting[successor] and constraints.jobs[successor].fixed_start == FREE:
                 _enqueue(options, rule, queues, successor)
 
 
@@ -186,7 +189,7 @@ def _enqueue(options: Options, rule: DispatchRule, queues: _DispatchState, job: 
 def _next_job(
     graph: Graph, options: Options, setups: Setups, rule: DispatchRule, queues: _DispatchState, runs: Any
 ) -> int:
-    """A node's `soonest` finish is never too late, so it is brought up to date only when it is the least."""
+    """A stale `soonest` errs on the early side, so only the least needs to be brought up to date."""
     while True:
         node = 0
         for other in range(len(queues.nodes)):

@@ -10,14 +10,15 @@ from bidspan.protocols.baselines.ranked import heft
 from bidspan.protocols.baselines.ranks import mean_times, upward_ranks
 from bidspan.scenarios.support.arrays import Floats, rows
 from bidspan.scenarios.support.compiled import kernel
-from bidspan.scenarios.timing.graph import Graph, Plan
+from bidspan.scenarios.timing.graph import NEVER, Graph, Plan
 from bidspan.scenarios.timing.objectives import costs_from
 from bidspan.scenarios.timing.problem import Problem
 from bidspan.scenarios.timing.setups import typical_setup
 
 LOOK_AHEAD = 3.0
+"""ATC's scale of slack, in mean times."""
 WAITING = 2.0
-"""ATC's scale of slack, in mean times; and how many times its own length it allows each later job."""
+"""ATC expects each later job of an order to take this many times its own length, waiting included."""
 
 
 def edd(problem: Problem) -> Plan:
@@ -48,7 +49,8 @@ def atc(problem: Problem) -> Plan:
 def latest_starts(problem: Problem) -> Floats:
     """When each job must start for its orders to be on time, if jobs take their mean times and never wait."""
     times = mean_times(problem)
-    return due_and_weight(problem, times)[0] - times
+    due, _ = due_and_weight(problem, times)
+    return due - times
 
 
 def due_and_weight(problem: Problem, lead: Floats, advance: Floats | None = None) -> tuple[Floats, Floats]:
@@ -61,7 +63,7 @@ def due_and_weight(problem: Problem, lead: Floats, advance: Floats | None = None
     weight = np.zeros(problem.jobs)
     terms = orders.terms[rows(orders.start)]
     dates = costs_from(orders)[rows(orders.start)]
-    dated = dates < 2**60
+    dated = dates < NEVER // 2
     dates = dates if advance is None else dates - advance[rows(orders.start)]
     np.minimum.at(due, orders.job[dated], dates[dated])
     np.maximum.at(weight, orders.job[dated], terms["weight"][dated])

@@ -36,43 +36,43 @@ def minmin(problem: Problem) -> Plan:
     nodes = problem.nodes
     room = np.bincount(options.node, minlength=nodes)
     waiting = np.diff(graph.predecessors.start)
-    queues = _Candidates(
+    candidates = _Candidates(
         new_heaps(room), new_heaps(room), np.zeros(nodes, np.int64), rows(options.start), waiting
     )
     runs = np.zeros(problem.jobs, RUN)
-    _place_all(graph, options, queues, runs)
+    _place_all(graph, options, candidates, runs)
     return as_plan(runs)
 
 
 @kernel
-def _place_all(graph: Graph, options: Options, queues: _Candidates, runs: Any) -> None:
+def _place_all(graph: Graph, options: Options, candidates: _Candidates, runs: Any) -> None:
     for job in range(len(runs)):
-        if not queues.waiting[job]:
-            _enqueue(graph, options, queues, runs, job)
+        if not candidates.waiting[job]:
+            _enqueue(graph, options, candidates, runs, job)
     for _ in range(len(runs)):
         finish = np.inf
         option = 0
-        for node in range(len(queues.free)):
-            node_finish, node_option = _first_to_finish(options, queues, node)
+        for node in range(len(candidates.free)):
+            node_finish, node_option = _first_to_finish(options, candidates, node)
             if node_finish < finish or (node_finish == finish and node_option < option):
                 finish = node_finish
                 option = node_option
-        job = queues.job_of[option]
+        job = candidates.job_of[option]
         node = options.node[option]
         runs[job].node = node
         runs[job].start = finish - options.time[option]
         runs[job].finish = finish
-        queues.free[node] = finish
-        queues.waiting[job] = -1
+        candidates.free[node] = finish
+        candidates.waiting[job] = -1
         for edge in range(graph.successors.start[job], graph.successors.start[job + 1]):
             successor = signed(graph.successors.job[edge])
-            queues.waiting[successor] -= 1
-            if not queues.waiting[successor]:
-                _enqueue(graph, options, queues, runs, successor)
+            candidates.waiting[successor] -= 1
+            if not candidates.waiting[successor]:
+                _enqueue(graph, options, candidates, runs, successor)
 
 
 @inlined
-def _enqueue(graph: Graph, options: Options, queues: _Candidates, runs: Any, job: int) -> None:
+def _enqueue(graph: Graph, options: Options, candidates: _Candidates, runs: Any, job: int) -> None:
     inputs = graph.predecessors
     pace = graph.pace
     release = graph.release[job]
@@ -82,19 +82,19 @@ def _enqueue(graph: Graph, options: Options, queues: _Candidates, runs: Any, job
         ready = usual
         if node == spared or len(pace) > 1:
             ready = inputs_ready(inputs, pace, runs, job, node, release)
-        push(queues.under_way, node, float(ready + options.time[option]), option)
+        push(candidates.under_way, node, float(ready + options.time[option]), option)
 
 
 @inlined
-def _first_to_finish(options: Options, queues: _Candidates, node: int) -> tuple[float, int]:
-    under_way, arrived, free, job_of, waiting = queues
+def _first_to_finish(options: Options, candidates: _Candidates, node: int) -> tuple[float, int]:
+    under_way, arrived, free, job_of, waiting = candidates
     finish = np.inf
     option = 0
     while under_way.size[node]:
-        due = top(under_way, node).key
+        head_finish = top(under_way, node).key
         head = top(under_way, node).value
-        if waiting[job_of[head]] == 0 and due - options.time[head] > free[node]:
-            finish = due
+        if waiting[job_of[head]] == 0 and head_finish - options.time[head] > free[node]:
+            finish = head_finish
             option = head
             break
         pop(under_way, node)

@@ -109,9 +109,7 @@ def first_setups(problem: Problem, *, even_without_initial_family: bool = False)
     occurs[setups.family] = True
     occurs[setups.initial] = True
     can_precede = occurs[:-1, None] & ~np.eye(setups.families, dtype=np.bool_)
-    shortest = np.minimum.reduce(
-        setups.full, axis=1, where=can_precede, initial=NEVER
-    )  # By table and family.
+    shortest = setups.full.min(axis=1, where=can_precede, initial=NEVER)  # By table and family.
     shortest[shortest == NEVER] = 0
 
     family = setups.family[rows(problem.options.start)]

@@ -43,7 +43,8 @@ def capacities(scenario: Scenario, table: JobTable) -> Iterator[str]:
 
 def _other_limits(scenario: Scenario) -> Iterator[_NodeLimit]:
     if scenario.memory is not None and scenario.job_memory is not None:
-        wanted = np.floor((scenario.job_memory * _KILOBYTES_PER_GB).round(3))  # Six sixths must fit.
+        # Rounded down, so that six jobs of 1/6 GB fit into 1 GB.
+        wanted = np.floor((scenario.job_memory * _KILOBYTES_PER_GB).round(3))
         present = np.rint(scenario.memory * _KILOBYTES_PER_GB)
         yield _NodeLimit("GB of memory", wanted, present, _KILOBYTES_PER_GB)
     if own := scenario.node_resources:

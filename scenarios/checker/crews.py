@@ -10,7 +10,7 @@ import numpy as np
 from bidspan.scenarios.checker.durations import NeededWork
 from bidspan.scenarios.checker.loads import JobsByLoad
 from bidspan.scenarios.checker.setups import NeededSetups
-from bidspan.scenarios.checker.stints import Spell, find_spells, working_days
+from bidspan.scenarios.checker.stints import Spell, attendance, find_spells
 from bidspan.scenarios.checker.table import JobTable, crew_needs, times_by_person
 from bidspan.scenarios.checker.wording import length, measured, moment
 from bidspan.scenarios.scenario import Scenario
@@ -29,7 +29,7 @@ def crews(
     if not scenario.people and not any(row.crew for row in schedule):
         return
     spells, unusable = find_spells(scenario, schedule, table)
-    yield from working_days(scenario, table, spells)
+    yield from attendance(scenario, table, spells)
     by_job: dict[int, list[Spell]] = {}
     for spell in spells:
         by_job.setdefault(spell.job, []).append(spell)

@@ -104,7 +104,7 @@ def _measure(scenario: Scenario, table: JobTable, spells: list[Spell]) -> None:
             spell.may_stop = rests[place]
 
 
-def working_days(scenario: Scenario, table: JobTable, spells: list[Spell]) -> Iterator[str]:
+def attendance(scenario: Scenario, table: JobTable, spells: list[Spell]) -> Iterator[str]:
     """Each person must be there, and do one job at a time. Marks the spells that their breaks may stop."""
     by_person: dict[int, list[Spell]] = {}
     for spell in sorted(spells, key=lambda spell: spell.begin):

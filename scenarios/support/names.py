@@ -16,7 +16,7 @@ Place: TypeAlias = Callable[[int], str]
 
 
 class Names:
-    """The jobs or the nodes of a file, numbered in order."""
+    """Names of one `kind`, such as "job" or "node", numbered in order."""
 
     def __init__(self, names: Iterable[str], kind: str) -> None:
         self.names = tuple(names)

@@ -35,7 +35,7 @@ def new_orders(
     terms["weight"] = weight
     order, job = members.T
     first_order = np.full(len(graph.release), -1)
-    first_order[job[::-1]] = order[::-1]  # Of a job's several orders, the last assignment counts.
+    first_order[job[::-1]] = order[::-1]  # Reversed, so that a job in several orders gets the first.
     source = rows(graph.successors.start)
     awaited = np.zeros(len(first_order), np.bool_)
     awaited[source[first_order[source] == first_order[graph.successors.job]]] = True

@@ -5,6 +5,9 @@ gap of its node in which it can be set up, staffed and done, and which leaves th
 of the job behind. On an oven it may join a load instead.
 
 `place` takes all steps. Bidders take them one by one: `ready_in_mode`, `fit_mode` and `book_fit`.
+
+Numba compiles a helper again for each literal that it is given. So the one world's number, 0, is worked out
+from the bookings, and a flag that never changes is written as a comparison.
 """
 
 import math
@@ -17,6 +20,7 @@ from bidspan.scenarios.support.compiled import called, inlined
 from bidspan.scenarios.timing.calendars import Calendars, start_for_finish, work_from
 from bidspan.scenarios.timing.capacities import give_back, hold, room_from
 from bidspan.scenarios.timing.engine import (
+    FREE,
     Bookings,
     Constraints,
     book,
@@ -242,7 +246,8 @@ def node_shared_with(plant: Plant, runs: Any, job: int) -> int:
 def ready_in_mode(
     plant: Plant, constraints: Constraints, graph: Graph, runs: Any, job: int, mode: Any, delay: int
 ) -> int:
-    if plant.jobs[job].pin >= 0:
+    """The moment from which to fit the job: its pin, or what its inputs, pushes and the `delay` allow."""
+    if plant.jobs[job].pin != FREE:
         return int(plant.jobs[job].pin)
     start, finish = earliest_times(plant, constraints, graph, runs, job, mode.node)
     finish = max(finish, runs[job].finish_not_before)
@@ -357,7 +362,8 @@ def fit_with_crew(
     run = floor.runs[job]
     counters.blocker = NO_JOB
     if setup:
-        request = CrewRequest(job, mode.person, rotation, mode.node, setup > 0, signed(NO_JOB))
+        is_setup = setup > 0  # Always.
+        request = CrewRequest(job, mode.person, rotation, mode.node, is_setup, signed(NO_JOB))
         soonest = max(free, constraints.jobs[job].setup_release)
         begin = max(soonest, start_for_finish(calendars, mode.node, ready, setup))
         # Right before the job is best. But if the crew is busy then, it may be free earlier.
@@ -387,7 +393,8 @@ def _work_with_crew(
     calendar = calendar_for(constraints, job, mode.node)
     may_pause = constraints.jobs[job].pause != 0
     attended = min(time, plant.jobs[job].attended)
-    request = CrewRequest(job, mode.person, rotation, calendar, time < 0, signed(NO_JOB))
+    is_setup = time < 0  # Never.
+    request = CrewRequest(job, mode.person, rotation, calendar, is_setup, signed(NO_JOB))
     world = len(floor.bookings.last) - 1
     earliest = ready
     while not is_hopeless(plant.staff, roster, earliest, ready):
@@ -401,7 +408,8 @@ def _work_with_crew(
             if not may_pause and resumed != unbroken_from:
                 ready = resumed
                 continue
-            _, finish = work_from(calendars, calendar, attended_until, time - attended, time > 0)
+            rest_may_pause = time > 0  # Always. For a job that may not, the whole was fitted above.
+            _, finish = work_from(calendars, calendar, attended_until, time - attended, rest_may_pause)
         profiles = floor.bookings.profiles
         ready = room_from(constraints.capacities, profiles, world, job, mode.node, start, time, finish)
         if ready == start:
@@ -446,7 +454,8 @@ def _leaves_setup(
     run.former_first = roster.counters[0].drafted  # Until it is booked, where the new stints begin.
     if not onward:
         return True
-    request = CrewRequest(after.job, person, signed(0), node, onward > 0, after.job)
+    is_setup = onward > 0  # Always.
+    request = CrewRequest(after.job, person, signed(0), node, is_setup, after.job)
     begin = max(run.finish, after.setup_release)
     _, _, set_up = _draft(constraints.calendars, plant.staff, roster, request, begin, onward)
     return bool(set_up <= after.start)
@@ -463,7 +472,7 @@ def _can_join(plant: Plant, constraints: Constraints, floor: Floor, job: int, mo
         return False
     if not constraints.jobs[job].pause and load.finish - load.start > leading.time:
         return False
-    if constraints.jobs[leader].fixed_start >= 0:
+    if constraints.jobs[leader].fixed_start != FREE:
         return False
     world = len(floor.bookings.last) - 1
     profiles = floor.bookings.profiles

@@ -33,15 +33,15 @@ def has_calendars(calendars: Calendars) -> bool:
 
 
 def work_spans(
-    calendars: Calendars, node: Any, ready: Any, time: Any, pause: Any = True
+    calendars: Calendars, calendar: Any, ready: Any, time: Any, pause: Any = True
 ) -> tuple[Integers, Integers]:
     """`work_from` for arrays, which are broadcast: the starts and the finishes."""
-    node, start, time, pause = (
-        np.array(each, np.int64) for each in np.broadcast_arrays(node, ready, time, pause)
+    calendar, start, time, pause = (
+        np.array(each, np.int64) for each in np.broadcast_arrays(calendar, ready, time, pause)
     )
     finish = start + time
     if has_calendars(calendars):
-        _work(calendars, node, time, pause, start, finish)
+        _work(calendars, calendar, time, pause, start, finish)
     return start, finish
 
 
@@ -56,16 +56,15 @@ def job_spans(
 def work_done(constraints: Constraints, job: Any, node: Any, start: Any, finish: Any) -> Integers:
     """The working time that each job gets on its node between two moments."""
     calendar = calendars_for(constraints, job, node)
-    return readings(constraints.calendars, calendar, finish) - readings(
-        constraints.calendars, calendar, start
-    )
+    calendars = constraints.calendars
+    return readings(calendars, calendar, finish) - readings(calendars, calendar, start)
 
 
-def readings(calendars: Calendars, node: Any, moment: Any) -> Integers:
+def readings(calendars: Calendars, calendar: Any, moment: Any) -> Integers:
     """`worked` for arrays, which are broadcast."""
-    node, reading = (np.array(each, np.int64) for each in np.broadcast_arrays(node, moment))
+    calendar, reading = (np.array(each, np.int64) for each in np.broadcast_arrays(calendar, moment))
     if has_calendars(calendars):
-        _read(calendars, node, reading)
+        _read(calendars, calendar, reading)
     return reading
 
 
@@ -93,16 +92,21 @@ def setups_in(calendars: Calendars, setups: Setups, order: Integers, plan: Plan)
 
 @kernel
 def _work(
-    calendars: Calendars, node: Integers, time: Integers, pause: Integers, start: Integers, finish: Integers
+    calendars: Calendars,
+    calendar: Integers,
+    time: Integers,
+    pause: Integers,
+    start: Integers,
+    finish: Integers,
 ) -> None:
-    for i in range(len(node)):
-        start[i], finish[i] = work_from(calendars, node[i], start[i], time[i], pause[i] != 0)
+    for i in range(len(calendar)):
+        start[i], finish[i] = work_from(calendars, calendar[i], start[i], time[i], pause[i] != 0)
 
 
 @kernel
-def _read(calendars: Calendars, node: Integers, moment: Integers) -> None:
-    for i in range(len(node)):
-        moment[i] = worked(calendars, node[i], moment[i])
+def _read(calendars: Calendars, calendar: Integers, moment: Integers) -> None:
+    for i in range(len(calendar)):
+        moment[i] = worked(calendars, calendar[i], moment[i])
 
 
 @kernel

@@ -29,6 +29,8 @@ PLANT_JOB = np.dtype(
 
 
 class Plant(NamedTuple):
+    """`jobs` has a PLANT_JOB record for each job, and `modes` the MODE records in order of job."""
+
     jobs: Any
     modes: Any
     batch: Floats
@@ -38,5 +40,6 @@ class Plant(NamedTuple):
     settled: int
     """From this moment on, all weeks are alike."""
     most_stints: int
+    """How many stints a roster has room for."""
     past_crew: Integers
     """In a replan, rows of (job, person, begin, end) for the fixed jobs; each job's set-up comes first."""

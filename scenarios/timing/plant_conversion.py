@@ -181,12 +181,10 @@ def _most_stints(
     # The most that the weekly shifts and the irregular intervals can cut one job's work.
     weekly = [calendar.weekly for calendar in scenario.calendars if calendar.weekly is not None]
     edges = np.concatenate([np.zeros(0), *(hours.ravel() for hours in weekly)]) * rounding.per_unit
-    shortest = np.diff(np.unique(np.rint(edges) % max(1, staff.week))).min(
-        initial=max(1, staff.week) if weekly else NEVER
-    )
+    week = max(1, staff.week)
+    shortest = np.diff(np.unique(np.rint(edges) % week)).min(initial=week if weekly else NEVER)
     irregular = sum(len(calendar.down) + len(calendar.overtime) for calendar in scenario.calendars)
-    work = np.maximum.reduceat(modes["time"], first_mode[:-1]) + 3 * constraints.setups.entries["time"].max(
-        initial=0
-    )
+    longest_setup = constraints.setups.entries["time"].max(initial=0)
+    work = np.maximum.reduceat(modes["time"], first_mode[:-1]) + 3 * longest_setup
     stints = places @ (8 + np.minimum(work / shortest, _MOST_STINTS)) + 4 * irregular * max(staff.people, 1)
     return int(min(stints, _MOST_STINTS))

@@ -68,7 +68,9 @@ def tie_limits(
 def _after_working(calendars: Calendars, calendar: int, moment: int, lag: int) -> int:
     """The first moment at which the calendar's working time is `lag` more than at this one."""
     if lag >= 0:
-        return work_from(calendars, calendar, moment, lag, lag >= 0)[1]
+        may_pause = lag >= 0  # Always; a literal would compile the callee once more.
+        _, end = work_from(calendars, calendar, moment, lag, may_pause)
+        return end
     if worked(calendars, calendar, moment) + lag <= worked(calendars, calendar, signed(0)):
         return 0
     # That is where the last tick of work ends that lies more than the lead before the moment.

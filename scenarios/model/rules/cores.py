@@ -6,15 +6,10 @@ from typing import Any
 import numpy as np
 
 from bidspan.scenarios.errors import InputError
-from bidspan.scenarios.model.data import (
-    ScenarioData,
-)
+from bidspan.scenarios.model.data import ScenarioData
 from bidspan.scenarios.model.form import Node
 from bidspan.scenarios.model.form_reader import FormReader
-from bidspan.scenarios.model.form_writer import (
-    FormWriter,
-    add_key,
-)
+from bidspan.scenarios.model.form_writer import FormWriter, add_key
 from bidspan.scenarios.model.numbers import whole_numbers
 
 

@@ -9,18 +9,10 @@ from bidspan.scenarios.errors import InputError
 from bidspan.scenarios.model.data import ScenarioData
 from bidspan.scenarios.model.form import Dependency, Node
 from bidspan.scenarios.model.form_reader import FormReader
-from bidspan.scenarios.model.form_writer import (
-    Entry,
-    FormWriter,
-    add_key,
-    finite_numbers,
-    plain_numbers,
-)
+from bidspan.scenarios.model.form_writer import Entry, FormWriter, add_key, finite_numbers, plain_numbers
 from bidspan.scenarios.model.numbers import require_amounts, require_moments
 from bidspan.scenarios.model.parts import Ties
-from bidspan.scenarios.model.rules.calendars import (
-    read_plant_hours,
-)
+from bidspan.scenarios.model.rules.calendars import read_plant_hours
 from bidspan.scenarios.support.arrays import Indices
 from bidspan.scenarios.support.names import Names
 

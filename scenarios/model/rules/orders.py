@@ -6,11 +6,7 @@ from typing import Any
 import numpy as np
 
 from bidspan.scenarios.errors import InputError
-from bidspan.scenarios.model.data import (
-    NONE,
-    ListedOrders,
-    ScenarioData,
-)
+from bidspan.scenarios.model.data import NONE, ListedOrders, ScenarioData
 from bidspan.scenarios.model.form import Node
 from bidspan.scenarios.model.form_reader import FormReader, optional_numbers
 from bidspan.scenarios.model.form_writer import (

@@ -9,11 +9,7 @@ from bidspan.scenarios.errors import InputError
 from bidspan.scenarios.model.data import ScenarioData
 from bidspan.scenarios.model.form import Node
 from bidspan.scenarios.model.form_reader import FormReader
-from bidspan.scenarios.model.form_writer import (
-    FormWriter,
-    add_key,
-    plain_numbers,
-)
+from bidspan.scenarios.model.form_writer import FormWriter, add_key, plain_numbers
 from bidspan.scenarios.model.numbers import require_amounts
 
 

@@ -10,20 +10,10 @@ from bidspan.scenarios.errors import InputError
 from bidspan.scenarios.model.data import ScenarioData
 from bidspan.scenarios.model.form import Node
 from bidspan.scenarios.model.form_reader import FormReader
-from bidspan.scenarios.model.form_writer import (
-    Entry,
-    FormWriter,
-    add_key,
-    finite_numbers,
-    plain_numbers,
-)
+from bidspan.scenarios.model.form_writer import Entry, FormWriter, add_key, finite_numbers, plain_numbers
 from bidspan.scenarios.model.numbers import require_amounts, whole_numbers
 from bidspan.scenarios.model.parts import Crews, People, PersonTimes
-from bidspan.scenarios.model.rules.calendars import (
-    read_calendars,
-    validate_calendars,
-    write_calendars,
-)
+from bidspan.scenarios.model.rules.calendars import read_calendars, validate_calendars, write_calendars
 from bidspan.scenarios.support.arrays import Flags
 from bidspan.scenarios.support.names import Names, require_distinct, suggestion
 

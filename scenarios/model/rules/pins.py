@@ -9,12 +9,7 @@ from bidspan.scenarios.errors import InputError
 from bidspan.scenarios.model.data import ScenarioData
 from bidspan.scenarios.model.form import Node, PinEntry
 from bidspan.scenarios.model.form_reader import FormReader, optional_numbers
-from bidspan.scenarios.model.form_writer import (
-    Entry,
-    FormWriter,
-    add_key,
-    optional_names,
-)
+from bidspan.scenarios.model.form_writer import Entry, FormWriter, add_key, optional_names
 from bidspan.scenarios.model.numbers import require_moments
 from bidspan.scenarios.model.parts import Pins
 from bidspan.scenarios.support.names import Names

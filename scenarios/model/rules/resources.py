@@ -10,16 +10,10 @@ from typing import Any
 import numpy as np
 
 from bidspan.scenarios.errors import InputError
-from bidspan.scenarios.model.data import (
-    Resources,
-    ScenarioData,
-)
+from bidspan.scenarios.model.data import Resources, ScenarioData
 from bidspan.scenarios.model.form import Node
 from bidspan.scenarios.model.form_reader import FormReader
-from bidspan.scenarios.model.form_writer import (
-    FormWriter,
-    add_key,
-)
+from bidspan.scenarios.model.form_writer import FormWriter, add_key
 from bidspan.scenarios.model.numbers import whole_numbers
 from bidspan.scenarios.model.rules.calendars import (
     read_intervals,

@@ -7,22 +7,10 @@ from typing import Any
 import numpy as np
 
 from bidspan.scenarios.errors import InputError
-from bidspan.scenarios.model.data import (
-    ANY,
-    NONE,
-    Families,
-    NodeSetups,
-    ScenarioData,
-    SetupTable,
-)
+from bidspan.scenarios.model.data import ANY, NONE, Families, NodeSetups, ScenarioData, SetupTable
 from bidspan.scenarios.model.form import Node, SetupTimes
 from bidspan.scenarios.model.form_reader import FormReader, optional_numbers
-from bidspan.scenarios.model.form_writer import (
-    FormWriter,
-    add_key,
-    optional_names,
-    plain_numbers,
-)
+from bidspan.scenarios.model.form_writer import FormWriter, add_key, optional_names, plain_numbers
 from bidspan.scenarios.model.numbers import require_amounts
 from bidspan.scenarios.support.arrays import Indices
 from bidspan.scenarios.support.names import Names, suggestion

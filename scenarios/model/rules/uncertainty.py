@@ -1,18 +1,14 @@
-"""What a simulated world knows and no scheduler is told: noise, hidden speeds and breakdowns."""
+"""The key `uncertainty`: noise, hidden speeds and breakdowns. `model.uncertainty` says what they mean."""
 
 import math
 from collections.abc import Sequence
 from typing import Any
 
 from bidspan.scenarios.errors import InputError
-from bidspan.scenarios.model.data import (
-    ScenarioData,
-)
+from bidspan.scenarios.model.data import ScenarioData
 from bidspan.scenarios.model.form import Node
 from bidspan.scenarios.model.form_reader import FormReader
-from bidspan.scenarios.model.form_writer import (
-    FormWriter,
-)
+from bidspan.scenarios.model.form_writer import FormWriter
 from bidspan.scenarios.model.uncertainty import Breakdowns, Uncertainty
 from bidspan.scenarios.support.names import Names
 
