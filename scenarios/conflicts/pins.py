@@ -48,8 +48,12 @@ def _pinned_jobs(scenario: Scenario, start: Floats, present: Present) -> Iterato
 
 
 def _may_be_open(scenario: Scenario, calendar: int, moment: float) -> bool:
-    """A pin at the opening of a shift may lie just before it, by a float's last digits."""
-    return bool(is_open(scenario, calendar, np.array([moment, moment * (1 + _TOLERANCE)])).any())
+    """Floats may put a pin just before the opening or the closing that it means, so look a little later.
+
+    At a late moment the whole tolerance could reach into a break, so a much nearer moment counts too.
+    """
+    later = moment * (1 + np.array([_TOLERANCE / 1000, _TOLERANCE]))
+    return bool(is_open(scenario, calendar, later).any())
 
 
 def _require_open_node(scenario: Scenario, pin: _PinnedJob) -> None:

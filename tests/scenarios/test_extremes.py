@@ -39,6 +39,14 @@ def test_a_pin_shortly_before_a_break_is_no_conflict_however_late_it_is():
         require_no_evident_conflict(pinned_at(1_700_000_001))
 
 
+def test_a_pin_at_the_end_of_a_shift_is_a_conflict_on_every_day():
+    node = {"id": "A", "shifts": "06:10-14:20"}
+    for day in range(1, 15):
+        job = {"id": "a", "time": 1, "fixed": {"start": f"2027-02-{day:02}T14:20"}}
+        with pytest.raises(InputError, match="has a break then"):
+            require_no_evident_conflict(Scenario.from_dict(IN_HOURS | {"nodes": [node], "jobs": [job]}))
+
+
 def test_a_job_in_a_large_load_waits_for_the_last_of_it():
     jobs = [{"id": f"j{number}", "time": 5, "release": number} for number in range(1200)]
     shop = Scenario.from_dict({"nodes": [{"id": "oven", "batch": 1200}], "jobs": jobs})
