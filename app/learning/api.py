@@ -17,6 +17,7 @@ from bidspan.learning import choices, defaults
 from bidspan.learning.given_states import GivenStates, read_states, states_file
 from bidspan.learning.identity import settings_to_restore
 from bidspan.learning.method import MarketMethod
+from bidspan.learning.own_schemes import require_all_parts_used
 from bidspan.protocols.faults import Fault, require_reached
 from bidspan.protocols.market.scheme import Scheme
 from bidspan.reports.outputs import check_outputs
@@ -87,14 +88,17 @@ def learn(
             [trace, save_rules],
         )
     scenario = as_checkpointed(scenario.with_objective(objective), checkpoint)
+    seed = choices.whole_number("the seed", seed, 0, 2**63 - 1)
+    if episodes is not None:
+        episodes = choices.whole_number("episodes", episodes, 1)
+    if worlds is not None:
+        worlds = choices.whole_number("worlds", worlds, 1)
+    if actors is not None:
+        actors = choices.whole_number("actors", actors, 1)
     options = RuntimeOptions(
         runtime_for(runtime, address, "ray"), address, actors, patience, choices.read_ports(ports)
     )
     announced = choices.read_faults(faults, fault_file)
-    choices.require_range("episodes", episodes, 1)
-    choices.require_range("worlds", worlds, 1)
-    choices.require_range("actors", actors, 1)
-    choices.require_range("the seed", seed, 0, 2**63 - 1)
     choices.require_range("the time limit", time_limit, 0)
     choices.require_range("the failure rate", failure_rate, 0, choices.MOST_FAILURES)
     choices.require_range("the patience", patience, 0.25)
@@ -132,8 +136,7 @@ def learn(
         raise InputError("only the xcs scheme has rules to load or save")
 
     chosen = choices.choose_scheme(scheme, settings)
-    if chosen.choose:
-        raise InputError(f"scheme {chosen.name} has `choose`, which only train and dispatch call")
+    require_all_parts_used(chosen)
     membership = Membership(scenario.nodes, announced)
     hosts = defaults.hosts_here(actors, len(scenario.nodes), options.runtime, address, trace is not None)
     if trace is not None:

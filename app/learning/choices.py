@@ -1,6 +1,7 @@
 """From `learn`'s keywords to a scheme, faults and ports, with one clear error for a bad value."""
 
 import dataclasses
+import inspect
 import math
 import os
 import re
@@ -9,6 +10,7 @@ from pathlib import Path
 from typing import Any, get_args
 
 import msgspec
+import numpy as np
 
 from bidspan.learning.identity import methods_digest, settings_of
 from bidspan.learning.own_schemes import is_scheme_class, load_scheme, make_scheme, require_valid, scheme_file
@@ -17,13 +19,14 @@ from bidspan.protocols.market.critical import Critical
 from bidspan.protocols.market.scheme import ChoiceName, Scheme
 from bidspan.protocols.market.weiss import A1, A2, RandomSearch
 from bidspan.scenarios.errors import InputError
+from bidspan.scenarios.formats.decoding import decode_text
 
 SCHEMES: dict[str, type[Scheme]] = {
     scheme.name: scheme for scheme in (Critical, A1, A2, Scheme, RandomSearch)
 }
 MOST_FAILURES = 100
 
-_COMMENT = re.compile(r"(^| )#.*")
+_COMMENT = re.compile(r"(^|\s)#.*")
 _PORTS = re.compile(r"\s*(?P<first>\d+)(?:\s*-\s*(?P<last>\d+))?\s*")
 
 
@@ -40,7 +43,10 @@ def choose_scheme(spec: str | Scheme | type[Scheme], settings: Mapping[str, Any]
         name: _converted(name, value, getattr(scheme, name), declared[name])
         for name, value in settings.items()
     }
-    return dataclasses.replace(scheme, **changes)
+    try:
+        return dataclasses.replace(scheme, **changes)
+    except Exception as error:  # A user's `__post_init__` may raise anything.
+        raise InputError(f"scheme {scheme.name} refuses its settings: {error}") from error
 
 
 def scheme_keywords(scheme: Scheme) -> dict[str, Any]:
@@ -75,25 +81,49 @@ def _require_choice(scheme: Scheme, choice: Any) -> None:
 
 def _converted(name: str, value: Any, default: Any, declared: Any) -> Any:
     """A setting's value in the type of its default. A whole number stands for any, unless declared as int."""
-    if default is None and not isinstance(value, str):
+    value = _without_numpy(value)
+    default = _without_numpy(default)
+    if callable(default) and callable(value):
         return value
     kind: Any = type(default)
-    if kind is int and declared in (float, "float"):
+    wanted = f"a value like {default}"
+    if default is None:
+        if not isinstance(value, str):
+            return value
+        kind = _simple_types(declared)
+        wanted = f"a value of type {inspect.formatannotation(declared)}"
+    elif kind is int and "float" in str(declared):
         kind = int | float
     try:
         value = msgspec.convert(value, kind, strict=False)
     except msgspec.ValidationError:
-        raise InputError(f"setting {name} needs a value like {default}, not {value!r}") from None
+        raise InputError(f"setting {name} needs {wanted}, not {value!r}") from None
     if isinstance(value, float) and not math.isfinite(value):
         raise InputError(f"setting {name} must be finite")
     return value
+
+
+def _without_numpy(value: Any) -> Any:
+    """A NumPy number as Python's own; anything else as it is."""
+    return value.item() if isinstance(value, np.generic) else value
+
+
+def _simple_types(declared: Any) -> Any:
+    """The union of None and those types in an annotation that `--set` can give. It may be a string."""
+    named = re.findall(r"\w+", str(declared))
+    union: Any = type(None)
+    for kind in bool, int, float, str:
+        if kind.__name__ in named:
+            union |= kind
+    return union
 
 
 def read_faults(faults: Iterable[str | Fault] | str, file: str | Path | None) -> list[Fault]:
     """The given faults and those in the file: one a line, with `#` before a comment."""
     specs = [faults] if isinstance(faults, str) else list(faults)
     if file is not None:
-        for line in Path(file).read_text(encoding="utf-8-sig", errors="replace").splitlines():
+        content, _ = decode_text(Path(file).read_bytes(), encoding=None)
+        for line in content.splitlines():
             if text := _COMMENT.sub("", line).strip():
                 specs.append(text)
     return [spec if isinstance(spec, Fault) else parse_fault(spec) for spec in specs]
@@ -117,3 +147,11 @@ def require_range(name: str, value: float | None, least: float, most: float = 1e
     if value is not None and not least <= value <= most:
         wanted = f"at least {least}" if value < least else f"a number up to {most:g}"
         raise InputError(f"{name} must be {wanted}, not {value}")
+
+
+def whole_number(name: str, value: Any, least: int, most: float = 1e15) -> int:
+    """The value as Python's own int. A result cannot be saved with one of NumPy's in it."""
+    if not isinstance(value, int | float | np.number) or value % 1 != 0:
+        raise InputError(f"{name} must be a whole number, not {value!r}")
+    require_range(name, value, least, most)
+    return int(value)

@@ -90,20 +90,34 @@ def make_scheme(kind: type[Scheme]) -> Scheme:
 
 def require_valid(scheme: Scheme) -> None:
     """Raise InputError for what would be ignored in silence, or fail far from its cause."""
-    members: dict[str, Any] = {}
-    for kind in reversed(type(scheme).__mro__):
-        if kind not in Scheme.__mro__:
-            members |= vars(kind)
+    members = _members_of(scheme)
     if mistake := _misspelt_member(members) or _other_mistake(scheme, members):
         raise InputError(f"scheme {scheme.name} {mistake}")
 
 
+def require_all_parts_used(scheme: Scheme) -> None:
+    """Raise InputError for a method that `learn` would never call."""
+    if scheme.choose:
+        raise InputError(f"scheme {scheme.name} has `choose`, which only train and dispatch call")
+    members = _members_of(scheme)
+    if callable(members.get("share")) and not scheme.payments and "share" not in _names_used(members):
+        raise InputError(
+            f"scheme {scheme.name} has `share` but makes no payments; set payments to 'sum' or 'longest'"
+        )
+
+
+def _members_of(scheme: Scheme) -> dict[str, Any]:
+    """All that its classes add to `Scheme`."""
+    members: dict[str, Any] = {}
+    for kind in reversed(type(scheme).__mro__):
+        if kind not in Scheme.__mro__:
+            members |= vars(kind)
+    return members
+
+
 def _misspelt_member(members: dict[str, Any]) -> str | None:
     """A complaint about a member that nothing uses, and that resembles a part which the scheme lacks."""
-    used: set[str] = set()
-    for name, member in members.items():
-        if name not in GENERATED_METHODS:
-            used |= _names_used_by(member)
+    used = _names_used(members)
     for name, member in members.items():
         if name.startswith("_") or name in used or hasattr(Scheme, name):
             continue
@@ -156,6 +170,14 @@ def _part_meant(name: str, member: object) -> str | None:
     else:
         candidates = difflib.get_close_matches(name.lower(), _ATTRIBUTES, cutoff=0.8)
     return candidates[0] if candidates else None
+
+
+def _names_used(members: dict[str, Any]) -> set[str]:
+    used: set[str] = set()
+    for name, member in members.items():
+        if name not in GENERATED_METHODS:
+            used |= _names_used_by(member)
+    return used
 
 
 def _names_used_by(member: Any) -> set[str]:

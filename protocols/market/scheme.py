@@ -1,7 +1,7 @@
 """What a learning scheme is. Weiss's schemes and users' own are written against this class."""
 
 import inspect
-from dataclasses import dataclass
+from dataclasses import dataclass, fields, is_dataclass
 from typing import Any, ClassVar, Literal, Self
 
 import numpy as np
@@ -35,10 +35,9 @@ class Scheme:
     """What a job receives: the sum of its successors' payments, or the longest path after it."""
 
     def __init_subclass__(cls) -> None:
-        """Name the scheme, and annotate a new default `choice`, which a dataclass would otherwise ignore."""
+        """Name the scheme, and have its dataclass take up any new defaults of inherited settings."""
         cls.name = vars(cls).get("name", cls.__name__)
-        if "choice" in vars(cls):
-            cls.__annotations__ = {"choice": str} | inspect.get_annotations(cls)
+        cls.__annotations__ = _overridden_settings(cls) | inspect.get_annotations(cls)
 
     def __new__(cls, *_settings: Any, **_named: Any) -> Self:
         """Make a plain subclass a dataclass.
@@ -89,5 +88,27 @@ def _make_dataclass(kind: type[Scheme]) -> None:
             settings[name] = float
         elif isinstance(value, int | float | str):
             settings[name] = type(value)
-    kind.__annotations__ = settings | inspect.get_annotations(kind)
+    kind.__annotations__ = settings | _overridden_settings(kind) | inspect.get_annotations(kind)
     dataclass(frozen=True)(kind)
+
+
+def _overridden_settings(kind: type[Scheme]) -> dict[str, Any]:
+    """The types of the inherited settings to which this class, or one of its bases, gives a new default.
+
+    A dataclass ignores such a default unless the class annotates it: after `class Fast(A2): alpha = 2`,
+    an object's alpha would still be 1.
+    """
+    inherited = {}
+    for base in reversed(kind.__mro__[1:]):
+        if is_dataclass(base):
+            inherited |= {field.name: field for field in fields(base)}
+    overridden = {}
+    for name, field in inherited.items():
+        for base in kind.__mro__:
+            is_declared_here = vars(base).get("__dataclass_fields__", {}).get(name) is field
+            if is_declared_here and name in inspect.get_annotations(base):
+                break
+            if name in vars(base):
+                overridden[name] = field.type
+                break
+    return overridden

@@ -3,6 +3,7 @@
 import json
 import statistics
 
+import numpy as np
 import pytest
 from support import random_scenario, sketch
 
@@ -128,9 +129,10 @@ def test_random_failures_are_seeded_and_change_nothing():
     assert outcome(first) == outcome(learn(SHOP, "a2", episodes=6, worlds=2))
 
 
-def test_faults_from_a_file(tmp_path):
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+def test_faults_from_a_file(encoding, tmp_path):
     (path := tmp_path / "faults.txt").write_text(
-        "# the night shift\r\n\r\nCRASH:N1@2+pay\r\n slow:N2@3+1.5x2  # worn\r\n"
+        "# the night shift\r\n\r\nCRASH:N1@2+pay\r\n slow:N2@3+1.5x2\t# worn\r\n", encoding
     )
     result = learn(bidspan.read("weiss-i1"), "a2", episodes=4, fault_file=path)
     assert [(fault.kind, fault.episode) for fault in result.faults] == [("crash", 2), ("slow", 3)]
@@ -192,6 +194,7 @@ def test_the_trace_shows_every_bid_and_payment(tmp_path):
         ({"scheme": "a1", "settings": {"alpha": "much"}}, "alpha needs a value like 1.0"),
         ({"scheme": "a1", "settings": {"choice": "best"}}, "unknown choice"),
         ({"episodes": 0}, "episodes must be at least 1"),
+        ({"seed": 1.5}, "the seed must be a whole number"),
         ({"time_limit": float("nan")}, "time limit"),
         ({"worlds": 10**9}, "too many worlds"),
         ({"faults": ["crash N1"]}, "is not KIND:NODE@EPISODE"),
@@ -256,3 +259,10 @@ def test_the_last_estimates_are_those_of_the_episode_that_met_the_bound():
         assert outcome(result) == outcome(learn(problem, episodes=5000, worlds=1, seed=seed, actors=2))
         lengths += [len(result.curve)] if result.stopped == "bound" else []
     assert any(length > 40 and length % 4 for length in lengths)
+
+
+def test_a_run_with_numpys_numbers_can_be_saved(tmp_path):
+    two = np.int64(2)
+    learn(SHOP, "a2", episodes=two, worlds=two, seed=two, checkpoint=tmp_path / "run", out=tmp_path / "out")
+    saved = bidspan.load_result(tmp_path / "out")
+    assert (saved.seed, saved.counts["worlds"], len(saved.curve)) == (2, 2, 2)

@@ -163,6 +163,8 @@ def test_settings_may_have_any_ordinary_name():
         ({"payment": "sum"}, "did you mean 'payments'"),
         ({"payments": "total"}, "has payments 'total'"),
         ({"learn": lambda _, b: b.value}, "no `bid`"),
+        ({"share": lambda _, runs: runs.finish}, "has `share` but makes no payments"),
+        ({"__post_init__": lambda self: 1 / 0}, "division by zero"),
         ({"__init__": lambda self: None}, "has an __init__"),
         ({"bid": lambda _, o: o.time[1:]}, "bid returned an array of shape (7,)"),
         ({"bid": lambda _, o: o.time.min()}, "bid returned a single number"),
