@@ -44,7 +44,7 @@ class ChannelTransport(RayTransport):
         super().__init__(patience)
         reuse_large_blocks()
         self._ports = ports
-        self._cluster = cluster or len(ray.nodes()) > 1
+        self._cluster = cluster
         self._secret = secrets.token_bytes(32)
         self._addresses: dict[int, Address] = {}
         self._channels: dict[int, Channel] = {}
@@ -58,8 +58,10 @@ class ChannelTransport(RayTransport):
     def start(self, builders: Mapping[int, Builder]) -> dict[int, Process | Lost]:
         """Each new actor listens, is called by the coordinator, and calls all that listened before it."""
         started = super().start(builders)
+        # Ask only now: a cluster that scales up may have had a single machine until actors were wanted.
+        cluster = self._cluster or len(ray.nodes()) > 1
         listening = {
-            index: self._actors[index].listen.remote(index, self._cluster, self._ports, self._secret)
+            index: self._actors[index].listen.remote(index, cluster, self._ports, self._secret)
             for index, outcome in started.items()
             if isinstance(outcome, Process)
         }

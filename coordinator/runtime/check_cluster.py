@@ -19,7 +19,8 @@ def check_cluster(address: str) -> bool:
     """Raise unless the cluster can be joined. Returns whether all its machines listen on loopback alone."""
     if address != "auto":
         _require_listener(address)
-    command = [sys.executable, "-m", __name__, address]
+    # Without -P, a file such as queue.py in the working folder would take the place of Python's own.
+    command = [sys.executable, "-P", "-m", __name__, address]
     try:
         answer = subprocess.run(command, capture_output=True, text=True, timeout=JOIN_SECONDS, check=False)
     except subprocess.TimeoutExpired:
