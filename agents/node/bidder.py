@@ -252,8 +252,8 @@ def _bid_with_look_ahead(
     best_node = 0
     best_start = 0
     best_finish = 0
-    for turn in range(first, end):
-        option = _option_at(turn, first, favourite)
+    for step in range(first, end):
+        option = _option_at(step, first, favourite)
         node = signed(options.node[option])
         time = options.time[option]
         attempt, lie = attempt_and_lie(network, job, node)
@@ -273,7 +273,7 @@ def _bid_with_look_ahead(
             continue  # It would lose even if it could start at once.
         # Only the owner may know of a shorter path after the job than the offer's.
         least_path = onward if foresees and node != owner else -np.inf
-        if turn > first:
+        if step > first:
             soonest = soonest_finish(bidder.bookings.engine, world, node, ready, time)
             if (soonest + markup + price_of_ending(terms, soonest + least_path)) * lie > best_price:
                 continue
@@ -297,11 +297,11 @@ def _bid_with_look_ahead(
 
 
 @inlined
-def _option_at(turn: int, first: int, favourite: int) -> int:
+def _option_at(step: int, first: int, favourite: int) -> int:
     """The options from `first` on, with one moved to the front: 5, 3, 4, 6 if 3 is first and 5 favourite."""
-    if turn == first:
+    if step == first:
         return favourite
-    return turn - 1 if turn <= favourite else turn
+    return step - 1 if step <= favourite else step
 
 
 @inlined

@@ -27,7 +27,7 @@ BROKEN = (OSError, EOFError, AuthenticationError, AssertionError, ValueError)
 
 _CALLER_NUMBER = struct.Struct("!i")
 _LENGTH = struct.Struct("!Q")
-_FIRST_ROOM = 1 << 12
+_FIRST_BUFFER_BYTES = 1 << 12
 _WELCOME = _LENGTH.pack(0)
 
 
@@ -39,11 +39,11 @@ class Channel:
     def __init__(self, link: socket.socket) -> None:
         self._link = link
         self.fileno = link.fileno
-        self._room = memoryview(bytearray(_FIRST_ROOM))
+        self._buffer = memoryview(bytearray(_FIRST_BUFFER_BYTES))
         """Every frame is read into this. Fresh memory for each would cost more than the reading."""
         self._begin = 0
         self._end = 0
-        """The part of the room that holds an unfinished frame."""
+        """The part of the buffer that holds an unfinished frame."""
         self._backlog: deque[bytes | memoryview] = deque()
         """What is still to be sent. While it holds anything, a thread is sending its first item."""
         self._lock = threading.Lock()
@@ -73,22 +73,25 @@ class Channel:
 
     def receive(self) -> list[memoryview]:
         """The frames that have become whole, until the next call. Call it when `fileno` is readable."""
-        if self._end == len(self._room):
+        if self._end == len(self._buffer):
             self._make_room()
-        room = self._room
-        count = self._link.recv_into(room[self._end :])
+        buffer = self._buffer
+        count = self._link.recv_into(buffer[self._end :])
         if count == 0:
             raise EOFError
         begin = self._begin
         end = self._end + count
         frames = []
         while (body := begin + _LENGTH.size) <= end:
-            (length,) = _LENGTH.unpack_from(room, begin)
+            (length,) = _LENGTH.unpack_from(buffer, begin)
             if body + length > end:
                 break
-            frames.append(room[body : body + length])
+            frames.append(buffer[body : body + length])
             begin = body + length
-        self._begin, self._end = (0, 0) if begin == end else (begin, end)
+        if begin == end:  # No frame is unfinished, so the whole buffer is free.
+            begin = end = 0
+        self._begin = begin
+        self._end = end
         return frames
 
     def close(self) -> None:
@@ -100,11 +103,11 @@ class Channel:
         self._link.close()
 
     def _make_room(self) -> None:
-        """Move the unfinished frame to the front, of a larger room if it fills more than half of this one."""
-        unfinished = self._room[self._begin : self._end]
-        if 2 * len(unfinished) > len(self._room):
-            self._room = memoryview(bytearray(2 * len(self._room)))
-        self._room[: len(unfinished)] = unfinished
+        """Move the unfinished frame to the buffer's front. Double the buffer if the frame fills half."""
+        unfinished = self._buffer[self._begin : self._end]
+        if 2 * len(unfinished) > len(self._buffer):
+            self._buffer = memoryview(bytearray(2 * len(self._buffer)))
+        self._buffer[: len(unfinished)] = unfinished
         self._begin = 0
         self._end = len(unfinished)
 

@@ -8,7 +8,7 @@ from bidspan.agents.node.bidder import BidderState, network_of, won_jobs
 from bidspan.agents.node.bookings import EngineTables
 from bidspan.protocols.market.messages import PAYMENT, Configure, Payments, RowBuffer
 from bidspan.protocols.market.payments import LATEST_START, SUM, Ledger, open_ledger, pay, pay_latest_starts
-from bidspan.protocols.market.views import GraphView, GraphViews
+from bidspan.protocols.market.views import FORWARDS, GraphView, GraphViews
 from bidspan.scenarios.support.arrays import Flags, Floats, Indices, Integers, signed, unsigned
 from bidspan.scenarios.support.compiled import inlined, kernel, specialised, spliced
 
@@ -56,7 +56,7 @@ class Payer:
         worlds = config.terms.worlds
         hosts = config.host_of[config.host_of >= 0]
         has_peers = bool((hosts != config.host).any())
-        edges = len(config.views[0].inputs.job)
+        edges = len(config.views[FORWARDS].inputs.job)
         most_payments = worlds * edges if has_peers else 0
         own_jobs = np.flatnonzero(np.diff(config.options.start))
         self._bidder = bidder

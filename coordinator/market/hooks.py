@@ -103,10 +103,10 @@ class EpisodeHooks:
     def after_plant_round(self, offers: Any, bids: RoundBids, turns: Turns, *, is_last: bool) -> None:
         if self._trace:
             self._trace.plant_round(offers, bids, awards_of(turns, 0))
-        lowest = bids.awards[bids.lowest :][: int(bids.lowest >= 0)]
-        self._after_awards(
-            lowest[lowest["kind"] != RESERVATION] if self._pending else lowest, is_last_round=is_last
-        )
+        # A reservation comes before its time, and so must not set off a fault.
+        has_award = bids.lowest >= 0 and bids.awards["kind"][bids.lowest] != RESERVATION
+        new = bids.awards[bids.lowest : bids.lowest + 1] if has_award else bids.awards[:0]
+        self._after_awards(new, is_last_round=is_last)
 
     def _after_awards(self, new: Any, *, is_last_round: bool) -> None:
         if self._pending:

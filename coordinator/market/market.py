@@ -92,7 +92,12 @@ class Market:
         self._learned = learned
         self._platform_since = platform_since
         setup = AuctionSetup(
-            self._host_of, self._traits, terms, learned.job_state, self._hooks.tracing, placement.overlaps
+            host_of=self._host_of,
+            traits=self._traits,
+            terms=terms,
+            job_state=learned.job_state,
+            tracing=self._hooks.tracing,
+            overlaps=placement.overlaps,
         )
         self.auctioneer = self.auctioneer_class(problem, setup)
         self.network = b""
@@ -112,7 +117,7 @@ class Market:
         self._is_settled = False
         self._start = _EpisodeStart(episode, disrupted, self.network)
         self._past_rounds.clear()
-        self._with_recovery(lambda: None)
+        self._with_recovery(lambda: None)  # This alone brings the hosts up to date.
         self.auctioneer.begin(episode, np.frombuffer(self._learned.mirrored, np.bool_))
 
     def auction(self) -> EpisodeOutcome:

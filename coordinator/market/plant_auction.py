@@ -43,7 +43,7 @@ class PlantAuctioneer(Auctioneer):
         worlds = setup.terms.worlds
         self.turns = turns.new_turns(problem, plant, worlds, hosts)
         self._priorities = BlockPriorities(
-            problem, plant, self.turns.blocks, pins_first=setup.traits.notes_follow_jobs
+            problem, plant, self.turns.blocks, pins_first=not setup.traits.learns_pins
         )
         self._all_weight = max(1.0, float(problem.constraints.orders.terms["weight"].sum()))
         self._asked = np.zeros(hosts, np.bool_)

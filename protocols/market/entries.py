@@ -73,6 +73,8 @@ class Offers(_OfferArrays, _JobLookups):
 
 
 class _BidArrays(NamedTuple):
+    """It repeats the fields of `_OfferArrays`, since one named tuple cannot extend another."""
+
     world: Integers
     job: Integers
     node: Integers

@@ -115,7 +115,7 @@ def pay(ledger: Ledger, view: GraphView, network: Network, world: int, runs: Any
         else:
             received = _sum(view, network, runs, paid, job)
         ledger.received[world, job] = received
-        paid[job] = _bounded(ledger.share[world, job] + received)
+        paid[job] = bounded(ledger.share[world, job] + received)
         unsettled += np.isnan(received)
     return unsettled
 
@@ -160,7 +160,7 @@ def _sum(view: GraphView, network: Network, runs: Any, paid: Floats, job: int) -
         payer = view.outputs.job[edge]
         # A lost payment is multiplied by 0, and not skipped, so that it is NaN until it is known.
         total += paid[payer] * arrives(network, runs, payer, job)
-    return _bounded(total)
+    return bounded(total)
 
 
 @inlined
@@ -181,7 +181,7 @@ def _longest_path(
 
 
 @inlined
-def _bounded(amount: float) -> float:
+def bounded(amount: float) -> float:
     """The amount, within plus or minus LARGEST. NaN stays NaN."""
     if amount > LARGEST:
         return LARGEST

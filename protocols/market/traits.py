@@ -22,6 +22,8 @@ class SchemeTraits(NamedTuple):
     """An offer carries the longest path after the job, besides its estimate."""
     counts_in_ticks: bool
     """Its estimates and payments are in ticks, and not in the scenario's units."""
+    learns_pins: bool
+    """It learns which jobs a pinned one waits for. Otherwise the coordinator offers those first."""
 
 
 def traits_of(scheme: Scheme) -> SchemeTraits:
@@ -33,4 +35,5 @@ def traits_of(scheme: Scheme) -> SchemeTraits:
         notes_follow_jobs=not is_critical,
         offers_onward_path=is_critical,
         counts_in_ticks=is_critical,
+        learns_pins=is_critical,
     )

@@ -17,6 +17,7 @@ from bidspan.protocols.draws import ACCEPTANCE, episode_key, uniform
 from bidspan.protocols.market.critical import Critical, group_count
 from bidspan.protocols.market.messages import Configure
 from bidspan.protocols.market.notes import ONWARD_IF_MOVED, TAIL
+from bidspan.protocols.market.views import FORWARDS
 from bidspan.scenarios.support.arrays import Flags, Floats, Integers
 from bidspan.scenarios.support.compiled import inlined, kernel, spliced
 from bidspan.scenarios.timing.graph import NEVER
@@ -74,7 +75,7 @@ def new_groups(config: Configure, scheme: Critical, markups: MarkupScales, first
         temperature = np.sqrt([_COLDEST * _HOTTEST])
     else:
         temperature = np.geomspace(_COLDEST, _HOTTEST, count)
-    pace = config.views[0].pace
+    pace = config.views[FORWARDS].pace
     all_links_alike = len(pace) == 1
     return Groups(
         kept_cost=np.full(count, NEVER),
@@ -84,7 +85,7 @@ def new_groups(config: Configure, scheme: Critical, markups: MarkupScales, first
         estimates=np.zeros((terms.worlds, config.jobs)),
         onward_paths=np.zeros((terms.worlds, config.jobs)),
         mean_pace=np.full(config.nodes, pace[0, 0]) if all_links_alike else pace.sum(0) / (config.nodes - 1),
-        has_transfers=bool(pace.any() and config.views[0].inputs.load["data"].any()),
+        has_transfers=bool(pace.any() and config.views[FORWARDS].inputs.load["data"].any()),
         key=terms.key,
         typical_time=terms.typical_time,
         updates=scheme.updates,

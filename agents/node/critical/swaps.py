@@ -30,7 +30,9 @@ _HOPELESS = 8.0
 
 @inlined
 def swap_temperature(episode: int, heat: bool) -> float:
-    return max(_LAST_TEMPERATURE, _FIRST_TEMPERATURE * cooling(episode) * heat)
+    if not heat:
+        return _LAST_TEMPERATURE
+    return max(_LAST_TEMPERATURE, _FIRST_TEMPERATURE * cooling(episode))
 
 
 @inlined

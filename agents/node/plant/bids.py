@@ -158,15 +158,21 @@ def _fit_cheapest(
         if plant.modes[number].node == owner and plant.modes[number].person == preference.person:
             preferred = number
 
-    # After all modes, the best is fitted once more unless it was the last, since its drafts must stand.
+    # The loop takes the preferred mode, then all others, and then the best once more unless it was fitted
+    # last, since its drafts must stand. It is a single loop so that `fit_mode` is compiled into it only once.
     best = _NO_MODE
     drafted = _NO_MODE
-    lowest = (signed(UNSTAFFED), 0.0, signed(0), signed(0), signed(0))
+    lowest = (signed(UNSTAFFED), 0.0, signed(0), signed(0), signed(0))  # Attempt, price, node, finish, mode.
     best_ready = NEVER
     for index in range(first - 1, end + 1):
         is_repeat = index == end
-        number = preferred if index < first else best if is_repeat else index
-        if number == _NO_MODE or (number == drafted if is_repeat else index == preferred):
+        if index < first:
+            number = preferred
+        elif is_repeat:
+            number = _NO_MODE if best == drafted else best
+        else:
+            number = _NO_MODE if index == preferred else index
+        if number == _NO_MODE:
             continue
         mode = plant.modes[number]
         if shared_node not in (-1, mode.node) or option not in (ANY_OPTION, mode.option):

@@ -30,7 +30,8 @@ _HEARD = np.dtype(
     align=True,
 )
 PREFERENCE = np.dtype([("person", np.int64), ("rotation", np.int64), ("delay", np.int64)])
-"""How a job's owner would like to do it under `critical`: by whose time, and the rest as in CHOICE."""
+"""How a job's owner would like to do it under `critical`: by which person's time, with which `rotation`
+of the people (see `CrewRequest`), and how long it waits although it is ready."""
 
 
 class HostFloors(NamedTuple):

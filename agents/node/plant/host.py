@@ -102,7 +102,7 @@ class PlantHost:
 
 
 def _with_own_offer(work: Callable[..., None], first: int, end: int) -> None:
-    """Each thread writes its offers and bids to rows of its own."""
+    """Each thread gets rows of its own to write to. The spare ones keep threads off one cache line."""
     work(np.zeros(4, PLANT_OFFER), np.zeros(4, PLANT_BID), np.zeros(4, PLANT_AWARD), first, end)
 
 

@@ -16,7 +16,7 @@ from bidspan.agents.node.payer import paid_in_first_world
 from bidspan.agents.node.plant.floors import HostFloors
 from bidspan.protocols.market.messages import PAYMENT, Configure, Payments
 from bidspan.protocols.market.network import arrives
-from bidspan.protocols.market.payments import BLAME, LARGEST, LONGEST_PATH, SUM, Ledger, open_ledger
+from bidspan.protocols.market.payments import BLAME, LONGEST_PATH, SUM, Ledger, bounded, open_ledger
 from bidspan.protocols.market.plant.links import is_dependency
 from bidspan.protocols.market.plant.rows import RESERVATION
 from bidspan.scenarios.support.arrays import Flags, Indices, grouped, signed
@@ -46,7 +46,10 @@ class PlantPayer:
         self._bidder = bidder
         self._ledger = ledger
         self._mail = _Mail(
-            config.host_of, np.zeros(worlds, np.bool_), np.empty(most, PAYMENT), np.empty(most, np.int32)
+            host_of=config.host_of,
+            paid_worlds=np.zeros(worlds, np.bool_),
+            rows=np.empty(most, PAYMENT),
+            payee_host=np.empty(most, np.int32),
         )
         self._pay = specialised(_pay, floors, bidder, ledger, self._mail, later=(_NO_PAYMENTS, True))
 
@@ -101,7 +104,7 @@ def _pay(
             is_due = floors.hosted[floors.runs[world, job].node] and np.isnan(ledger.paid[world, job])
             if is_due:
                 amount = ledger.share[world, job] + ledger.received[world, job]
-                ledger.paid[world, job] = np.minimum(np.maximum(amount, -LARGEST), LARGEST)
+                ledger.paid[world, job] = bounded(amount)
                 is_due = not np.isnan(amount)
                 unpaid += not is_due
             count = _pass_on(floors, bidder, ledger, mail, world, job, is_due, count)
@@ -124,7 +127,10 @@ def _pass_on(
     inputs = floors.graph.predecessors
     end = inputs.start[job + 1]
     first_of_job = count
-    for edge in range(end if ledger.rule == BLAME else inputs.start[job], end + (ledger.rule != SUM)):
+    # The payees are the job's inputs, and then its cause, for which the edge `end` stands.
+    first_edge = end if ledger.rule == BLAME else inputs.start[job]
+    pays_cause = ledger.rule != SUM
+    for edge in range(first_edge, end + int(pays_cause)):
         payee = signed(inputs.job[edge]) if edge < end else floors.runs[world, job].cause
         if payee == NO_JOB:
             continue
@@ -141,7 +147,7 @@ def _pass_on(
                 ledger.received[world, payee] = np.maximum(ledger.received[world, payee], amount)
             else:
                 total = ledger.received[world, payee] + amount * share_arriving
-                ledger.received[world, payee] = np.minimum(np.maximum(total, -LARGEST), LARGEST)
+                ledger.received[world, payee] = bounded(total)
         elif is_due:
             host = mail.host_of[node]
             is_listed = False

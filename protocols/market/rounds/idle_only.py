@@ -7,7 +7,7 @@ An award can upset the later offers in two ways, and the world's round then ends
 - It takes the node of a later offer's lowest bid, and another node is idle for that offer.
 
 The job that comes up first is the one with the earliest moment, and among those the one with the top rank.
-So jobs are compared by their *turns*: pairs of a moment and a rank.
+So jobs are compared by the pair (moment, rank).
 """
 
 from typing import Any, NamedTuple
@@ -77,7 +77,7 @@ def make_offers(queue: ReadyQueue, views: GraphViews, lead_times: LeadTimes, rou
 
 @inlined
 def _find_next_jobs(queue: ReadyQueue, world: int, most: int, offers: Any) -> int:
-    """Fill in the job and the moment of the first turns, and count them: at most one for each idle node."""
+    """Fill in the jobs that come up next and their moments, and count them: at most one per idle node."""
     soonest = max(first_idle(queue, world), queue.progress[world].clock)
     idle_from = queue.idle_from[world]
     idle_nodes = 0
@@ -144,19 +144,20 @@ def make_awards(
     find_lowest_bids(round_, offered, bids)
     view = views[FORWARDS]
     world = signed(-1)
-    open_turn = (signed(NEVER), signed(0))  # The first turn of the world's jobs that this round cannot award.
+    # The (moment, rank) of the world's first job that this round cannot award. All later ones wait too.
+    cutoff = (signed(NEVER), signed(0))
     for number in range(offered):
         offer = round_.offers[number]
         job = signed(offer.job)
         if offer.world != world:
             world = signed(offer.world)
-            open_turn = (signed(NEVER), signed(0))
-        if (offer.opens, signed(queue.rank[world, job])) > open_turn:
+            cutoff = (signed(NEVER), signed(0))
+        if (offer.opens, signed(queue.rank[world, job])) > cutoff:
             continue
         bid = bids[round_.lowest_bid[number]]
         if queue.idle_from[world, bid.node] > offer.opens:
             opens = executable_from(queue, world, job, offer.opens)
-            open_turn = _earlier(open_turn, (opens, signed(queue.rank[world, job])))
+            cutoff = _earlier(cutoff, (opens, signed(queue.rank[world, job])))
             continue
         queue.progress[world].clock = offer.opens
         accept_bid(queue, view, log[logged], offer, bid)
@@ -164,11 +165,11 @@ def make_awards(
         lead_times.by_job[job] = bid.finish - offer.opens
         for successor in view.outputs.job[view.outputs.start[job] : view.outputs.start[job + 1]]:
             if queue.inputs_left[world, successor] == 0:
-                turn = (queue.not_before[world, successor], signed(queue.rank[world, successor]))
-                open_turn = _earlier(open_turn, turn)
+                comes_up = (queue.not_before[world, successor], signed(queue.rank[world, successor]))
+                cutoff = _earlier(cutoff, comes_up)
     return logged
 
 
 @inlined
-def _earlier(turn: tuple[int, int], other: tuple[int, int]) -> tuple[int, int]:
-    return other if other < turn else turn
+def _earlier(one: tuple[int, int], other: tuple[int, int]) -> tuple[int, int]:
+    return other if other < one else one
