@@ -151,7 +151,8 @@ def require_range(name: str, value: float | None, least: float, most: float = 1e
 
 def whole_number(name: str, value: Any, least: int, most: float = 1e15) -> int:
     """The value as Python's own int. A result cannot be saved with one of NumPy's in it."""
-    if not isinstance(value, int | float | np.number) or value % 1 != 0:
+    value = _without_numpy(value)
+    if not isinstance(value, int | float) or value % 1 != 0:
         raise InputError(f"{name} must be a whole number, not {value!r}")
     require_range(name, value, least, most)
     return int(value)

@@ -1,7 +1,7 @@
 """What a learning scheme is. Weiss's schemes and users' own are written against this class."""
 
 import inspect
-from dataclasses import dataclass, fields, is_dataclass
+from dataclasses import Field, dataclass, fields, is_dataclass
 from typing import Any, ClassVar, Literal, Self
 
 import numpy as np
@@ -98,13 +98,13 @@ def _overridden_settings(kind: type[Scheme]) -> dict[str, Any]:
     A dataclass ignores such a default unless the class annotates it: after `class Fast(A2): alpha = 2`,
     an object's alpha would still be 1.
     """
-    inherited = {}
+    inherited: dict[str, Field[Any]] = {}
     for base in reversed(kind.__mro__[1:]):
         if is_dataclass(base):
             inherited |= {field.name: field for field in fields(base)}
     overridden = {}
     for name, field in inherited.items():
-        for base in kind.__mro__:
+        for base in kind.__mro__:  # Which comes first: the field's declaration, or another value?
             is_declared_here = vars(base).get("__dataclass_fields__", {}).get(name) is field
             if is_declared_here and name in inspect.get_annotations(base):
                 break
