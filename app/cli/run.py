@@ -106,7 +106,19 @@ def run(
         )
 
     result = run_live("Running", run_jobs, files, table)
-    deliver(scenario, result, as_json, out, force, "\n".join(_remarks(result, len(workload.wanted), state)))
+    jobs = len(workload.wanted)
+    if not as_json and result.stopped == "done" and not result.schedule:
+        return _finish_idle_run(result, jobs, out, force)
+    deliver(scenario, result, as_json, out, force, "\n".join(_remarks(result, jobs, state)))
+
+
+def _finish_idle_run(result: Result, jobs: int, out: Path | None, force: bool) -> None:
+    """No job had to run, so there is no schedule to sum up."""
+    from bidspan.run_folder import keep
+
+    if out is not None:
+        keep(result, out, force)
+    typer.echo("Nothing to do: all jobs are up to date." if jobs else "Nothing to do: there are no jobs.")
 
 
 def _print_ending(ended: EndedJob) -> None:
@@ -131,7 +143,9 @@ def _print_dry_run(found: DryRun, as_json: bool) -> None:
         return typer.echo(msgspec.json.encode(found))
     for job in found.jobs:
         typer.echo(printable(f"{job.job} ({job.seconds:,.2f} s on {job.node}): {job.reason}"))
-    counts = [f"{counted(len(found.jobs), 'job')} would run, in about {found.seconds:,.1f} s"]
+    counts = ["No job would run"]
+    if found.jobs:
+        counts = [f"{counted(len(found.jobs), 'job')} would run, in about {found.seconds:,.1f} s"]
     if found.up_to_date:
         counts.append(f"{len(found.up_to_date):,} up to date")
     if found.resumed:
@@ -148,9 +162,7 @@ def _remarks(result: Result, jobs: int, state: Path | None) -> Iterator[str]:
     if resumed := result.counts["resumed"]:
         yield f"This went on from an unfinished run, which had done {resumed:,} of the jobs."
     up_to_date = len(result.run.up_to_date)
-    if up_to_date == jobs:
-        yield "Nothing to do: all jobs are up to date." if jobs else "Nothing to do: there are no jobs."
-    elif up_to_date:
+    if up_to_date:
         yield f"{up_to_date:,} of {jobs:,} jobs were up to date."
     done = len(result.schedule) + up_to_date
     if done < jobs:
