@@ -150,11 +150,12 @@ def workload_of(
     require_one_spelling(scenario, predecessors)
     wanted = set(range(len(work)))
     if targets is not None:
-        wanted = jobs_for([targets] if isinstance(targets, str) else targets, scenario, predecessors)
+        wanted = jobs_for([targets] if isinstance(targets, str | Path) else targets, scenario, predecessors)
     if keep is None:
         kept = wanted - {source for job in wanted for source in predecessors[job]}
     else:
-        kept = wanted & set(Names(scenario.jobs, "job").numbers(list(keep), lambda _: "`keep`").tolist())
+        names = [keep] if isinstance(keep, str) else list(keep)
+        kept = wanted & set(Names(scenario.jobs, "job").numbers(names, lambda _: "`keep`").tolist())
     return Workload(scenario, calls, work, predecessors, wanted, kept)
 
 
@@ -216,9 +217,10 @@ def rehearse_workload(
     from bidspan.running.rehearsing import rehearse
 
     _check_options(workload, state, resume, retries=0)
+    runtime = _runtime(runtime, address)
     with StateFolder(state if state is not None and Path(state).exists() else None) as folder:
         setup = RunSetup(workload, folder, resume=resume, retries=0)
-        return rehearse(setup, "local" if setup.has_nothing_to_do else _runtime(runtime, address), address)
+        return rehearse(setup, "local" if setup.has_nothing_to_do else runtime, address)
 
 
 def run_and_export(folder: str | Path, /, workload: Workload, force: bool, **keywords: Any) -> RunResult:

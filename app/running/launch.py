@@ -4,6 +4,7 @@ import logging
 import shutil
 import time
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 
 from bidspan.agents.executor.hosting.envelopes import JobContext
@@ -33,18 +34,20 @@ def launch(
     provenance: Provenance,
 ) -> RunResult:
     state = setup.state
-    log_parent = logs or (state.folder and state.folder / "logs")
-    context = callers_context(state, new_log_folder(log_parent))
+    if not logs and state.folder:
+        logs = state.folder / "logs"
+    context = callers_context(state, new_log_folder(logs))
     result = None
     try:
         result = _drive(setup, context, RuntimeOptions(runtime, address), callbacks, watchers, provenance)
     finally:
-        await_jobs(Path(context.lock))
-        if state.folder is None:
-            Path(context.lock).unlink()
-        is_spent = not log_parent and result is not None and result.stopped == "done"
-        if is_spent or not any(Path(context.logs).iterdir()):
-            shutil.rmtree(context.logs)
+        with suppress(FileNotFoundError):  # A job that cleans up may have deleted the lock's folder.
+            await_jobs(Path(context.lock))
+            if state.folder is None:
+                Path(context.lock).unlink()
+        logs_are_unwanted = not logs and result is not None and result.stopped == "done"
+        if logs_are_unwanted or not any(Path(context.logs).glob("*")):
+            shutil.rmtree(context.logs, ignore_errors=True)
             if result is not None and result.run is not None:
                 result.run.logs = None
     return result

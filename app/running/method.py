@@ -85,6 +85,11 @@ class RunMethod:
         run.close_books()
         if run.dispatcher.failed and not run.dispatcher.left:
             raise RunError(self._failures()) from run.first_exception()
+        if run.unreadable:
+            job, error = next(iter(run.unreadable.items()))
+            raise RunError(
+                f"the result of job {job!r} cannot be unpickled: {type(error).__name__}: {error}"
+            ) from error
 
     def result(self, **ending: Any) -> RunResult | None:
         if not self._has_started or self._transport is None:

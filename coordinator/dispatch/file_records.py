@@ -165,9 +165,9 @@ class FileRecords:
         if record is None or record.stamps_at_start is None:
             return
         for path, stamp in record.stamps_at_start.items():
-            is_plain_file = Path(path).is_file() and not Path(path).is_symlink()
-            if path in outputs and is_plain_file and stamp_of(path) != stamp:
-                with suppress(OSError):
+            with suppress(OSError):
+                is_plain_file = Path(path).is_file() and not Path(path).is_symlink()
+                if path in outputs and is_plain_file and stamp_of(path) != stamp:
                     Path(path).replace(_hidden(path))
 
     def _note(self, record: FileRecord) -> None:

@@ -96,6 +96,8 @@ class LiveRun:
         )
         self.values: dict[str, Any] = {}
         """The results of the jobs to keep, once they are fetched."""
+        self.unreadable: dict[str, Exception] = {}
+        """For each job to keep whose result cannot be unpickled here, the error."""
         self._began = 0.0
         self._shown_at = 0
         self._without_executor = set(range(self._pipeline.nodes))
@@ -148,12 +150,15 @@ class LiveRun:
         lost = []
         for job in sorted(self._setup.workload.keep & held.keys()):
             name = self.scenario.jobs[job]
-            if name in self.values:
+            if name in self.values or name in self.unreadable:
                 continue
             value = held[job]
             pickled = value.fetch(self._transport.store(0)) if isinstance(value, LargeResult) else value
             if pickled is not None:
-                self.values[name] = pickle.loads(pickled)
+                try:
+                    self.values[name] = pickle.loads(pickled)
+                except Exception as error:  # Unpickling runs the user's code.
+                    self.unreadable[name] = error
             elif value is None:
                 self.values[name] = None
             else:

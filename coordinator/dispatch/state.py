@@ -91,6 +91,8 @@ class StateFolder(ExitStack):
         folder = self.folder
         if folder is None or self.jobs_lock is None:
             return self
+        if folder.is_file():
+            raise InputError(f"the state must be a folder, but {folder} is a file")
         folder.mkdir(parents=True, exist_ok=True)
         self._memory_path = folder / "memory.json"
         self._records_path = folder / "files.jsonl"

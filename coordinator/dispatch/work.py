@@ -84,6 +84,8 @@ def _pickle(job: str, function: Callable[..., Any], dumps: Callable[[Any], bytes
 
 def _split_shell(job: str, shell: str) -> tuple[str, ...]:
     """A `-c` at the end is dropped, since the worker adds one."""
+    if not shell.strip():
+        raise InputError(f"the shell of job {job!r} is empty")
     try:
         program, *options = shlex.split(shell)
     except ValueError as error:

@@ -25,10 +25,13 @@ class Fingerprint(msgspec.Struct, array_like=True, frozen=True, gc=False):
 
 
 def stamp_of(path: str) -> str | None:
-    """None if there is no such file. Unlike the time of modification, the change time cannot be set back."""
+    """The file's size and times, or None if it is missing or out of reach.
+
+    Unlike the time of modification, the change time cannot be set back.
+    """
     try:
         return _stamp(os.stat(path))  # noqa: PTH116 (a Path takes longer to make than the call)
-    except (FileNotFoundError, NotADirectoryError):
+    except OSError:
         return None
 
 

@@ -207,7 +207,7 @@ def test_the_command_says_what_it_does_and_loads_no_kernel_for_nothing(sources):
     found = json.loads(cli("out/a", "--dry-run", "--json").stdout)
     assert [job["job"] for job in found["jobs"]] == ["sort-a"] and 0 < found["seconds"] < 0.9
     cli()
-    assert "Nothing to do: all jobs are up to date." in cli("--out", "result").stdout
+    assert cli("--out", "result").stdout == "Nothing to do: all jobs are up to date.\n"
     assert bidspan.check(bidspan.read("result/measured.json"), bidspan.load_result("result")) == []
 
     program = "import sys, atexit; atexit.register(lambda: print({'ray', 'numba'} & set(sys.modules)));"
@@ -227,3 +227,9 @@ def test_a_failed_jobs_file_that_is_no_longer_its_output_stays():
         night({"A": step("echo mine > f; false", outputs="f")})
     night({"A": step("cp f g", "f", "g")})
     assert Path("f").read_text() == Path("g").read_text() == "mine\n"
+
+
+def test_an_output_that_is_out_of_reach_fails_its_job_alone():
+    with pytest.raises(bidspan.RunError, match="File name too long") as caught:
+        night({"A": step("true", outputs="x" * 300), "B": step("true")}, retries=1)
+    assert [row.job for row in caught.value.result.schedule] == ["B"]

@@ -21,6 +21,7 @@ from bidspan.coordinator.dispatch.job_progress import RunningJob, RunProgress
 from bidspan.coordinator.dispatch.state import StateFolder
 from bidspan.coordinator.dispatch.work import stem_of
 from bidspan.coordinator.runtime.local_jobs import LocalJobTransport
+from bidspan.running.api import pipeline_from_form, workload_of
 from bidspan.scenarios.result.records import AgentRecord
 
 
@@ -223,6 +224,8 @@ def test_nodes_can_be_given_cores_in_python():
         (form({"A": {"command": NOTE, "due": 3}}), {"nodes": 1}, "due dates"),
         (form({"A": NOTE}, unit="hours"), {}, "counts seconds"),
         (form({"A": NOTE}, shell="sh 'x"), {}, "shell of job 'A' cannot be read"),
+        (form({"A": NOTE}, shell=" "), {}, "shell of job 'A' is empty"),
+        (form({"A": NOTE}), {"state": __file__}, "must be a folder"),
         (form({"A": NOTE}), {"retries": -1}, "retries"),
         (form({"A": NOTE}), {"resume": True}, "name that with --state"),
     ],
@@ -264,3 +267,25 @@ def test_the_live_table_has_the_longest_running_jobs_that_fit(monkeypatch):
     assert node.split() == ["big", "77", "here", "1,200", "0"]
     assert head.split() == ["job", "node", "attempt", "running", "expected"] and more == "and 3 more"
     assert first.isprintable() and first.split()[-6:] == ["big", "1", "4.0", "s", "2.5", "s"]
+
+
+def test_a_result_that_cannot_be_unpickled_costs_no_other():
+    class Unreadable:
+        def __reduce__(self):
+            return int, ("no number",)
+
+    with pytest.raises(bidspan.RunError, match="result of job 'A' cannot be unpickled") as caught:
+        run_here(form({"A": {}, "B": {}}), {"A": Unreadable, "B": int}, state="st")
+    assert caught.value.result.values == {"B": 0} and Path("st/memory.json").exists()
+
+
+def test_a_job_may_delete_the_logs():
+    result = run_here(form({"clean": "rm -r logs"}), logs="logs")
+    assert result.stopped == "done" and result.run.logs is None
+
+
+def test_a_single_target_or_job_to_keep_needs_no_list():
+    jobs = {"other": NOTE, "first": NOTE, "last": {"command": NOTE, "outputs": ["made"]}}
+    scenario = pipeline_from_form(form(jobs, "first>last"), {}, None)
+    workload = workload_of(scenario, keep="first", targets=Path("made"))
+    assert workload.wanted == {1, 2} and workload.keep == {1}
