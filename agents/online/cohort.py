@@ -7,7 +7,7 @@ import numpy as np
 
 from bidspan.agents.online.node import Behaviour
 from bidspan.agents.online.player import ShopPlayer
-from bidspan.agents.online.relay import OPEN_AUCTION, TURN, Relay, begin_worlds, take_turn
+from bidspan.agents.online.relay import HOST_TURN, OPEN_AUCTION, Relay, begin_worlds, take_turn
 from bidspan.protocols.online.messages import DECISION, Seat
 from bidspan.protocols.online.state import ShopState
 from bidspan.protocols.online.worlds import WorldMemory, state_of
@@ -34,12 +34,12 @@ class Cohort:
     def __init__(
         self, stage: Stage, behaviours: Sequence[Behaviour], *, chooses: bool = True, bids: bool = True
     ) -> None:
-        """Unless the behaviours are what `chooses` and `bids`, a world stops for the host's own nodes too."""
+        """With `chooses` or `bids` false, a user's scheme makes those decisions, and worlds stop for them."""
         shop = stage.player.shop
         self.worlds = len(behaviours)
         self._states = stage.memory.states_like(stage.player.state, self.worlds)
         self.relay = Relay(
-            np.zeros(1, TURN),
+            np.zeros(1, HOST_TURN),
             np.zeros(self.worlds, OPEN_AUCTION),
             stage.is_own,
             np.zeros(0 if bids else len(shop.stated.jobs)),

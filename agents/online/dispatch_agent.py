@@ -1,19 +1,21 @@
 """The agent of `dispatch` on actors. It holds some of the nodes, and makes their decisions."""
 
 from collections.abc import Callable, Mapping
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
 from bidspan.agents.node.meter import HostClocks
 from bidspan.agents.online.cohort import Cohort, Stage
-from bidspan.agents.online.node import Behaviour
+from bidspan.agents.online.node import Behaviour, by_rule
 from bidspan.agents.online.player import ShopPlayer
 from bidspan.agents.online.ring import RingHost, play_alone
 from bidspan.agents.online.scheme_play import SchemePlay
 from bidspan.protocols.market.node_state import StoredState
 from bidspan.protocols.market.scheme import Scheme
-from bidspan.protocols.online.messages import DispatchReport, DispatchRequest, Seat
+from bidspan.protocols.online.messages import DispatchReport, DispatchRequest, Seat, ring_of
+from bidspan.protocols.online.rules import FIFO
 from bidspan.protocols.online.state import history_of
 from bidspan.protocols.online.worlds import WorldMemory
 from bidspan.scenarios.scenario import Scenario
@@ -37,6 +39,12 @@ def dispatch_cohort(player: ShopPlayer, seat: Seat, deciders: Deciders) -> Cohor
     if isinstance(deciders, SchemeNodes):
         return SchemePlay(stage, deciders.scheme, deciders.states, player.seed)
     return Cohort(stage, [deciders()])
+
+
+def load_ring_kernels(player: ShopPlayer) -> None:
+    """Compile them for this kind of shop, so that actors find them in the cache."""
+    (seat,) = ring_of(1, len(player.scenario.nodes))
+    dispatch_cohort(player, seat, partial(by_rule, FIFO))
 
 
 class DispatchAgent(RingHost):

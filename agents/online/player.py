@@ -11,6 +11,7 @@ from bidspan.agents.online.node import Behaviour, by_rule
 from bidspan.agents.online.play import ALL, NODES_DECIDE, describe, play
 from bidspan.protocols.online.features import BID_FEATURES, CHOICE_FEATURES
 from bidspan.protocols.online.luck import generous_end, turned_out
+from bidspan.protocols.online.rules import FIFO
 from bidspan.protocols.online.shop import Shop, arrivals_of, new_shop
 from bidspan.protocols.online.simulator import begin
 from bidspan.protocols.online.state import CHOICE, ShopState, history_of, new_state
@@ -58,7 +59,7 @@ class ShopPlayer:
         self.state = new_state(self.shop)
         self.clock = self.state.clock[0]
         self.arrivals = arrivals_of(self.shop)
-        self.behaviour = by_rule(0)
+        self.behaviour = by_rule(FIFO)
         self.all_arrivals = self.arrivals
         self._begin = specialised(begin, self.shop, self.state, later=(self.arrivals, True))
         self._play = specialised(play, self.shop, self.state, later=(self.arrivals, self.behaviour, 0, 0))

@@ -30,7 +30,7 @@ OPEN_AUCTION = np.dtype(
     ],
     align=True,
 )
-TURN = np.dtype(
+HOST_TURN = np.dtype(
     [
         ("place", np.int64),  # The host's, in the ring.
         ("next_place", np.int64),
@@ -179,8 +179,10 @@ def _pass_on(turn: Any, heard: Any, told: Any) -> Any:
 
 @inlined
 def _tell(turn: Any, told: Any, world: int, answer: int, price: float) -> Any:
+    """Write a decision of the host's own. In a ring of one nobody must hear it, so the row is used again."""
     row = told[turn.written]
-    turn.written += turn.next_place != turn.place
+    if turn.next_place != turn.place:
+        turn.written += 1
     row.world = world
     row.host = turn.place
     row.answer = answer

@@ -82,11 +82,11 @@ def run(
     if simulate:
         return _simulate(scenario, simulated, as_json, out, force)
     from bidspan.cli.job_table import RunningJobsTable
-    from bidspan.running.api import rehearse_workload, run_and_export, run_workload, workload_of
+    from bidspan.running.api import dry_run_workload, run_and_export, run_workload, workload_of
 
     workload = workload_of(scenario, targets=targets or None)
     if dry_run:
-        found = rehearse_workload(workload, address=address, runtime=runtime, state=state, resume=resume)
+        found = dry_run_workload(workload, address=address, runtime=runtime, state=state, resume=resume)
         return _print_dry_run(found, as_json)
     table = RunningJobsTable()
     files = check_out(out, force, [scenario.file])

@@ -5,8 +5,7 @@ from contextlib import ExitStack, contextmanager
 from functools import partial
 from typing import Any
 
-from bidspan.agents.online.dispatch_agent import Deciders, DispatchAgent, dispatch_cohort
-from bidspan.agents.online.node import by_rule
+from bidspan.agents.online.dispatch_agent import Deciders, DispatchAgent, load_ring_kernels
 from bidspan.agents.online.player import ShopPlayer
 from bidspan.coordinator.driver import RuntimeOptions
 from bidspan.coordinator.market.time_account import TimeAccount
@@ -53,8 +52,7 @@ def open_hosts(
     """Start a ring of hosts for the player's scenario, and end them afterwards."""
     nodes = player.scenario.nodes
     on_ray = options.runtime == "ray"
-    # Compiled here, the kernels are in the cache for all actors.
-    dispatch_cohort(player, ring_of(1, len(nodes))[0], partial(by_rule, 0))
+    load_ring_kernels(player)
     with ExitStack() as stack:
         if scheme is not None and on_ray:
             from bidspan.coordinator.runtime.shipping import by_value  # It imports Ray.

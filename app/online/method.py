@@ -7,8 +7,7 @@ from typing import Any
 
 import msgspec
 
-from bidspan.agents.online.dispatch_agent import dispatch_cohort
-from bidspan.agents.online.node import by_rule
+from bidspan.agents.online.dispatch_agent import load_ring_kernels
 from bidspan.agents.online.player import ShopPlayer
 from bidspan.agents.online.scheme_learner import LearnedState
 from bidspan.agents.online.streams import node_names
@@ -108,9 +107,8 @@ class TrainingMethod:
     def warm_up(self) -> None:
         self._player = ShopPlayer(self._plan.scenarios[0], self._plan.seed)
         if self._split == "nodes" or self._plan.scheme is not None:
-            dispatch_cohort(self._player, ring_of(1, len(self._nodes))[0], partial(by_rule, 0))
-        small = TrainingPlan([generate("stream", orders=2, nodes=1, noise=0.1)], TrainingSettings(), 2, 0)
-        TrainingAgent(small, ring_of(1, 1)[0], CLOCKS).handle(EpisodeRequest(1, {}, [], [0], 1, [], False))
+            load_ring_kernels(self._player)
+        _load_training_kernels()
 
     def start(self) -> None:
         driver = self._driver
@@ -142,7 +140,7 @@ class TrainingMethod:
 
     def status(self) -> Status:
         """Training has no best schedule and no bound, so `step` counts the episodes and reports progress."""
-        return Status(self._player.ticks, self._log.episodes, None, 0, 0)
+        return Status(self._player.ticks, work=self._log.episodes, best=None, bound=0, goal=0)
 
     def curve(self, _after: int) -> list[CurvePoint]:
         return [CurvePoint(point.episode, point.cost, point.cost) for point in self._trials()]
@@ -263,6 +261,18 @@ class TrainingMethod:
         learned = LearnedWeights.decode(backups)
         fields |= {"episodes": learned.episodes, "waiting": plan.settings.waiting, "pace": plan.settings.pace}
         return policy_of(learned.average, nodes, **fields)
+
+
+def _load_training_kernels() -> None:
+    """By playing one world of a tiny shop."""
+    shop = generate("stream", orders=2, nodes=1, noise=0.1)
+    (seat,) = ring_of(hosts=1, nodes=1)
+    agent = TrainingAgent(TrainingPlan([shop], TrainingSettings(), worlds=2, seed=0), seat, CLOCKS)
+    agent.handle(
+        EpisodeRequest(
+            attempt=1, backups={}, announcements=[], worlds=[0], cohorts=1, trials=[], wants_backups=False
+        )
+    )
 
 
 def _require_forgetting(faults: Sequence[Fault], nodes: Sequence[str]) -> None:

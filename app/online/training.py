@@ -104,14 +104,9 @@ def train(
         saved = driver.checkpoints.identify(chosen[0], command="train", scheme=own.name if own else SCHEME)
         given = dict(settings or {})
         if own is not None:
-            for_scheme = (
-                {}
-                if isinstance(scheme, Scheme)
-                else settings_to_restore(own, saved.get("setting of the scheme", {}))
-            )
-            for name in list(given):
-                if name in settings_of(own) or name not in ("window", "shuffle"):
-                    for_scheme[name] = given.pop(name)
+            given, for_scheme = _split_settings(given, own)
+            if not isinstance(scheme, Scheme):  # An instance has its settings already.
+                for_scheme = settings_to_restore(own, saved.get("setting of the scheme", {})) | for_scheme
             own = online_scheme(own, for_scheme)
         usual = saved.get("setting", {"window": SCHEME_WINDOW} if own else {})
         worlds = worlds or saved.get("number of worlds", SCHEME_WORLDS if own else WORLDS)
@@ -149,6 +144,14 @@ def for_one_objective(scenarios: Sequence[Scenario], objective: str | None) -> l
             )
         chosen.append(scenario)
     return chosen
+
+
+def _split_settings(given: Mapping[str, Any], scheme: Scheme) -> tuple[dict[str, Any], dict[str, Any]]:
+    """Those for the streams, and those for the scheme. A name that both have is the scheme's."""
+    of_streams = {"window", "shuffle"} - settings_of(scheme).keys()
+    for_streams = {name: value for name, value in given.items() if name in of_streams}
+    for_scheme = {name: value for name, value in given.items() if name not in of_streams}
+    return for_streams, for_scheme
 
 
 def _keywords_of(scheme: Scheme, settings: TrainingSettings) -> dict[str, Any]:

@@ -102,7 +102,7 @@ def run(  # type: ignore[misc]
         raise InputError("a Scenario has its nodes already; give `nodes` to `read`, or pass the JSON form")
     workload = workload_of(scenario, calls, keep, targets)
     if dry_run:
-        return rehearse_workload(workload, address=address, runtime=runtime, state=state, resume=resume)
+        return dry_run_workload(workload, address=address, runtime=runtime, state=state, resume=resume)
     return run_workload(
         workload,
         address=address,
@@ -210,17 +210,17 @@ def run_workload(
     return empty_result(workload, seconds=Seconds(time.perf_counter() - began, 0.0), provenance=provenance)
 
 
-def rehearse_workload(
+def dry_run_workload(
     workload: Workload, *, address: str | None, runtime: str | None, state: str | Path | None, resume: bool
 ) -> "DryRun":
     """`run` with `dry_run`."""
-    from bidspan.running.rehearsing import rehearse
+    from bidspan.running.dry_running import dry_run_on
 
     _check_options(workload, state, resume, retries=0)
     runtime = _runtime(runtime, address)
     with StateFolder(state if state is not None and Path(state).exists() else None) as folder:
         setup = RunSetup(workload, folder, resume=resume, retries=0)
-        return rehearse(setup, "local" if setup.has_nothing_to_do else runtime, address)
+        return dry_run_on(setup, "local" if setup.has_nothing_to_do else runtime, address)
 
 
 def run_and_export(folder: str | Path, /, workload: Workload, force: bool, **keywords: Any) -> RunResult:

@@ -82,7 +82,7 @@ class RunMethod:
         run = self._run
         run.stop_jobs()
         run.fetch_values()
-        run.close_books()
+        run.save_state()
         if run.dispatcher.failed and not run.dispatcher.left:
             raise RunError(self._failures()) from run.first_exception()
         if run.unreadable:

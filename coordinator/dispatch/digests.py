@@ -1,7 +1,7 @@
 """How a run notices that a job has changed.
 
-Each job has two digests. Its learned times hold while the loose one is the same: a function that is bound to
-other data takes about as long. Its recorded result holds only while the strict one is the same.
+A job's learned times hold while its time digest is the same. That leaves much out, since a function that is
+bound to other data takes about as long. Its recorded result holds only while its result digest is the same.
 """
 
 import re
@@ -10,7 +10,7 @@ from contextlib import suppress
 from functools import partial
 from pathlib import PurePath
 from types import CodeType, FunctionType, MethodType
-from typing import Any
+from typing import Any, NamedTuple
 
 from bidspan.agents.executor.hosting.attempt import ShellCommand
 from bidspan.coordinator.dispatch.function_digest import FunctionDigester
@@ -34,11 +34,19 @@ _DATE = re.compile(
 )
 
 
-def time_digests(workload: Workload) -> list[tuple[str, str]]:
+class TimeDigests(NamedTuple):
+    """A job keeps its times if either is the stored one."""
+
+    without_dates: str
+    """The one to store, so that a nightly job keeps its times."""
+    with_dates: str
+    """As a state folder of format 1 has it."""
+
+
+def time_digests(workload: Workload) -> list[TimeDigests]:
     """Of each job's cores, and of its command, or its function's code and the plain values bound to that.
 
-    The first of each pair leaves dates out, so that a nightly job keeps its times. The second has them, as
-    in a state folder of format 1. A change to the form of either makes every node forget its times.
+    A change to the text that is digested makes every node forget its times.
     """
     functions = {id(function): function for function in workload.calls.values()}
     outlines = {key: _outline(function, _DEEPEST) for key, function in functions.items()}
@@ -46,7 +54,7 @@ def time_digests(workload: Workload) -> list[tuple[str, str]]:
     for job, work, cores in zip(workload.scenario.jobs, workload.work, _cores(workload), strict=True):
         what: Any = work.line if isinstance(work, ShellCommand) else (outlines[id(workload.calls[job])], [])
         text = repr((what, cores))
-        digests.append((short_digest(_DATE.sub("DATE", text)), short_digest(text)))
+        digests.append(TimeDigests(short_digest(_DATE.sub("DATE", text)), short_digest(text)))
     return digests
 
 

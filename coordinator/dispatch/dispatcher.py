@@ -318,9 +318,13 @@ class Dispatcher:
             self._give_up(job, error)
 
     def _set_alone(self, job: int, is_alone: bool) -> None:
-        if is_alone != (job in self._alone):
-            self._alone ^= {job}
-            self._planner.set_limits(self._limits.bookings(self._pipeline.problem.options, self._alone))
+        if is_alone == (job in self._alone):
+            return
+        if is_alone:
+            self._alone.add(job)
+        else:
+            self._alone.remove(job)
+        self._planner.set_limits(self._limits.bookings(self._pipeline.problem.options, self._alone))
 
     def _open_again(self, job: int) -> None:
         """A predecessor may have been run again meanwhile, for its lost result, and have failed."""

@@ -42,7 +42,7 @@ def dry_run(setup: RunSetup, layout: NodeLayout) -> DryRun:
     run = SimulatedRun(
         pipeline, ledger.experience, None, limits=limits, fixed_order=setup.workload.fixed_order
     )
-    seconds = run.play(now=ledger.brief(run.dispatcher))
+    seconds = run.play(now=ledger.mark_settled_jobs(run.dispatcher))
 
     runs = run.dispatcher.outlook.runs
     timings = np.sum([learned.timings for learned in ledger.experience.learned], axis=0)

@@ -1,9 +1,9 @@
-"""The books of a run: what it takes over from the state folder, and what it leaves there."""
+"""The ledger of a run: what it takes over from the state folder, and what it leaves there."""
 
 from pathlib import Path
 
 from bidspan.agents.executor.hosting.envelopes import LargeResult, TaskReport
-from bidspan.coordinator.dispatch.digests import time_digests
+from bidspan.coordinator.dispatch.digests import TimeDigests, time_digests
 from bidspan.coordinator.dispatch.dispatcher import Dispatcher
 from bidspan.coordinator.dispatch.done_jobs import DoneJobs, to_ticks
 from bidspan.coordinator.dispatch.experience import JobTiming
@@ -24,7 +24,9 @@ class RunLedger:
         self._state = state
         self._scenario = scenario
         self._folder = str(Path.cwd())
-        self._time_digests = time_digests(setup.workload) if state.folder else [("", "")] * pipeline.jobs
+        self._time_digests = [TimeDigests("", "")] * pipeline.jobs
+        if state.folder:
+            self._time_digests = time_digests(setup.workload)
         stored = state.read_memory()
         self.memory = MemoryMap(stored, scenario, self._time_digests)
         self.experience = self.memory.experience
@@ -38,7 +40,15 @@ class RunLedger:
             if job in resumable and self.done.resume(job, resumable[job], state.results):
                 self._resumed.append(resumable[job])
             elif job in setup.files.up_to_date:
-                entry = JournalEntry(scenario.jobs[job], setup.digests[job], "", 0.0, 0.0, 0.0, has_run=False)
+                entry = JournalEntry(
+                    scenario.jobs[job],
+                    setup.digests[job],
+                    node="",
+                    start=0.0,
+                    finish=0.0,
+                    expected=0.0,
+                    has_run=False,
+                )
                 self.done.add(job, entry, None)
         self.resumed = sum(entry.has_run for entry in self._resumed)
 
@@ -49,7 +59,7 @@ class RunLedger:
             self.cores[entry.node] = max(self.cores.get(entry.node, 1), earlier)
         self._journalled = len(self._resumed)
 
-    def brief(self, dispatcher: Dispatcher) -> int:
+    def mark_settled_jobs(self, dispatcher: Dispatcher) -> int:
         """Tell the dispatcher which jobs are done or not wanted. Returns the tick of the last finish."""
         numbers = {name: node for node, name in enumerate(self._scenario.nodes)}
         for job, entry in self.done.entries.items():
@@ -77,7 +87,7 @@ class RunLedger:
             attempts=dispatcher.attempts[job],
             value=None if isinstance(report.value, LargeResult) else report.value,
             large=isinstance(report.value, LargeResult),
-            time_digest=self._time_digests[job][0],
+            time_digest=self._time_digests[job].without_dates,
             peak_megabytes=report.peak_megabytes,
             has_run=ended.has_run,
         )

@@ -1,4 +1,4 @@
-"""A run on the real clock: it carries the dispatcher's messages to the nodes, and their news to the books."""
+"""A run on the real clock: it carries the dispatcher's messages to the nodes, and their news to the ledger."""
 
 import math
 import pickle
@@ -48,7 +48,7 @@ _allotment = cache(Allotment)
 
 
 class LiveRun:
-    """Call `start`, then `step` until it returns False, and then `stop_jobs` and `close_books`."""
+    """Call `start`, then `step` until it returns False, and then `stop_jobs` and `save_state`."""
 
     def __init__(
         self,
@@ -83,7 +83,7 @@ class LiveRun:
             fixed_order=workload.fixed_order,
             limits=layout.limits(self.ledger.memory.peak_megabytes()),
         )
-        self._latest = self.ledger.brief(self.dispatcher)
+        self._latest = self.ledger.mark_settled_jobs(self.dispatcher)
         self.nodes = NodeSupervisor(
             transport,
             self.scenario.nodes,
@@ -140,7 +140,7 @@ class LiveRun:
         while self._stopping and time.monotonic() < deadline:
             self._receive(POLL_SECONDS)
 
-    def close_books(self) -> None:
+    def save_state(self) -> None:
         with self._driver.writing("the nodes' memory", self._setup.state.folder):
             self.ledger.close(self.dispatcher.timings)
 

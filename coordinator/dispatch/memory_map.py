@@ -6,6 +6,7 @@ import msgspec
 import numpy as np
 
 from bidspan.agents.executor.estimates import Learned, nothing_learned
+from bidspan.coordinator.dispatch.digests import TimeDigests
 from bidspan.coordinator.dispatch.experience import Experience
 from bidspan.coordinator.dispatch.stored_memory import (
     FORMAT,
@@ -24,15 +25,13 @@ PEAK_DECAY = 0.75
 
 
 class MemoryMap:
-    """A job is forgotten unless its stored digest is among its `digests`. The first is stored next."""
+    """A job is forgotten unless its stored digest is among its `digests`."""
 
-    def __init__(
-        self, stored: StoredMemory, scenario: ScenarioData, digests: Sequence[Sequence[str]]
-    ) -> None:
+    def __init__(self, stored: StoredMemory, scenario: ScenarioData, digests: Sequence[TimeDigests]) -> None:
         present = {}
         unchanged = set()
         for name, own, family in zip(scenario.jobs, digests, family_names(scenario), strict=True):
-            present[name] = StoredJob(own[0], family)
+            present[name] = StoredJob(own.without_dates, family)
             if name in stored.jobs and stored.jobs[name].digest in own:
                 unchanged.add(name)
                 present[name].peak_megabytes = stored.jobs[name].peak_megabytes

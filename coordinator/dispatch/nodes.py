@@ -170,7 +170,9 @@ class NodeSupervisor:
         if self._lease_seconds < math.inf:
             self._lease_ends[node] = self._renewed_at[node] + self._lease_seconds + LEASE_MARGIN_SECONDS
         self._open_faults[node] = len(self.faults), now
-        self.faults.append(FaultRecord(kind, self._names[node], self._run_number, False, 0.0))
+        self.faults.append(
+            FaultRecord(kind, self._names[node], self._run_number, injected=False, recovery_seconds=0.0)
+        )
         self._watcher.fault(self.faults[-1])
         self._restarts[node] += 1
         self._replace(node)

@@ -73,7 +73,7 @@ class FileRecord(msgspec.Struct, array_like=True, gc=False):
     digest: str = ""
     files: dict[str, Fingerprint] = {}
     stamps_at_start: dict[str, str | None] | None = None
-    """Set in the place of those from the start of an attempt until one succeeds: each output's stamp."""
+    """From the start of an attempt until one succeeds, the record holds only this: each output's stamp."""
 
 
 class StateFolder(ExitStack):
@@ -82,8 +82,8 @@ class StateFolder(ExitStack):
     def __init__(self, folder: str | Path | None) -> None:
         super().__init__()
         self.folder = None if folder is None else Path(folder).absolute()
-        self.results = self.folder and self.folder / "journal-results"
-        self.jobs_lock = self.folder and self.folder / "bidspan-jobs.lock"
+        self.results = None if self.folder is None else self.folder / "journal-results"
+        self.jobs_lock = None if self.folder is None else self.folder / "bidspan-jobs.lock"
         self.journal = Journal(JournalHead(), [])
         self._file: BinaryIO | None = None
 

@@ -52,4 +52,5 @@ def pop(events: Any, clock: Any) -> tuple[int, int]:
 
 @inlined
 def _before(moment: int, code: int, other_moment: int, other_code: int) -> bool:
+    """`(moment, code) < (other_moment, other_code)`, without a branch."""
     return moment < other_moment + (code < other_code)

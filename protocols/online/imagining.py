@@ -41,7 +41,8 @@ def imagine(believed: Shop, state: ShopState, copy: ShopState, arrivals: Any, fi
         copy.jobs[job] = state.jobs[job]
         if state.jobs[job].turn >= 0 and state.finish[job] <= now:
             copy.finish[job] = state.finish[job]
-            first += place == first
+            if place == first:
+                first += 1
             continue
         copy.finish[job] = 0
         for edge in range(after.start[job], after.start[job + 1]):  # Even an unseen one counts its inputs.

@@ -39,7 +39,7 @@ def begin(shop: Shop, state: ShopState, arrivals: Any, learns_pace: bool) -> Non
     clock.pending = NOT_BEGUN
     clock.now = clock.arrived = clock.events = clock.started = clock.decisions = 0
     clock.time = clock.seen_work = clock.queued = clock.backlog = 0.0
-    clock.patience = math.inf
+    clock.waits_until = math.inf
     clock.learns_pace = learns_pace
     clear_profiles(shop.constraints.capacities, state.profiles, 0)
     clear_roster(shop.plant, state.plant)
@@ -48,9 +48,9 @@ def begin(shop: Shop, state: ShopState, arrivals: Any, learns_pace: bool) -> Non
         node.ready = node.running = node.length = node.reminder = 0
         node.free_at = node.queued = node.coming = node.backlog = 0.0
         node.log_pace = node.stated_done = node.true_done = 0.0
-        node.broken = node.unstaffed = node.called = False
+        node.broken = node.unstaffed = node.has_turn = False
         node.pace = 1.0
-        node.patience = math.inf
+        node.waits_until = math.inf
         node.family = shop.constraints.setups.initial[number]
         for size in range(SIZES):
             state.by_size[number, size] = 0.0
@@ -73,13 +73,13 @@ def next_decision(shop: Shop, state: ShopState, arrivals: Any) -> int:
         arrival = arrivals[clock.arrived].moment if clock.arrived < len(arrivals) else NEVER
         moment = min(arrival, state.events[0].moment if clock.events else NEVER)
         if moment == NEVER:
-            if clock.patience == math.inf:
+            if clock.waits_until == math.inf:
                 return OVER
-            _end_waiting(shop, state, clock.patience)  # Nothing is left to wait for.
+            _end_waiting(shop, state, clock.waits_until)  # Nothing is left to wait for.
             continue
         if moment > clock.now:
             set_clock(shop, state, moment)
-            if clock.time >= clock.patience:
+            if clock.time >= clock.waits_until:
                 _end_waiting(shop, state, clock.time)
         if arrival == moment:
             _see(shop, state, arrivals[clock.arrived])
@@ -90,7 +90,7 @@ def next_decision(shop: Shop, state: ShopState, arrivals: Any) -> int:
         elif kind == DELIVERY:
             _deliver(shop, state, subject)
         elif kind == REMINDER:
-            _call(shop, state, subject)
+            _give_turn(shop, state, subject)
         elif kind == TURN:
             if _can_choose(shop, state, subject):
                 clock.node = subject
@@ -135,7 +135,7 @@ def start(shop: Shop, state: ShopState, number: int, slot: int) -> None:
         begins, ends = _fit(shop, state, number, entry)
         if begins == NEVER:  # No crew can finish it, so the play ends without it.
             remove(shop.queue_start, state, number, slot)
-            _call(shop, state, number)
+            _give_turn(shop, state, number)
             return
         hold(constraints.capacities, state.profiles, 0, job, number, begins, ends)
         node.family = constraints.setups.family[job]
@@ -156,12 +156,12 @@ def start(shop: Shop, state: ShopState, number: int, slot: int) -> None:
     else:
         node.free_at = max(node.free_at, clock.time) + entry.work
     node.running += 1
-    node.patience = math.inf
+    node.waits_until = math.inf
     remove(shop.queue_start, state, number, slot)
     _add_backlog(shop, state, job, -1.0)
     _announce_start(shop, state, job, number, expected)
     _start_in_plant(shop.plant, shop, state, job, expected)
-    _call(shop, state, number)
+    _give_turn(shop, state, number)
 
 
 @inlined
@@ -185,20 +185,20 @@ def finish(shop: Shop, state: ShopState, job: int) -> None:
     for edge in range(unsigned(after.start[unsigned(job)]), unsigned(after.start[unsigned(job + 1)])):
         _input_finished(shop, state, signed(after.job[edge]))
     _free_targets(shop.plant, shop, state, job, signed(FINISH))
-    _call(shop, state, number)
+    _give_turn(shop, state, number)
     if (
         shop.restricted
         and shop.constraints.capacities.start[job] < shop.constraints.capacities.start[job + 1]
     ):
         for other in range(len(state.nodes)):  # Any of them may be waiting for the job's resources.
-            _call(shop, state, other)
+            _give_turn(shop, state, other)
 
 
 @inlined
 def wait(state: ShopState, number: int, until: float) -> None:
     """The node chooses again when a job reaches it, or else at the first later event from `until` on."""
-    state.nodes[number].patience = until
-    state.clock[0].patience = min(state.clock[0].patience, until)
+    state.nodes[number].waits_until = until
+    state.clock[0].waits_until = min(state.clock[0].waits_until, until)
 
 
 @inlined
@@ -341,7 +341,7 @@ def _deliver(shop: Shop, state: ShopState, job: int) -> None:
     entry = state.queues[unsigned(state.jobs[unsigned(job)].slot)]
     number = shop.stated.options[unsigned(entry.option)].node
     receive(state, number, entry)
-    _call(shop, state, number)
+    _give_turn(shop, state, number)
 
 
 @inlined
@@ -355,28 +355,28 @@ def _add_backlog(shop: Shop, state: ShopState, job: int, sign: float) -> None:
 
 
 @inlined
-def _call(shop: Shop, state: ShopState, number: int) -> None:
+def _give_turn(shop: Shop, state: ShopState, number: int) -> None:
     """Give the node a turn at this moment, if it has a ready job and may have room."""
     node = state.nodes[unsigned(number)]
     if (
         node.ready
-        and not node.called
+        and not node.has_turn
         and (not node.running or shop.constraints.capacities.cores[number] != 1)
     ):
-        node.called = True
+        node.has_turn = True
         push(state.events, state.clock[0], state.clock[0].now, TURN, number)
 
 
 @inlined
 def _end_waiting(shop: Shop, state: ShopState, time: float) -> None:
     clock = state.clock[0]
-    clock.patience = math.inf
+    clock.waits_until = math.inf
     for number in range(len(state.nodes)):
         node = state.nodes[number]
-        if node.patience <= time:
-            node.patience = math.inf
-            _call(shop, state, number)
-        clock.patience = min(clock.patience, node.patience)
+        if node.waits_until <= time:
+            node.waits_until = math.inf
+            _give_turn(shop, state, number)
+        clock.waits_until = min(clock.waits_until, node.waits_until)
 
 
 @inlined
@@ -387,7 +387,7 @@ def _can_choose(shop: Shop, state: ShopState, number: int) -> bool:
     if opening > clock.now:
         push(state.events, clock, opening, TURN, number)
         return False
-    state.nodes[unsigned(number)].called = False
+    state.nodes[unsigned(number)].has_turn = False
     return not shop.restricted or _review_queue(shop, state, number)
 
 

@@ -30,7 +30,7 @@ _CLOCK = np.dtype(
         ("events", np.int64),
         ("started", np.int64),
         ("decisions", np.int64),
-        ("patience", np.float64),  # The least of the nodes'.
+        ("waits_until", np.float64),  # The least of the nodes'.
         ("seen_work", np.float64),
         ("typical", np.float64),  # The mean stated time of the jobs seen so far.
         ("log_typical", np.float64),
@@ -53,11 +53,11 @@ _NODE = np.dtype(
         ("broken", np.bool_),  # As of its last turn or bid.
         ("unstaffed", np.bool_),  # It could never have a crew for the job of its last auction.
         # What it keeps to itself.
-        ("called", np.bool_),  # A turn to choose is among the events.
+        ("has_turn", np.bool_),  # A turn to choose is among the events.
         ("length", np.int64),  # The entries of its queue, ready or coming.
         ("reminder", np.int64),  # The tick of the last REMINDER that it has set.
         ("family", np.int64),
-        ("patience", np.float64),  # It has chosen to wait, and chooses again after this time.
+        ("waits_until", np.float64),  # It has chosen to wait, and chooses again after this time.
         ("log_pace", np.float64),
         ("stated_done", np.float64),
         ("true_done", np.float64),

@@ -64,7 +64,7 @@ class JobLimits:
         capacities: list[int] = []
         needs = [np.zeros((0, 3), np.int64)]
         has_needs = np.zeros(jobs, np.bool_)
-        for limit in [*self._memory(), *self._resources(), *self._seats(alone)]:
+        for limit in [*self._memory(), *self._resources(), *self._whole_machines(alone)]:
             needy = np.flatnonzero(limit.need)
             if not len(needy) or not limit.capacity:
                 continue
@@ -107,8 +107,8 @@ class JobLimits:
                 need[shared.job[shared.resource == kind]] = shared.amount[shared.resource == kind]
                 yield SharedLimit(capacity, list(range(len(scenario.nodes))), need)
 
-    def _seats(self, alone: Collection[int]) -> Iterator[SharedLimit]:
-        """Each machine has a seat for every job. A job takes one, or all of them if it is to run alone."""
+    def _whole_machines(self, alone: Collection[int]) -> Iterator[SharedLimit]:
+        """A machine has as many units as there are jobs. A job takes one, or all if it is to run alone."""
         if alone:
             jobs = len(self._scenario.jobs)
             need = np.ones(jobs, np.int64)

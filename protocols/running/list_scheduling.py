@@ -169,7 +169,6 @@ def plan_ahead(
     """
     count = len(by_rank)
     order = order[:count]
-    _expect_assigned(constraints, bookings, outlook, assigned, now)
     least_cost = np.inf
     for attempt in range(tries + 1):
         # The extra last attempt repeats the best plan, which brings its times back into the outlook.
@@ -207,10 +206,13 @@ def book_on(constraints: Constraints, bookings: Bookings, job: int, node: int, s
 
 
 @inlined
-def _expect_assigned(
+def _book_assigned(
     constraints: Constraints, bookings: Bookings, outlook: Outlook, assigned: Integers, now: int
 ) -> None:
-    """Set the finish of each assigned job. One that has overrun is expected to overrun as much again."""
+    """Empty the bookings, and book each assigned job up to its expected finish, which is set here.
+
+    One that has overrun is expected to overrun as much again.
+    """
     clear_bookings(constraints, bookings, 0)
     for job in assigned:
         run = outlook.runs[job]
@@ -224,17 +226,6 @@ def _expect_assigned(
         else:
             overrun = now - run.start - time
             run.finish = now + max(overrun, time // 20, 1)
-        book_on(constraints, bookings, job, run.node, start, run.finish)
-
-
-@inlined
-def _book_assigned(
-    constraints: Constraints, bookings: Bookings, outlook: Outlook, assigned: Integers, now: int
-) -> None:
-    clear_bookings(constraints, bookings, 0)
-    for job in assigned:
-        run = outlook.runs[job]
-        start = run.finish - outlook.time[job, run.node] if run.start == NEVER else now
         book_on(constraints, bookings, job, run.node, start, run.finish)
 
 

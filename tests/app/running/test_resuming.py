@@ -108,7 +108,7 @@ def digests(function, edges=""):
     """The digests of a job's time and of its result."""
     scenario = bidspan.Scenario.from_dict(form({"A": "true", "B": "true"}, edges, nodes=[{"id": "a"}]))
     workload = workload_of(scenario, {"B": function})
-    return time_digests(workload)[1][0], result_digests(workload, "1")[1]
+    return time_digests(workload)[1].without_dates, result_digests(workload, "1")[1]
 
 
 def test_times_hold_for_the_same_code_and_plain_values():

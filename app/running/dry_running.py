@@ -10,7 +10,7 @@ from bidspan.coordinator.runtime.local_jobs import LocalJobTransport
 from bidspan.coordinator.runtime.supervisor import PATIENCE
 
 
-def rehearse(setup: RunSetup, runtime: str, address: str | None) -> DryRun:
+def dry_run_on(setup: RunSetup, runtime: str, address: str | None) -> DryRun:
     """On Ray this connects, to see the machines, but starts no actor."""
     with ExitStack() as stack:
         transport: JobTransport = LocalJobTransport(PATIENCE)
