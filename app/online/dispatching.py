@@ -18,7 +18,7 @@ from bidspan.coordinator.runtime.supervisor import PATIENCE
 from bidspan.learning.choices import read_ports, require_range
 from bidspan.online.dispatch_hosts import open_hosts
 from bidspan.online.own_schemes import SchemeSpec, scheme_for, states_for
-from bidspan.online.policy_files import load_policy
+from bidspan.online.policy_files import load_policy, require_policy
 from bidspan.online.preferences import preferences
 from bidspan.protocols.market.scheme import Scheme
 from bidspan.protocols.online.luck import turned_out
@@ -68,8 +68,12 @@ def dispatch(
     'spt'
     """
     began = time.perf_counter()
+    if scheme == SCHEME:  # The default of `train`, whose policies need no code.
+        scheme = None
     if (policy is None and scheme is None) == (rule is None):
         raise InputError(f"give either --policy, from `bidspan train`, or --rule: {', '.join(RULES)}")
+    if policy is not None and not isinstance(policy, str | Path):
+        require_policy(policy)
     require_range("the seed", seed, 0, 2**63 - 1)
     require_range("actors", actors, 1)
     require_range("the patience", patience, 0.25)

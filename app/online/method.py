@@ -221,6 +221,11 @@ class TrainingMethod:
             for seat in ring_of(hosts, len(self._nodes))
             for node in seat.nodes
         }
+        for fault in self._failures:
+            if fault.node not in host_of and not fault.node.removeprefix("agent").strip().isdecimal():
+                raise InputError(
+                    f"there is no node {fault.node!r} to {fault.kind}{suggestion(fault.node, self._nodes)}"
+                )
         numbered = [fault._replace(node=host_of.get(fault.node, fault.node)) for fault in self._failures]
         return fault_targets(numbered, (), hosts, "training")
 

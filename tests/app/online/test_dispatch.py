@@ -5,6 +5,7 @@ import json
 import random
 from collections import defaultdict
 
+import msgspec
 import numpy as np
 import pytest
 from support import ROOT, random_form
@@ -302,6 +303,17 @@ def test_only_a_policy_is_saved_as_one(tmp_path):
     with pytest.raises(bidspan.InputError, match="is no policy"):
         bidspan.write_policy(bidspan.baseline(bidspan.read("graph4"), "heft"), tmp_path / "policy.json")
     assert not list(tmp_path.iterdir())
+
+
+def test_a_result_is_not_taken_for_a_policy(tmp_path, policy):
+    shop = bidspan.generate("stream", orders=3)
+    result = bidspan.dispatch(shop, policy, scheme="evolution")
+    assert result.method == "policy"
+    (tmp_path / "result.json").write_bytes(msgspec.json.encode(result))
+    with pytest.raises(bidspan.InputError, match="is a result, not a policy"):
+        bidspan.dispatch(shop, tmp_path / "result.json")
+    with pytest.raises(bidspan.InputError, match="a Result is no policy"):
+        bidspan.dispatch(shop, result)
 
 
 def test_the_commands_check_and_repeat_a_result_as_it_turned_out(tmp_path, monkeypatch, policy):

@@ -206,6 +206,7 @@ def test_a_damaged_policy_is_refused(undisturbed, tmp_path, change, message):
         ({"settings": {"spread": "0"}}, "spread"),
         ({"faults": ["leave:1@2"]}, "crash, hang or forget"),
         ({"faults": ["forget:M9@2"]}, "no node 'M9'"),
+        ({"faults": ["crash:M9@2"]}, "no node 'M9' to crash"),
         ({"faults": ["forget:M1@2+5"]}, "only between episodes"),
         ({"split": "jobs"}, "the nodes or the worlds"),
         ({"scheme": "a2"}, "scheme"),
