@@ -1,4 +1,4 @@
-"""A run on the real clock: it carries the dispatcher's messages to the nodes, and their news to the ledger."""
+"""A run on the real clock. It passes the dispatcher's messages to the nodes, and records their news."""
 
 import math
 import pickle

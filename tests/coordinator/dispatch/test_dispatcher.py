@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 from support import random_form, scenario, sketch
 
 import bidspan
+from bidspan.coordinator.dispatch.digests import TimeDigests
 from bidspan.coordinator.dispatch.dispatcher import Dispatcher
 from bidspan.coordinator.dispatch.experience import no_experience
 from bidspan.coordinator.dispatch.memory_map import MemoryMap
@@ -187,7 +188,7 @@ def test_a_changed_command_is_forgotten_and_a_new_job_takes_after_its_family():
     def recall(stored, commands, family):
         jobs = [{"id": job, "command": line, "family": family} for job, line in commands.items()]
         given = scenario({"nodes": [{"id": "a"}], "jobs": jobs})
-        return given, MemoryMap(stored, given, [(line,) for line in commands.values()])
+        return given, MemoryMap(stored, given, [TimeDigests(line, line) for line in commands.values()])
 
     given, first = recall(empty_memory(), {"monday": "x"}, "daily")
     stored = first.stored(play(given, 1, np.full((1, 1), 50.0), first.experience)[1], runs=1)
