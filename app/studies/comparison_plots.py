@@ -28,14 +28,19 @@ def figures(comparison: Study) -> Iterator[tuple[str, bytes]]:
         yield "curves", _curves_figure(comparison)
 
 
+def _grid(panels: int) -> tuple[int, int]:
+    """The rows and the columns of a figure with so many panels."""
+    across = 2 if panels == 4 else min(panels, 3)
+    return math.ceil(panels / across), across
+
+
 def _gaps_figure(comparison: Study) -> bytes:
     runs = finished(comparison.rows())
     column = "scenario" if len(groups(runs, "scenario")) <= MOST_LISTED else "family"
     panels = [{column: name} for (name,) in groups(runs, column)]
     if len(panels) > MOST_PANELS:
         panels = [{}]  # One panel for all runs.
-    across = 2 if len(panels) == 4 else min(len(panels), 3)
-    down = math.ceil(len(panels) / across)
+    down, across = _grid(len(panels))
     height = 0.25 + down * (1.15 + 0.27 * len(comparison.settings["methods"]))
     with style.figure(max(6.5, 1 + 3.6 * across), height) as figure:
         for place, panel in enumerate(panels):
@@ -49,8 +54,7 @@ def _gaps_figure(comparison: Study) -> bytes:
 def _curves_figure(comparison: Study) -> bytes:
     """A chart for each of the first scenarios, and another for `train`, whose curve has its own unit."""
     panels = list(groups(comparison.rows("curves"), "scenario", "measures").values())[:MOST_LISTED]
-    across = 2 if len(panels) == 4 else min(len(panels), 3)
-    down = math.ceil(len(panels) / across)
+    down, across = _grid(len(panels))
     with style.figure(max(6.5, 1 + 3.6 * across), 1 + 2.6 * down) as figure:
         for place, rows in enumerate(panels):
             _draw_curves(comparison, figure.add_subplot(down, across, place + 1), rows, "best")

@@ -11,13 +11,14 @@ def add_gaps(runs: list[Row], cases: list[Case]) -> None:
     for case in cases:
         own_runs = by_scenario.get((case.name,), [])
         if case.scenario.uncertainty is None:
-            _add_gaps_in_one_world(own_runs, case.known, case.origin)
-        else:  # Each seed makes another world, and the table's values hold for none of them.
+            _add_gaps_among(own_runs, case.known, case.origin)
+        else:  # Each seed gives other times, and the table's values hold for none of them.
             for same_luck in groups(own_runs, "seed").values():
-                _add_gaps_in_one_world(same_luck, None, case.origin)
+                _add_gaps_among(same_luck, None, case.origin)
 
 
-def _add_gaps_in_one_world(runs: list[Row], known: BestKnown | None, origin: float) -> None:
+def _add_gaps_among(runs: list[Row], known: BestKnown | None, origin: float) -> None:
+    """For runs that met the same times, and so share their bounds."""
     bound = max((run["value_bound"] for run in finished(runs)), default=None)
     for run in finished(runs):
         if known and run["value"] < known.lower * (1 - 1e-9):

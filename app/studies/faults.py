@@ -131,7 +131,7 @@ def study_faults(
     methods = full_length(schemes)
     kinds = list(dict.fromkeys(kinds))
     rates = sorted(set(rates))
-    _check(kinds, rates, losses, liars, episodes, survival)
+    _check(kinds, rates, losses, liars, episodes, survival, tolerance)
     levels: dict[str, list[float]] = {
         "drop": sorted(set(losses) - {0}),
         "lie": sorted({count for count in liars if 0 < count <= len(scenario.nodes)}),
@@ -197,9 +197,12 @@ def _check(
     liars: Sequence[int],
     episodes: int,
     survival: float,
+    tolerance: float,
 ) -> None:
     if not all(0 <= share <= 1 for share in (*losses, survival)):
         raise InputError("losses and the survival are shares, from 0 to 1")
+    if not tolerance >= 0:
+        raise InputError("the tolerance is a share, from 0 up")
     if any(count < 0 for count in liars):
         raise InputError("numbers of liars count from 0")
     if not kinds or not set(kinds) <= set(KINDS):

@@ -74,7 +74,9 @@ class RunBatch(NamedTuple):
 
 def seed_list(seeds: int | Sequence[int]) -> list[int]:
     """The seeds, from a count or a list."""
-    listed = list(range(seeds)) if isinstance(seeds, int) else list(dict.fromkeys(map(int, seeds)))
+    if isinstance(seeds, int | np.integer):
+        seeds = range(seeds)
+    listed = list(dict.fromkeys(map(int, seeds)))
     if not listed or min(listed) < 0:
         raise InputError("a study needs at least one seed, and seeds count from 0")
     return listed

@@ -137,6 +137,8 @@ def parse_method(spec: MethodSpec, shared: Mapping[str, Any]) -> LabelledMethod:
     A setting that is no keyword of the method's function goes into that function's `settings`.
     """
     chosen, given = _method_and_settings(spec)
+    if "objective" in given:
+        raise InputError("all methods of a study have the same objective; in `compare`, --objective sets it")
     if isinstance(chosen, Policy) or chosen == "dispatch" or _names_rule_or_policy(chosen):
         return _dispatch_method(chosen, dict(given))
     code = ""
@@ -188,8 +190,11 @@ def _dispatch_method(chosen: Any, own: dict[str, Any]) -> LabelledMethod:
     elif chosen == "dispatch":
         label = label or _label(chosen, own)
     else:
+        keyword = "rule" if chosen in _RULE_NAMES else "policy"
+        if keyword in own:
+            raise InputError(f"the method {chosen} is a {keyword} already; leave out `{keyword}=`")
         label = label or chosen
-        own["rule" if chosen in _RULE_NAMES else "policy"] = chosen
+        own[keyword] = chosen
     scheme, code = _online_scheme(own)
     keywords = checked_dispatch_keywords(_keywords("dispatch", own, {}) | scheme)
     return LabelledMethod(str(label), "dispatch", keywords, code)

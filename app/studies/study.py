@@ -77,9 +77,12 @@ class Study(ABC):
         for name, rows in self.tables.items():
             outputs[f"{name}.csv"].write(_csv(rows))
         outputs["summary.md"].write(f"{self.markdown()}\n".encode())
-        if finished(self.rows()):
-            for name, picture in self._figures():
-                outputs[f"{name}.png"].write(picture)
+        pictures = dict(self._figures()) if finished(self.rows()) else {}
+        for name in self.FIGURES:
+            if name in pictures:
+                outputs[f"{name}.png"].write(pictures[name])
+            else:  # An earlier study's figure would pass for this one's.
+                outputs[f"{name}.png"].discard()
 
     @abstractmethod
     def _sections(self) -> Iterator[Section]:

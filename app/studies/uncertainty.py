@@ -41,7 +41,7 @@ def with_uncertainty(
 
 
 def carry_out(plan: Result, scenario: Scenario, seed: int) -> Result:
-    """What becomes of a plan in the world that `dispatch` meets with this seed.
+    """What becomes of a plan with the times and breakdowns that `dispatch` meets with this seed.
 
     Each job stays on its node, and each node starts its jobs in the planned sequence, as early as it can.
     """

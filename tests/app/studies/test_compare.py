@@ -6,6 +6,7 @@ import signal
 from dataclasses import dataclass
 from functools import partial
 
+import numpy as np
 import pandas
 import pytest
 from matplotlib.figure import Figure
@@ -141,6 +142,8 @@ def test_settings_reach_the_function_or_the_scheme():
         ({"methods": ["best"]}, "unknown method 'best'"),
         ({"methods": ["heft:speed=3"]}, "no setting 'speed'"),
         ({"methods": ["a1:speed=3"]}, "no setting 'speed'"),
+        ({"methods": ["heft", "solve:objective=flow"]}, "the same objective"),
+        ({"methods": ["spt:rule=fifo"]}, "a rule already"),
         ({"methods": ["a1:fast"]}, "setting=value"),
         ({"methods": ["heft", "heft"]}, "only once"),
         ({"seeds": 0}, "at least one seed"),
@@ -152,6 +155,17 @@ def test_settings_reach_the_function_or_the_scheme():
 def test_bad_requests_are_refused(keywords, message):
     with pytest.raises(bidspan.InputError, match=message):
         bidspan.compare(**{"scenarios": "graph4", "methods": ["heft"]} | keywords)
+
+
+def test_seeds_may_be_counted_by_a_numpy_number():
+    assert bidspan.compare("graph4", "heft", np.int64(2)).settings["seeds"] == [0, 1]
+
+
+def test_an_earlier_studys_figures_do_not_stay_beside_the_new_tables(tmp_path):
+    outputs = bidspan.compare("graph4", "heft").checked_outputs(tmp_path, force=False)
+    outputs["curves.png"].write(b"of methods that learn")
+    assert bidspan.compare("graph4", "a2:worlds=0", seeds=1, out=tmp_path).failures  # So it draws nothing.
+    assert (tmp_path / "runs.csv").exists() and not list(tmp_path.glob("*.png"))
 
 
 def test_a_table_supplies_files_platforms_and_gaps(table):

@@ -166,6 +166,7 @@ def test_a_real_kill_costs_seconds_but_no_makespan(ray_session):
         ("study_faults", {"schemes": ["heft"]}, "unknown scheme"),
         ("study_faults", {"schemes": ["a2:worlds=3"]}, "sets worlds"),
         ("study_faults", {"losses": [20]}, "from 0 to 1"),
+        ("study_faults", {"tolerance": -0.1}, "tolerance"),
         ("study_scaling", {"scenario": "graph4", "jobs": [8]}, "has its jobs"),
         ("study_scaling", {"actors": [0]}, "count from 1"),
         ("study_scaling", {"shape": "fft"}, "cannot have 32 jobs"),
