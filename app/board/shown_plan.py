@@ -3,13 +3,12 @@
 import secrets
 from typing import Any
 
-import msgspec
 from msgspec.structs import replace
 
 import bidspan
 from bidspan import InputError, Result
 from bidspan.board.wording import plainly
-from bidspan.reports.page_data import page_data
+from bidspan.reports.page_data import page_data, page_json
 from bidspan.reports.plain_words import PlainTimes
 from bidspan.reports.words import has_nodes, late_orders
 
@@ -37,16 +36,12 @@ class ShownPlan:
             added: dict[str, Any] = {"key": self.key, "figures": _figures(result), "steps": _steps(result)}
             added["notes"] = [plainly(note) for note in result.changes.notes] if result.changes else []
             added["comparison"] = _comparison(self._in_force, result) if self._in_force else None
-            self._content = _encoded(page_data(_for_chart(result)) | added)
+            self._content = page_json(page_data(_for_chart(result)) | added)
         return self._content
 
     def with_lists(self) -> bytes:
         """The report's data with the work lists, for printing."""
-        return _encoded(page_data(_for_chart(self.result), with_lists=True))
-
-
-def _encoded(content: dict[str, Any]) -> bytes:
-    return msgspec.json.encode(content, enc_hook=lambda array: array.tolist())
+        return page_json(page_data(_for_chart(self.result), with_lists=True))
 
 
 def _for_chart(result: Result) -> Result:

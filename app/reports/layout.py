@@ -130,6 +130,12 @@ class Layout:
         return found
 
     @property
+    def order_names(self) -> list[str | None]:
+        """For each job, the name of its order, if it has one."""
+        orders = self.orders
+        return [orders[place].id if place >= 0 else None for place in self.order_of_job(orders)]
+
+    @property
     def families(self) -> list[str | None]:
         """Empty if the scenario has none. So are the `labels`."""
         return self._in_this_order(self.result.families)
@@ -166,11 +172,11 @@ class Layout:
     @cached_property
     def load(self) -> Load:
         count = len(self.nodes)
-        # A load counts once, however many jobs it has.
+        # Jobs that are in an oven together count once.
         _, first = np.unique(np.column_stack((self.node, self.start, self.finish)), axis=0, return_index=True)
-        counts = ~self.is_oven[self.node]
-        counts[first] = True
-        work = np.bincount(self.node, self.work * self.job_cores * counts, count).astype(float)
+        is_counted = ~self.is_oven[self.node]
+        is_counted[first] = True
+        work = np.bincount(self.node, self.work * self.job_cores * is_counted, count).astype(float)
         setups = np.bincount(self.node, self.setup, count).astype(float)
         begin = np.full(count, self.begin)
         end = np.full(count, self.view.end)

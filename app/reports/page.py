@@ -12,7 +12,7 @@ from matplotlib.axes import Axes
 
 from bidspan.reports import charts, policy_charts, style, words
 from bidspan.reports.gantt import gantt_png
-from bidspan.reports.page_data import page_data
+from bidspan.reports.page_data import page_data, page_json
 from bidspan.reports.summary import changes, clock_note
 from bidspan.reports.time_spent import phase_shares
 from bidspan.scenarios.result.data import ResultData
@@ -49,9 +49,7 @@ def report_html(result: ResultData) -> str:
 
 def _embedded_data(result: ResultData) -> Markup:
     """JSON for a script element. With no "<" left in it, no name can end the element or open a comment."""
-    text = msgspec.json.encode(
-        page_data(result, with_lists=True), enc_hook=lambda array: array.tolist()
-    ).decode()
+    text = page_json(page_data(result, with_lists=True)).decode()
     return Markup(text.replace("<", r"\u003c"))
 
 

@@ -23,7 +23,7 @@ MOST_PLAIN_BYTES = 200_000
 
 
 def page_data(result: ResultData, *, with_lists: bool = False) -> dict[str, Any]:
-    """Tables are sent as a list for each column. The encoder turns NumPy's arrays into lists."""
+    """Tables are sent as a list for each column. `page_json` turns NumPy's arrays into lists."""
     layouts = [Layout(result, view) for view in all_views(result)]
     best = layouts[0]
     # A shop file has chains of steps that are orders in all but name. A pipeline of real jobs has none.
@@ -51,6 +51,10 @@ def page_data(result: ResultData, *, with_lists: bool = False) -> dict[str, Any]
         "breaks": [{"start": rows[:, 0], "finish": rows[:, 1]} for rows in breaks],
         "views": [_view(layout, groups, people) for layout in layouts],
     }
+
+
+def page_json(data: dict[str, Any]) -> bytes:
+    return msgspec.json.encode(data, enc_hook=lambda array: array.tolist())
 
 
 def _clock(result: ResultData) -> dict[str, Any]:
@@ -155,10 +159,10 @@ def _view(layout: Layout, groups: list[ConnectedJobs], people: list[str]) -> dic
             "start": lost.start,
             "finish": lost.finish,
             "name": [row.job for row in view.lost],
-            "node": lost.lane,
-            "lane": lanes.first[lost.lane],
+            "node": lost.node,
+            "lane": lanes.first[lost.node],
         },
-        "outages": {"node": outages.lane, "start": outages.start, "finish": outages.finish},
+        "outages": {"node": outages.node, "start": outages.start, "finish": outages.finish},
         "path": layout.path,
         "edges": result.dependencies if view.best else None,
         "bound": layout.bound,

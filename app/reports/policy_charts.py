@@ -26,7 +26,7 @@ def plot_training(result: ResultData, ax: Axes | None = None) -> Axes:
     if policy.rules:
         best = min(policy.rules, key=policy.rules.__getitem__)
         label = f"best rule, {style.label(best, 14)}"
-        ax.axhline(policy.rules[best], color=style.INK, ls=(0, (4, 3)), lw=0.9, label=label)
+        ax.axhline(policy.rules[best], color=style.INK, ls=style.DASHED, lw=0.9, label=label)
     style.legend(ax)
     return ax
 

@@ -60,9 +60,8 @@ class StoryWriter:
             yield f"  {printable(job)}: {'; '.join(self._clauses(order, job, list(parts)))}"
         totals = defaultdict[str, float](float)
         for part in story:
-            totals["pinned to a later start" if part.rule == "pin" else _TOTALS[part.cause]] += (
-                part.end - part.begin
-            )
+            what = "pinned to a later start" if part.rule == "pin" else _TOTALS[part.cause]
+            totals[what] += part.end - part.begin
         if totals:
             amounts = [
                 f"{what} {self._times.length(time)}"
@@ -123,7 +122,7 @@ class StoryWriter:
         down = np.array(self._result.down[node]).reshape(-1, 2)
         spans = [
             f"from {self._times.moment(begin)} to {self._times.moment(end)}"
-            for begin, end in down[_meet(parts, *down.T)].tolist()
+            for begin, end in down[_overlapping(parts, *down.T)].tolist()
         ]
         return f" (down {in_words(spans)})" if spans else ""
 
@@ -132,28 +131,27 @@ class StoryWriter:
         holds = self._holds.get((parts[0].cause, parts[0].by or ""))
         if holds is None:
             return []
-        ahead = holds.place[_meet(parts, holds.begin, holds.end)]
+        ahead = holds.place[_overlapping(parts, holds.begin, holds.end)]
         names = np.where(self._orders[ahead] == order.id, self._jobs[ahead], self._orders[ahead])
         return list(dict.fromkeys(names.tolist()))
 
 
 def _holds(result: ResultData) -> dict[tuple[str, str], _Holds]:
     """By the cause of a wait, and the name of the node, resource or person that was waited for."""
-    spans = [
-        (row.start if row.setup_start is None else row.setup_start, row.finish) for row in result.schedule
-    ]
     rows = defaultdict(list)
     for place, row in enumerate(result.schedule):
-        rows["node", row.node].append((place, *spans[place]))
+        begin = row.start if row.setup_start is None else row.setup_start
+        rows["node", row.node].append((place, begin, row.finish))
         for stint in row.crew:
             rows["people", stint.person].append((place, stint.begin, stint.end))
     for use in result.resources:
         for place in sorted(use.jobs):
-            rows["resource", use.id].append((place, *spans[place]))
+            row = result.schedule[place]
+            rows["resource", use.id].append((place, row.start, row.finish))  # A set-up holds none.
     return {key: _Holds(*map(np.array, zip(*own, strict=True))) for key, own in rows.items()}
 
 
-def _meet(parts: list[StoryPart], begin: Floats, end: Floats) -> Flags:
+def _overlapping(parts: list[StoryPart], begin: Floats, end: Floats) -> Flags:
     """Which stretches overlap any of the parts, which are in order."""
     begun = np.searchsorted([part.begin for part in parts], end)
     over = np.searchsorted([part.end for part in parts], begin, "right")

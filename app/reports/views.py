@@ -36,7 +36,7 @@ class View(NamedTuple):
 class Bars(NamedTuple):
     """The bars of a chart, as an array for each field."""
 
-    lane: Integers
+    node: Integers
     start: Floats
     finish: Floats
 
@@ -49,10 +49,10 @@ def all_nodes(result: ResultData) -> list[str]:
 
 
 def bars(nodes: list[str], rows: Sequence[Placement | Outage]) -> Bars:
-    """The rows as bars, with one lane for each of the nodes."""
-    lane = {node: place for place, node in enumerate(nodes)}
+    """The rows as bars, each with the place of its node among the `nodes`."""
+    place_of = {node: place for place, node in enumerate(nodes)}
     return Bars(
-        np.array([lane[row.node] for row in rows], np.int64),
+        np.array([place_of[row.node] for row in rows], np.int64),
         np.array([row.start for row in rows], np.float64),
         np.array([row.finish for row in rows], np.float64),
     )

@@ -1,7 +1,7 @@
 """Names and numbers as charts and summaries show them."""
 
 import re
-from datetime import datetime, timedelta
+from datetime import datetime
 from typing import NamedTuple
 
 from bidspan.scenarios.model.data import UNLIMITED
@@ -143,11 +143,19 @@ def due_date(result: ResultData, time: float) -> str:
 
 
 def day_ending_at(clock: Clock | None, time: float) -> datetime | None:
-    """The beginning of the day before, if the moment is a midnight."""
-    at = clock.wall(time) if clock else None
-    if at is None or at.time() != datetime.min.time() or at == datetime.min:
+    """The beginning of the day that ends at this moment, if one does.
+
+    The next day need not begin at 00:00: the clocks may skip that hour, and none follows 31 December 9999.
+    """
+    if clock is None:
         return None
-    return at - timedelta(days=1)
+    second_before = clock.wall(time - 1 / UNITS[clock.unit])
+    if second_before is None or f"{second_before:%H:%M:%S.%f}" != "23:59:59.000000":
+        return None
+    at = clock.wall(time)
+    if at is not None and at.date() == second_before.date():  # The clocks were put back.
+        return None
+    return second_before.replace(hour=0, minute=0, second=0)
 
 
 def objective_kind(result: ResultData) -> ObjectiveKind:
@@ -214,7 +222,7 @@ def meaning(result: ResultData) -> str:
 
 
 def late_orders(result: ResultData) -> tuple[list[OrderOutcome], int]:
-    """The late orders, the latest first, and how many orders have a due date."""
+    """The late orders, the most late first, and how many orders have a due date."""
     dated = [order for order in result.orders if order.due is not None]
     late = [order for order in dated if order.tardiness > 0]
     return sorted(late, key=lambda order: -order.tardiness), len(dated)

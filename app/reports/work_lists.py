@@ -196,7 +196,7 @@ class WorkLists:
                     yield _Duty(stint.person, max(stint.begin, row.start), stint.end, job, "work")
 
     @cached_property
-    def _is_left(self) -> np.ndarray:
+    def _is_left(self) -> Flags:
         """Whether each job is still to be finished. One that is overdue is planned to end now."""
         layout = self._layout
         states = np.array([self._result.actual.get(row.job, "") for row in layout.view.schedule], str)
@@ -211,11 +211,11 @@ class WorkLists:
 
     def _orders_unless_evident(self) -> list[str | None]:
         """A step's name, such as A17.20, tells its order, and paper has no room to spare."""
-        layout = self._layout
-        names = [*(order.id for order in layout.orders), None]  # A job without an order points to the last.
-        orders = [names[order] for order in layout.order_of_job(layout.orders)]
-        pairs = zip(layout.view.schedule, orders, strict=True)
-        return [] if all(row.job.startswith(f"{order}.") for row, order in pairs) else orders
+        orders = self._layout.order_names
+        for row, order in zip(self._layout.view.schedule, orders, strict=True):
+            if order is not None and order != row.job and not row.job.startswith(f"{order}."):
+                return orders
+        return []
 
     @property
     def _where(self) -> list[ListColumn]:

@@ -130,8 +130,7 @@ def _plan(layout: Layout, times: _TimeColumns) -> OutputSheet:
     if has_nodes(result):
         columns.append(_names("node", [row.node for row in schedule]))
     if result.orders:
-        names = [*(order.id for order in result.orders), None]  # A job without an order points to the last.
-        columns.append(_names("order", [names[order] for order in layout.order_of_job(result.orders)]))
+        columns.append(_names("order", layout.order_names))
     columns += map(times.of_list, label_columns(layout))
     if result.families:
         columns.append(_names("family", result.families))
@@ -170,22 +169,24 @@ def _columns_to_type_in(result: ResultData, times: _TimeColumns) -> Iterator[Out
 
 
 def _list_sheets(
-    made: WorkLists, kind: str, times: _TimeColumns, owner: str, shared_name: str
+    work_lists: WorkLists, kind: str, times: _TimeColumns, owner: str, shared_name: str
 ) -> Iterator[OutputSheet]:
     """A sheet for each list. Days, and too many others, share one with a column for the `owner`."""
-    table = made.table(kind)
+    table = work_lists.table(kind)
+    if not table.jobs:
+        return
     columns = [times.of_list(column) for column in table.columns_by_row()]
     columns.append(OutputColumn("done", [None] * len(table.jobs), width=0))
     lists = table.rows_by_name
-    if len(lists) <= (0 if kind == "day" else MOST_SHEETS):
+    if kind != "day" and len(lists) <= MOST_SHEETS:
         for name, rows in lists.items():
             own = [column._replace(values=column.values[rows.start : rows.stop]) for column in columns]
-            yield OutputSheet(name, own, f"Work list: {name}", subtitle=made.caption)
+            yield OutputSheet(name, own, f"Work list: {name}", subtitle=work_lists.caption)
         return
     owners = _names(owner, [name for name, rows in lists.items() for _ in rows])
     page_starts = [rows.start for rows in lists.values()][1:]
     yield OutputSheet(
-        shared_name, [owners, *columns], f"Work lists by {owner}", page_starts, subtitle=made.caption
+        shared_name, [owners, *columns], f"Work lists by {owner}", page_starts, subtitle=work_lists.caption
     )
 
 

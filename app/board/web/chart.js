@@ -61,7 +61,7 @@ class BoardChart extends Gantt {
       this.drawFrozenZone();
       this.drawBreakdowns();
       this.drawPins();
-      this.drawNow();
+      this.drawPresent(this.plan.now);
       if (this.chosenJob !== NONE) this.outline(this.chosenJob);
       if (this.ghost) this.drawGhost();
     });
@@ -90,13 +90,6 @@ class BoardChart extends Gantt {
     }
   }
 
-  drawNow() {
-    const { now } = this.plan;
-    if (now < this.from || now > this.to) return;
-    this.pen.fillStyle = COLOURS.replan;
-    this.pen.fillRect(Math.round(this.x(now)) - 1, AXIS_HEIGHT, 2, this.height);
-  }
-
   drawPins() {
     const { pen, plan } = this;
     pen.fillStyle = COLOURS.ink;
@@ -110,17 +103,6 @@ class BoardChart extends Gantt {
       pen.fill();
       pen.stroke();
     }
-  }
-
-  outline(job) {
-    const { start, finish } = this.view.jobs;
-    const { top, height } = this.jobExtent(job);
-    const left = Math.max(this.x(start[job]), 0);
-    const right = Math.min(this.x(finish[job]), this.width);
-    if (right < left) return;
-    this.pen.strokeStyle = COLOURS.ink;
-    this.pen.lineWidth = 2;
-    this.pen.strokeRect(left, top, Math.max(right - left, 2), height);
   }
 
   // The machines that cannot do the step fade.

@@ -100,7 +100,7 @@ function listOrders(plan) {
   const labels = jobs.labels.filter(({ title }) => title !== "operation");
   const ofOrder = labels.map((column) => ({ ...column, values: orders.last.map((job) => column.values[job]) }));
   const state = textColumn("State", (order) => (isOver(order) ? plan.stageText(orders.last[order]) : ""));
-  tables.orders.fill([name, ...madeColumns(ofOrder, plan.view), ...others, state], rows);
+  tables.orders.fill([name, ...describedColumns(ofOrder, plan.view), ...others, state], rows);
 }
 
 function listSteps(plan) {

@@ -1,7 +1,7 @@
 // The columns of each table. A column is left out where the scenario lacks its feature.
 
 function jobTableColumns(view) {
-  const columns = [...nameColumns(view), ...madeColumns(view.jobs.labels, view), ...setupColumns(view)];
+  const columns = [...nameColumns(view), ...describedColumns(view.jobs.labels, view), ...setupColumns(view)];
   columns.push(...timeColumns(view), ...holdingColumns(view));
   const { attempts } = view.jobs;
   if (attempts) columns.push(numberColumn("Attempts", (job) => attempts[job]));
@@ -12,8 +12,8 @@ function jobTableColumns(view) {
   return columns;
 }
 
-// The columns that work_lists.py has made. Their values are by row.
-function madeColumns(columns, view) {
+// From columns as work_lists.py describes them: a title, a kind, and values by row.
+function describedColumns(columns, view) {
   const dateText = workListDate(view);
   return columns.map(({ title, values, kind }) => {
     const name = capitalised(title);

@@ -378,9 +378,14 @@ class Gantt extends Frame {
   }
 
   drawReplan() {
-    if (data.replannedAt < this.from || data.replannedAt > this.to) return;
+    this.drawPresent(data.replannedAt);
+  }
+
+  // The green line between the past and what is planned.
+  drawPresent(time) {
+    if (time < this.from || time > this.to) return;
     this.pen.fillStyle = COLOURS.replan;
-    this.pen.fillRect(Math.round(this.x(data.replannedAt)) - 1, AXIS_HEIGHT, 2, this.height);
+    this.pen.fillRect(Math.round(this.x(time)) - 1, AXIS_HEIGHT, 2, this.height);
   }
 
   // A dashed vertical line.
@@ -392,16 +397,22 @@ class Gantt extends Frame {
 
   // The picked job's outline and its dependencies.
   drawPicked() {
-    const { pen, picked } = this;
-    const { edges, jobs } = this.view;
+    const { picked } = this;
+    const { edges } = this.view;
     const touchesPicked = (edge) => edges.source[edge] === picked || edges.target[edge] === picked;
     this.drawEdges(touchesPicked, COLOURS.ink, { withWaits: true });
-    const left = Math.max(this.x(jobs.start[picked]), 0);
-    const right = Math.min(this.x(jobs.finish[picked]), this.width);
+    this.outline(picked);
+  }
+
+  outline(job) {
+    const { pen } = this;
+    const { start, finish } = this.view.jobs;
+    const left = Math.max(this.x(start[job]), 0);
+    const right = Math.min(this.x(finish[job]), this.width);
     if (right < left) return;
-    const { top, height } = this.jobExtent(picked);
+    const { top, height } = this.jobExtent(job);
     pen.strokeStyle = COLOURS.ink;
     pen.lineWidth = 2;
-    pen.strokeRect(left, top, Math.max(right - left, 1), height);
+    pen.strokeRect(left, top, Math.max(right - left, 2), height);
   }
 }

@@ -67,26 +67,26 @@ function printedKey() {
 
 // The pages of the work lists of one kind, with the rows of these jobs. `only` names one of the lists.
 function listsOfKind(view, kind, jobs, note, only = null) {
-  const made = data.lists[views.indexOf(view)];
-  const table = made[kind];
+  const allKinds = data.lists[views.indexOf(view)];
+  const table = allKinds[kind];
   const wanted = new Set(jobs);
-  const columns = [...madeColumns(columnsByRow(view, made, table), view), textColumn("Done", () => "")];
+  const columns = [...describedColumns(columnsByRow(view, allKinds, table), view), textColumn("Done", () => "")];
   return table.lists.flatMap(({ name, first, end }) => {
     const rows = Array.from({ length: end - first }, (_, row) => first + row);
     const own = only === null || name === only ? rows.filter((row) => wanted.has(table.jobs[row])) : [];
     const count = counted(new Set(own.map((row) => table.jobs[row])).size, data.terms.job);
-    return listPages(name, `${made.caption}. ${count}.${note}`, columns, own);
+    return listPages(name, `${allKinds.caption}. ${count}.${note}`, columns, own);
   });
 }
 
 // The page holds a column that goes by job only once, however many kinds of list show it.
-function columnsByRow({ jobs }, made, table) {
+function columnsByRow({ jobs }, allKinds, table) {
   const byJob = {
     [data.terms.job]: jobs.name,
     [data.terms.node]: jobs.node.map((node) => nodes[node]),
     start: jobs.start,
     finish: jobs.finish,
-    ...made.byJob,
+    ...allKinds.byJob,
   };
   return table.columns.map(({ title, kind, values }) => ({
     title,

@@ -229,11 +229,11 @@ function prepareForPaper() {
   else element("work-lists").before(element("chart-pages"));
 
   const viewNote = views.length > 1 ? ` ${viewName(view)}.` : "";
-  const lists = element("by-node").checked ? workLists(view, viewNote + filterNote) : [];
+  const lists = element("with-lists").checked ? workLists(view, viewNote + filterNote) : [];
   element("work-lists").replaceChildren(...lists);
   // The work lists replace the table of jobs. In a project without nodes, they lack the jobs without a crew.
   const listsHaveAllJobs = lists.length > 0 && (data.hasNodes || chosen("person") !== NONE);
-  document.body.classList.toggle("by-node", listsHaveAllJobs);
+  document.body.classList.toggle("lists-have-all-jobs", listsHaveAllJobs);
   for (const table of Object.values(tables)) {
     table.render({ allPages: !(listsHaveAllJobs && table === tables.jobs) });
   }

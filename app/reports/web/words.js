@@ -87,8 +87,9 @@ function dateWithoutYear(time) {
 // Midnight is the end of the day before: an order due on the 6th is not due on the 7th at 00:00.
 function deadline(time, dateText = date) {
   if (!hasDates) return number(time);
-  if (dateParts(time).timeOfDay !== "00:00") return dateText(time);
-  return dateText(time - 3600 / clock.seconds).replace(/ \S+$/, "");
+  const secondBefore = time - 1 / clock.seconds;
+  const endsDay = dateParts(secondBefore).weekday !== dateParts(time).weekday;
+  return endsDay ? dateText(secondBefore).replace(/ \S+$/, "") : dateText(time);
 }
 
 // A point in time: a date if the scenario has a start, and else a number.

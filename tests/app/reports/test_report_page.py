@@ -244,7 +244,7 @@ def test_print_has_every_job_on_its_machines_titled_page(opened, shop):
     page.select_option("#node", "M3")
     assert [text[:26] for text in printed(page)[1:]] == [f"Work list: M3, page {n} of 2" for n in (1, 2)]
     page.select_option("#node", index=0)
-    page.uncheck("#by-node")
+    page.uncheck("#with-lists")
     text = "".join(printed(page))
     assert "Work list" not in text and all(f"{row.job} {row.node}" in text for row in shop.schedule)
     assert text.count("Job Node Order Start Finish Length Critical") > 15
@@ -254,7 +254,7 @@ def test_print_has_every_job_on_its_machines_titled_page(opened, shop):
 def test_a_printed_chart_names_every_one_of_many_nodes(opened):
     result = bidspan.baseline(bidspan.generate("layered", jobs=150, nodes=100))
     page = opened(result)
-    page.uncheck("#by-node")
+    page.uncheck("#with-lists")
     page.evaluate(
         """() => {
           window.written = [];

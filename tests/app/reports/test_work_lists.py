@@ -113,3 +113,30 @@ def test_lists_by_day_end_with_the_day_that_makes_them_too_long(plan, monkeypatc
     days = bidspan.work_lists(plan, by="day")
     monkeypatch.setattr("bidspan.reports.work_lists.MOST_DAY_ROWS", 1)
     assert len(days) > 1 and bidspan.work_lists(plan, by="day") == days[:1]
+
+
+def one_job(job, **form):
+    form = {"unit": "hours", "nodes": [{"id": "saw"}], "jobs": [{"id": "cut", "time": 1} | job]} | form
+    return bidspan.baseline(bidspan.Scenario.from_dict(form))
+
+
+@pytest.mark.parametrize(
+    ("zone", "due", "text"),
+    [
+        (None, "9999-12-31", "Fri 31 Dec"),  # As order systems write "no date".
+        ("America/Santiago", "2027-09-04", "Sat 4 Sep"),  # The clocks go from 24:00 to 01:00.
+        ("America/Santiago", "2027-04-03", "Sat 3 Apr"),  # They go from 24:00 back to 23:00.
+        (None, "2027-09-04T23:59:59", "Sat 4 Sep 23:59:59"),
+    ],
+)
+def test_a_due_day_shows_as_that_day_whatever_follows_it(zone, due, text):
+    result = one_job({"due": due}, start="2027-04-01T06:00", **({"zone": zone} if zone else {}))
+    assert entries(result, "machine")["saw"][0]["due"] == text
+    in_workbook = openpyxl.load_workbook(io.BytesIO(schedule_xlsx(result)))["Orders"]["C2"].value
+    assert in_workbook == datetime.fromisoformat(due)
+
+
+def test_a_job_that_is_its_own_order_is_not_named_twice():
+    assert "order" not in entries(one_job({"due": 5}), "machine")["saw"][0]
+    in_an_order = one_job({"order": "A"}, orders=[{"id": "A", "due": 5}])
+    assert entries(in_an_order, "machine")["saw"][0]["order"] == "A"

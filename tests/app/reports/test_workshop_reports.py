@@ -222,3 +222,19 @@ def test_actual_times_typed_into_the_workbook_are_never_replaced(tmp_path):
     book.save(tmp_path / "schedule.xlsx")
     with pytest.raises(bidspan.InputError, match=r"schedule\.xlsx exists"):
         write_outputs(workshop_result(), tmp_path)
+
+
+def test_a_story_does_not_name_a_job_that_was_only_being_set_up_as_holding_a_resource():
+    jobs = [
+        {"id": "holds", "time": {"saw": 10}, "due": 1},
+        {"id": "waits", "time": {"mill": 2}, "due": 2},
+        {"id": "later", "time": {"lathe": 1}, "due": 3, "family": "oak"},
+    ]
+    form = {
+        "nodes": [{"id": "saw"}, {"id": "mill"}, {"id": "lathe", "setups": {"*": {"*": 11}}}],
+        "resources": [{"id": "crane", "capacity": 1}],
+        "jobs": [job | {"needs": {"crane": 1}} for job in jobs],
+    }
+    result = bidspan.baseline(bidspan.Scenario.from_dict(form), "edd")
+    assert [(row.job, row.start) for row in result.schedule] == [("holds", 0), ("waits", 10), ("later", 12)]
+    assert "waited 10 for crane, behind holds;" in bidspan.why(result, "waits")
