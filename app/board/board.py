@@ -183,7 +183,7 @@ class Board:
         if not (draft and draft.result and shown and shown.key == key and self.plant):
             raise InputError("the draft has changed; look at it again before you accept it")
         has_aged = draft.manner != "afresh" and board_time.is_outdated(draft.at, self.now())
-        if has_aged or not self._knows_all(draft):
+        if has_aged or not self._is_current(draft):
             self._follow_up()
             raise InputError(f"that draft was for {when(draft.at)}, so here is one for now; look at it again")
         plant = self.plant.scenario
@@ -215,19 +215,21 @@ class Board:
         return self.drafting.draft or Draft(plan=self.version.plan, freeze=self.version.freeze, manner=manner)
 
     def _keep_tried(self, tried: list[Change]) -> None:
+        """Make the draft again with only these trials, or drop it if it is then for nothing."""
         draft = replace(self._draft(), tried=tried, seconds=None)
         if self._has_reason(draft):
             self._make(draft)
         else:
             self.drafting.clear()
 
-    def _knows_all(self, draft: Draft) -> bool:
-        return self.plant is not None and (draft.version, draft.plant) == (
-            self.version.number,
-            self.plant.digest,
-        )
+    def _is_current(self, draft: Draft) -> bool:
+        """Whether the draft was made for the newest version, and for the workbook as it is."""
+        if self.plant is None:
+            return False
+        return draft.version == self.version.number and draft.plant == self.plant.digest
 
     def _has_reason(self, draft: Draft) -> bool:
+        """Whether there is anything for this draft to take in, or a search was asked for."""
         asked = draft.tried or draft.basis or draft.seconds or draft.freeze != self.version.freeze
         return bool(asked or self.version.unplanned or self.workbook_news)
 
@@ -246,7 +248,7 @@ class Board:
         if draft is None or self.plant is None:
             return
         self.drafting.draft = draft
-        if not self._knows_all(draft):
+        if not self._is_current(draft):
             self._follow_up()
         elif draft.result:
             self.drafting.resume(draft, self.plan)
@@ -275,11 +277,19 @@ class Board:
     def record(self, change: StepReport | HoursChange | RushOrder) -> None:
         self.required_plan()
         self._require_sensible(change, self.now())
-        self._save_records(adding(self.version.records, change), described(change))
+        self._save_records(adding(self.version.records, change), described(change), self.plant)
+        self._follow_up()
 
     def take_back(self, place: int) -> None:
         records = self.version.records
-        self._save_records(_without(records, place), f"Taken back: {described(records[place])}")
+        remaining = _without(records, place)
+        title = f"Taken back: {described(records[place])}"
+        try:
+            self._save_records(remaining, title, self.plant)
+        except InputError:
+            # The workbook has lost something that other records name, and only one goes at a time.
+            self._save_records(remaining, title, self._planned_for)
+        self._follow_up()
 
     def restore(self, number: int, keep_records: bool) -> None:
         """With `keep_records`, only the plan goes back, and all that has been recorded since stays."""
@@ -317,12 +327,11 @@ class Board:
         known = [*self.version.records, *self._draft().tried]
         require_sensible(change, self.scenario_with(known), now)
 
-    def _save_records(self, records: list[Change], title: str) -> None:
-        assert self.plant and self._planned_for
+    def _save_records(self, records: list[Change], title: str, plant: WorkbookPlant | None) -> None:
+        assert plant
         unplanned = [*self.version.unplanned, title]
         version = replace(self.version, title=title, records=records, unplanned=unplanned)
-        self._save_version(version, self.required_plan(), self.plant)
-        self._follow_up()
+        self._save_version(version, self.required_plan(), plant)
 
     def _save_version(self, version: BoardVersion, plan: Result, plant: WorkbookPlant) -> None:
         scenario = with_changes(plant.scenario, version.records)

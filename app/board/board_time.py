@@ -5,7 +5,7 @@ from datetime import datetime, timedelta
 from bidspan import Result, Scenario
 from bidspan.board.changes import Moment
 
-DRAFT_KEEPS = timedelta(minutes=30)
+MOST_DRAFT_AGE = timedelta(minutes=30)
 """Meanwhile the floor goes by the plan in force, so an older draft would have steps begin in the past."""
 
 
@@ -38,7 +38,6 @@ def is_before(moment: Moment, other: Moment) -> bool:
 
 def is_outdated(made_for: Moment, now: Moment) -> bool:
     if isinstance(made_for, str) and isinstance(now, str):
-        return (
-            not timedelta(0) <= datetime.fromisoformat(now) - datetime.fromisoformat(made_for) <= DRAFT_KEEPS
-        )
+        age = datetime.fromisoformat(now) - datetime.fromisoformat(made_for)
+        return not timedelta(0) <= age <= MOST_DRAFT_AGE
     return made_for != now

@@ -38,6 +38,12 @@ class HoursChange(_Change, tag="hours", frozen=True):
     nodes: list[Name] = []
     people: list[Name] = []
 
+    def missing_from(self, plant: Scenario) -> list[str]:
+        """Those of its nodes and people that the plant does not have."""
+        people = plant.people.names if plant.people else ()
+        missing = [name for name in self.nodes if name not in plant.nodes]
+        return missing + [name for name in self.people if name not in people]
+
 
 class RushOrder(_Change, tag="order", frozen=True):
     """`form` has its order, jobs and dependencies in the JSON form.
@@ -91,9 +97,7 @@ def why_unused(plant: Scenario, change: Change) -> str | None:
     if isinstance(change, RushOrder) and change.name in plant.all_orders.names:
         return "the workbook has this order"
     if isinstance(change, HoursChange):
-        people = plant.people.names if plant.people else ()
-        missing = [name for name in change.nodes if name not in plant.nodes]
-        missing += [name for name in change.people if name not in people]
+        missing = change.missing_from(plant)
         if len(missing) == len(change.nodes) + len(change.people):
             return f"the workbook has no {missing[0]}" if missing else "it names nobody"
         if isinstance(change.end, str) != (plant.clock is not None):

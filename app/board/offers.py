@@ -12,7 +12,7 @@ from bidspan.board.workbook import keywords_of
 from bidspan.reports.plain_words import PlainTimes, in_words
 from bidspan.scenarios.support.names import free_name
 
-PROMISED_TO = timedelta(minutes=15)
+PROMISE_STEP = timedelta(minutes=15)
 """A promised date is rounded up to a multiple of this."""
 
 
@@ -36,7 +36,7 @@ def promised_dates(request: OrderRequest, board: Board) -> dict[str, Any]:
 
     def offer(finish: float, price: str) -> dict[str, Any]:
         if clock and (date := clock.wall(finish)):
-            finish = clock.moment(date + (datetime.min - date) % PROMISED_TO)
+            finish = clock.moment(date + (datetime.min - date) % PROMISE_STEP)
         return {"due": clock.date(finish) if clock else finish, "text": times.moment(finish), "price": price}
 
     earlier = [

@@ -7,6 +7,7 @@ import msgspec
 import bidspan
 from bidspan import InputError, Scenario
 from bidspan.board.changes import JsonForm, Moment, Name, RushOrder
+from bidspan.reports.words import counted
 from bidspan.scenarios.schedule import in_full
 
 _OWN_TO_THE_OLD_ORDER = ("release", "due", "weight", "fixed")
@@ -40,7 +41,7 @@ def rush_order(
     elif request.product is not None:
         what = f"{in_full(request.quantity)} of {request.product}"
     else:
-        what = f"{in_full(request.quantity)} in {len(request.steps)} step{'s' if request.steps[1:] else ''}"
+        what = f"{in_full(request.quantity)} in {counted(len(request.steps), 'step')}"
     return RushOrder(
         name, what, due, form | {"orders": [{"id": name, "due": due, "weight": weight}]}, promised_at
     )

@@ -66,7 +66,9 @@ def _draft(board: Board, now: Moment) -> dict[str, Any] | None:
     draft = drafting.draft
     if draft is None:
         return None
-    search = drafting.search
+    progress = None
+    if search := drafting.search:
+        progress = {"share": search.share, "seconds": draft.seconds, "isStopping": search.is_stopping}
     is_afresh = draft.manner == "afresh"
     present = now if board.plan else board_time.computer_time(board.scenario_as_read())
     return {
@@ -76,8 +78,7 @@ def _draft(board: Board, now: Moment) -> dict[str, Any] | None:
         "isAfresh": is_afresh,
         "startHasPassed": is_afresh and board_time.is_before(draft.at, present),
         "atText": when(draft.at),
-        "search": search
-        and {"share": search.share, "seconds": draft.seconds, "isStopping": search.is_stopping},
+        "search": progress,
         "failure": drafting.failure,
     }
 

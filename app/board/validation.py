@@ -17,9 +17,7 @@ def require_sensible(change: Change, scenario: Scenario, now: Moment) -> None:
         case HoursChange():
             _require_hours(change, scenario)
         case RushOrder():
-            number_of(scenario, change.due)
-            if change.name in scenario.all_orders.names:
-                raise InputError(f"there is an order {change.name!r} already")
+            _require_order(change, scenario)
 
 
 def _require_step(change: StepReport | StepPin, scenario: Scenario) -> None:
@@ -39,11 +37,16 @@ def _require_past(report: StepReport, scenario: Scenario, now: Moment) -> None:
         raise InputError("a step cannot end before it has started")
 
 
+def _require_order(order: RushOrder, scenario: Scenario) -> None:
+    for moment in (order.due, order.promised_at):
+        if moment is not None:
+            number_of(scenario, moment)  # It refuses what is no moment on this clock.
+    if order.name in scenario.all_orders.names:
+        raise InputError(f"there is an order {order.name!r} already")
+
+
 def _require_hours(change: HoursChange, scenario: Scenario) -> None:
-    people = scenario.people.names if scenario.people else ()
-    unknown = [name for name in change.nodes if name not in scenario.nodes]
-    unknown += [name for name in change.people if name not in people]
-    if unknown:
+    if unknown := change.missing_from(scenario):
         raise InputError(f"the workbook has no {unknown[0]!r}")
     if not change.nodes and not change.people:
         raise InputError("choose a machine or a person")

@@ -116,7 +116,7 @@ function listSteps(plan) {
     (job) => isWanted(job) && (element("with-done").checked || !isOld(job)) && isStepFound(plan, job),
   );
   const columns = nameColumns(plan.view).filter(({ title }) => title !== "Order");
-  columns.push(...madeColumns(jobs.labels, plan.view));
+  columns.push(...describedColumns(jobs.labels, plan.view));
   columns.push(momentColumn("Start", (job) => jobs.start[job], dateWithoutYear));
   columns.push(momentColumn("Finish", (job) => jobs.finish[job], dateWithoutYear));
   if (onlyMoved) columns.push(textColumn("In force", (job) => formerPlace(plan, job)));
@@ -129,6 +129,7 @@ function showRecords() {
   const rows = board.state.records.map(({ text, unused }, place) => {
     const takeBack = button("Take back", () => commandOrNotice("take back", { place }), "link");
     takeBack.ariaLabel = `Take back: ${text}`;
+    takeBack.dataset.place = place; // So that refill() replaces a button whose record has moved in the list.
     const words = box("td", "", text, unused && make("span", ` Not used: ${unused}.`, "muted"));
     return text.toLowerCase().includes(foundText()) && box("tr", "", words, box("td", "n", takeBack));
   });

@@ -15,7 +15,7 @@ import bidspan
 from bidspan import InputError
 from bidspan.board import board_time, drafting, searching, store
 from bidspan.board.board import Board
-from bidspan.board.changes import HoursChange, StepPin, StepReport
+from bidspan.board.changes import HoursChange, RushOrder, StepPin, StepReport
 from bidspan.board.commands import AddOrder, carry_out
 from bidspan.board.offers import promised_dates
 from bidspan.board.orders import OrderRequest
@@ -192,6 +192,7 @@ def test_the_frozen_zone_holds_in_later_drafts(board):
         (StepReport("F999.10", "done"), "no step"),
         (HoursChange("down", BREAKDOWN.end, BREAKDOWN.begin, nodes=["Saw"]), "end must come after"),
         (HoursChange("down", BREAKDOWN.begin, BREAKDOWN.end), "choose a machine"),
+        (RushOrder("F200", "", "2025-03-05T12:00", {}, promised_at="soon"), "not a date"),
     ],
 )
 def test_a_slip_is_refused_before_it_is_saved(board, change, message):
@@ -240,6 +241,19 @@ def test_a_rush_order_gives_way_to_the_workbooks_and_does_not_come_back(board):
     accept(board)
     save_workbook(board, lambda book: book["Orders"].delete_rows(10))
     assert "F200" not in [order.id for order in board.drafting.draft.result.orders]
+
+
+def test_records_that_name_a_renamed_machine_can_be_taken_back_one_by_one(board):
+    def rename_saw(book):
+        book["Machines"]["A2"] = "Panel saw"
+
+    carry_out(AddOrder(0, "F200", OrderRequest(repeat="F103"), "2025-03-05T12:00"), board)
+    do(board, board.record, StepReport("F101.10", "done", machine="Saw"))
+    save_workbook(board, rename_saw)
+    assert "Panel saw" in board.drafting.failure
+    do(board, board.take_back, 0)
+    do(board, board.take_back, 0)
+    assert board.version.records == [] and board.drafting.failure == ""
 
 
 def test_a_promise_counts_what_is_recorded_and_changes_nothing(board):

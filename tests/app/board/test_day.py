@@ -91,6 +91,19 @@ def accept(page):
     expect(page.locator("#draft-card")).to_be_hidden()
 
 
+def sent_by_click(page, selector):
+    """The command that the button would send."""
+    script = """selector => {
+      const send = commandOrNotice;
+      let sent;
+      commandOrNotice = (...given) => (sent = given);
+      document.querySelector(selector).click();
+      commandOrNotice = send;
+      return sent;
+    }"""
+    return page.evaluate(script, selector)
+
+
 def first_plan(page):
     press(page, "Make the first plan")
     expect(page.locator("#draft-pane canvas")).to_be_visible(timeout=PATIENCE)
@@ -166,8 +179,14 @@ def test_a_whole_day(start, tab, tmp_path):
     page.locator("#draft-body h3:has-text('Lost') + ul button").first.click()
     expect(page.locator("#chosen-card")).to_contain_text("late: it is due")
     expect(page.locator("#chosen-card")).to_contain_text("Edge bander")
+    press(page, "Recorded")
+    page.fill("#find", "bander down")
     accept(page)
     assert bidspan.load_result(versions).typed[first].finish == 175
+
+    # The plan has taken the report in, so the breakdown, whose row looks the same, is the first record.
+    assert sent_by_click(page, "#records button") == ["take back", {"place": 0}]
+    page.fill("#find", "")
 
     # A drop that breaks a rule says which. One that does not is pinned, until it is unpinned.
     last = [row for row in bidspan.load_result(versions).schedule if row.node.startswith("CNC")][-1]
