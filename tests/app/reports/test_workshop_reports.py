@@ -231,7 +231,9 @@ def test_a_story_does_not_name_a_job_that_was_only_being_set_up_as_holding_a_res
         {"id": "later", "time": {"lathe": 1}, "due": 3, "family": "oak"},
     ]
     form = {
-        "nodes": [{"id": "saw"}, {"id": "mill"}, {"id": "lathe", "setups": {"*": {"*": 11}}}],
+        "nodes": [{"id": "saw"}, {"id": "mill"}, {"id": "lathe", "family": "ash"}],
+        "families": ["ash", "oak"],
+        "setups": {"ash": {"oak": 11}},
         "resources": [{"id": "crane", "capacity": 1}],
         "jobs": [job | {"needs": {"crane": 1}} for job in jobs],
     }
