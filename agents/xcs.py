@@ -40,8 +40,8 @@ class XcsAgent:
             cache = new_prediction_cache()
             self._run_episodes = partial(run_general_episodes, self._xcs, self._schedule, general, cache)
         else:
-            graph = new_environment(problem, bound, settings.urgency, settings.step_limit)
-            self._run_episodes = partial(run_paper_episodes, self._xcs, self._schedule, graph)
+            paper = new_environment(problem, bound, settings.urgency, settings.step_limit)
+            self._run_episodes = partial(run_paper_episodes, self._xcs, self._schedule, paper)
         self._run_episodes(FROZEN, np.zeros(0, EPISODE))  # Loads the kernel before any clock starts.
 
     def handle(self, requests: list[TrainRequest]) -> list[TrainReport]:

@@ -34,6 +34,8 @@ STEP_SECONDS = 0.25
 WORLDS = 2
 MOST_WORLDS = 1024
 ACTORS = 8
+_FIRST_RULES = "set of rules to start from"
+"""The key under which a checkpoint holds the snapshot of those rules."""
 
 
 class XcsMethod:
@@ -66,6 +68,8 @@ class XcsMethod:
         frozen = self._settings.frozen
         if frozen and (first_rules is None or limits.work or faults):
             raise InputError("frozen rules make one pass: give the rules, and neither episodes nor faults")
+        if saved:
+            first_rules = _first_rules_of_saved_run(scenario, self._settings, first_rules, saved)
         if save_rules is not None:
             check_outputs([rules_output(save_rules)], force, [scenario.file])
 
@@ -101,7 +105,7 @@ class XcsMethod:
 
     def _resume_or_begin(self, worlds: int, first_rules: Rules | None) -> Training:
         state = EMPTY_SNAPSHOT if first_rules is None else snapshot_of(first_rules.rules)
-        identity = {"seed": self._seed, "number of worlds": worlds, "set of rules to start from": state}
+        identity = {"seed": self._seed, "number of worlds": worlds, _FIRST_RULES: state}
         identity |= msgspec.structs.asdict(self._settings)
         resumed = self._driver.checkpoints.resume(identity, Training)
         return resumed or Training(states=[state] * worlds, plans=[None] * worlds)
@@ -230,6 +234,23 @@ def _choose_settings(
                 "only rules for the general perception carry over"
             )
     return resolve(choices, len(scenario.jobs), len(scenario.nodes), perception, saved)
+
+
+def _first_rules_of_saved_run(
+    scenario: Scenario, settings: Settings, given: Rules | None, saved: dict[str, Any]
+) -> Rules | None:
+    """Rules that the command leaves out come from the checkpoint, since their file may have changed."""
+    state = saved.get(_FIRST_RULES, EMPTY_SNAPSHOT)
+    if state == EMPTY_SNAPSHOT or settings.perception != saved.get("perception"):
+        return given
+    if given is None:
+        return _as_rules(scenario, settings, state)
+    if snapshot_of(given.rules) != state:
+        raise InputError(
+            "the checkpoint is of a run that started from other rules; "
+            "leave out --rules to resume it, or choose another folder"
+        )
+    return given
 
 
 def _as_rules(scenario: Scenario, settings: Settings, state: bytes) -> Rules:

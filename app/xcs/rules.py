@@ -71,7 +71,7 @@ def train_rules(
 ) -> Rules:
     """Train one population under the general perception on the scenarios, or on small generated graphs.
 
-    It starts empty, or from `rules`. To apply the rules, give it to `learn` with the setting frozen=true.
+    It starts empty, or from `rules`. To apply the rules, give them to `learn` with the setting frozen=true.
     """
     settings = settings or {}
     if settings.get("perception", "general") != "general":
@@ -93,6 +93,12 @@ def train_rules(
         problems.append(Ticks(scenario).problem)
     if not problems:
         raise InputError("there are no scenarios to train on")
+    if len(problems) > len(first_episodes):
+        least = EPISODES_PER_GRAPH * (len(problems) - 1) + 1
+        raise InputError(
+            f"training spends {EPISODES_PER_GRAPH} episodes on each scenario in turn, "
+            f"so {len(problems):,} scenarios need at least {least:,} episodes"
+        )
 
     state = EMPTY_SNAPSHOT if rules is None else snapshot_of(rules.rules)
     trainer = RuleTrainer(problems, chosen, seed, state)

@@ -28,7 +28,7 @@ _RELATIONS = {
 _Estimate = Annotated[float, msgspec.Meta(ge=0, le=1e10)]
 
 
-class Rule(msgspec.Struct, frozen=True):
+class Rule(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     """In a situation that fits the `condition` of 0, 1 and #, the `action` is expected to pay `prediction`.
 
     The other fields are explained at `population.RULE`.

@@ -72,6 +72,26 @@ def test_saved_rules_repeat_the_policy_and_stay_as_they_are(tmp_path):
         learn_xcs(tree, rules=first, settings={"perception": "general"})
 
 
+def test_a_run_resumes_without_the_rules_that_it_has_since_replaced(tmp_path):
+    tree = bidspan.read("tree7")
+    path = tmp_path / "rules.json"
+    learn_xcs(tree, episodes=5, save_rules=path)
+    straight = learn_xcs(tree, episodes=20, rules=path)
+    learn_xcs(tree, episodes=10, rules=path, save_rules=path, checkpoint=tmp_path / "run")
+    with pytest.raises(InputError, match="leave out --rules"):
+        learn_xcs(tree, episodes=20, rules=path, checkpoint=tmp_path / "run")
+    resumed = learn_xcs(tree, episodes=20, checkpoint=tmp_path / "run")
+    assert (resumed.curve, resumed.counts) == (straight.curve, straight.counts)
+    assert resumed.provenance == straight.provenance
+
+
+def test_training_refuses_scenarios_that_it_would_never_reach():
+    scenarios = [bidspan.read(name) for name in ("topcuoglu", "tree7", "graph4")]
+    with pytest.raises(InputError, match="3 scenarios need at least 11 episodes"):
+        bidspan.train_rules(scenarios, episodes=10)
+    assert bidspan.train_rules(scenarios, episodes=11).rules
+
+
 def test_a_file_of_format_1_opens_and_reads_in_words(tmp_path):
     rule = {"condition": "1110####", "action": 5, "prediction": 710, "experience": 9}
     form = {"format": 1, "perception": "2n", "jobs": list("abcd"), "nodes": ["P0", "P1"], "rules": [rule]}
@@ -99,6 +119,7 @@ def test_a_file_of_format_1_opens_and_reads_in_words(tmp_path):
         ({"rules": [{"condition": ANYWHERE, "action": 7, "prediction": 1}]}, "an action below 7"),
         ({"rules": [{"condition": "x" * 14, "action": 0, "prediction": 1}]}, "condition"),
         ({"rules": [{"condition": ANYWHERE, "action": 0, "prediction": 1, "numerosity": 10**6}]}, "add up"),
+        ({"rules": [{"condition": ANYWHERE, "action": 0, "prediction": 1, "fitnes": 9}]}, "fitnes"),
     ],
 )
 def test_damaged_rules_are_refused(tmp_path, content, message):
