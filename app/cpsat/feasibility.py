@@ -25,8 +25,9 @@ def feasible_plan(ticks: Ticks, broken: Plan, budget: Budget) -> Plan | None:
     """
     # A conflict is usually among a few jobs, and is much quicker to prove without the others.
     for part in suspect_parts(ticks.scenario, ticks.to_units(broken.start), ticks.to_units(broken.finish)):
-        if (part_ticks := Ticks(part)).problem.plant:
-            _find(part_ticks, 0, budget.share(0.4))
+        part_ticks = Ticks(part)
+        if part_ticks.problem.plant:
+            _find(part_ticks, 0, budget.share(0.4))  # Only its ConflictError matters.
     return _find(ticks, broken.makespan, budget)
 
 
@@ -40,14 +41,15 @@ def _find(ticks: Ticks, likely_end: int, budget: Budget) -> Plan | None:
     with suppress(TooLarge):
         while not budget.is_spent():
             model = PlantModel(ticks, nothing_frozen, horizon, MOST_TERMS, switches=True)
-            whole = [~overflow for overflow in model.overflows]
-            solver, status = _solve_with(model, [*model.rules.values(), *whole], budget)
+            no_overflows = [~overflow for overflow in model.overflows]
+            solver, status = _solve_with(model, [*model.rules.values(), *no_overflows], budget)
             if status in ("OPTIMAL", "FEASIBLE"):
                 return model.plan(solver.value)
             if status != "INFEASIBLE":
                 return None
             if horizon == last:
-                if not whole or _conflict(model, list(model.rules), budget):
+                # A schedule might need more spells than the model has, so the proof must allow overflows.
+                if not no_overflows or _rules_conflict(model, list(model.rules), budget):
                     raise wording.conflict(_fewest_rules(model, budget))
                 return None
             horizon = last
@@ -60,7 +62,8 @@ def _solve_with(model: PlantModel, literals: list[Any], budget: Budget) -> tuple
     return run_solver(cp, budget)
 
 
-def _conflict(model: PlantModel, rules: list[str], budget: Budget) -> bool:
+def _rules_conflict(model: PlantModel, rules: list[str], budget: Budget) -> bool:
+    """Whether CP-SAT proves that these rules cannot all hold, with the others switched off."""
     literals = [literal if words in rules else ~literal for words, literal in model.rules.items()]
     return not budget.is_spent() and _solve_with(model, literals, budget)[1] == "INFEASIBLE"
 
@@ -73,6 +76,6 @@ def _fewest_rules(model: PlantModel, budget: Budget) -> list[str]:
         size = (size + 1) // 2
         for left_out in [rules[first : first + size] for first in range(0, len(rules), size)]:
             rest = [rule for rule in rules if rule not in left_out]
-            if _conflict(model, rest, budget.share(0.25)):
+            if _rules_conflict(model, rest, budget.share(0.25)):
                 rules = rest
     return [*rules, "and the jobs' times, releases, dependencies, set-ups, calendars and capacities"]

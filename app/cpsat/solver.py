@@ -122,6 +122,7 @@ def _ending(optimal: bool, proven: bool, budget: Budget) -> Stop:
 
 
 def minimise(model: Model, goal: Any, hint: Plan, budget: Budget) -> SolverAnswer:
+    """Minimise an expression of the model, starting from a plan that is one of its solutions."""
     if budget.is_spent():
         return SolverAnswer(plan=None, bound=0, proven=False)
     model.cp.minimize(goal)
@@ -146,7 +147,10 @@ def _complete_hint(model: Model, budget: Budget) -> None:
 
 
 def run_solver(cp: Any, budget: Budget, *, completing: bool = False) -> tuple[Any, str]:
-    """Solve in another thread, so that this one can pass an interrupt on."""
+    """The solver after its run, and the name of its status. `completing` fixes all hinted variables.
+
+    It solves in another thread, so that this one can pass an interrupt on.
+    """
     from ortools.sat.python import cp_model
 
     solver: Any = cp_model.CpSolver()

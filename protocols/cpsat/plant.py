@@ -13,10 +13,10 @@ import numpy as np
 from bidspan.protocols.cpsat.hours import Stretches, stretches_of
 from bidspan.protocols.cpsat.model import Model
 from bidspan.protocols.cpsat.sequences import Visit, add_sequence, setups_between
-from bidspan.protocols.cpsat.size import TooLarge
+from bidspan.protocols.cpsat.size import TooLarge, too_many_terms
 from bidspan.protocols.cpsat.spells import CrewPlanner, CrewSpell, CrewWay
 from bidspan.scenarios.model import wording
-from bidspan.scenarios.support.arrays import Flags
+from bidspan.scenarios.support.arrays import Flags, Integers
 from bidspan.scenarios.ticks import Ticks
 from bidspan.scenarios.timing.engine import FREE, calendars_for
 from bidspan.scenarios.timing.graph import NEVER, Plan
@@ -69,19 +69,17 @@ class PlantModel(Model):
         if calendar not in self._all_hours:
             hours = stretches_of(self._constraints.calendars, calendar, self.horizon + 1, self._most_terms)
             if hours is None:
-                raise self._too_large()
+                raise too_many_terms(self._most_terms)
             self._all_hours[calendar] = hours
         return self._all_hours[calendar]
 
     def _job_hours(self, job: int, node: int) -> Stretches:
         return self._hours_of(int(calendars_for(self._constraints, job, node)))
 
-    def _too_large(self) -> TooLarge:
-        return TooLarge(f"too large for CP-SAT: the model would have over {self._most_terms:,} terms")
-
     def _require_room(self, more: int = 0) -> None:
+        """Raise TooLarge unless the model has room for so many more variables."""
         if len(self.cp.proto.variables) + more > self._most_terms:
-            raise self._too_large()
+            raise too_many_terms(self._most_terms)
 
     def _rule(self, words: str) -> list[Any]:
         """The literals under which a rule holds: none, or its switch."""
@@ -92,6 +90,7 @@ class PlantModel(Model):
         return [self.rules[words]]
 
     def _places(self, job: int) -> list[list[int]]:
+        """For each place in the job's crew, the people who could fill it."""
         staff = self._plant.staff
         skills = staff.skill[staff.first_place[job] : staff.first_place[job + 1]].tolist()
         return [
@@ -103,7 +102,6 @@ class PlantModel(Model):
         self._require_room()
         record = self._plant.jobs[job]
         modes = self._plant.modes[record["first_mode"] : record["end_mode"]]
-        chosen = self.chosen[job]
         if record["pin"] != FREE:
             pin = self._rule(wording.pin(self._scenario, job))
             cp.add(start == int(record["pin"])).only_enforce_if(pin)
@@ -111,9 +109,14 @@ class PlantModel(Model):
             self._ranks[job] = cp.new_int_var(0, self._problem.jobs, "")
         is_simple = not self._places(job) and (modes["person"] < 0).all()
         if is_simple and not self._plant.batch[modes["node"]].any():
-            self._runs |= {(job, node): literal for node, literal in chosen.items()}
+            self._runs |= {(job, node): literal for node, literal in self.chosen[job].items()}
             return super()._add_intervals(job, start)
+        return self._add_ways(job, modes, start)
 
+    def _add_ways(self, job: int, modes: Any, start: Any) -> Any:
+        """Add the interval of a job that needs people or may join a load, and the choice among its ways."""
+        cp = self.cp
+        chosen = self.chosen[job]
         ways = [
             _Way(int(mode["node"]), int(mode["person"]), self._steps(mode["time"]), cp.new_bool_var(""))
             for mode in modes
@@ -193,6 +196,7 @@ class PlantModel(Model):
         return spells, overflow
 
     def _add_reading_in(self, hours: Stretches, moment: Any, holds: Any, *, may_rest: bool) -> Any:
+        """As `Stretches.add_reading`, but without a variable where there is no break."""
         if hours.reading(self.horizon + 1) > self.horizon:
             return moment
         self._require_room(2 * len(hours.begin))
@@ -216,6 +220,7 @@ class PlantModel(Model):
         self._add_ties()
 
     def _add_loads(self, node: int) -> None:
+        """A job on this oven either leads a load, or joins that of a like job that is at least as long."""
         cp = self.cp
         records = self._plant.jobs
         time = {job: self._times[job][node] for job in self._intervals_on[node]}
@@ -326,11 +331,10 @@ class PlantModel(Model):
             return 0
         pace = np.broadcast_to(self._problem.graph.pace, (self._problem.nodes,) * 2)
         delay = self.cp.new_int_var(0, self.horizon + 1, "")
+        receivers = self.chosen[target]
         for sender, sends in self.chosen[source].items():
-            to = self._delay(data * pace[sender])
-            time = sum(
-                to[node] * receives for node, receives in self.chosen[target].items() if node != sender
-            )
+            delay_to = self._delay(data * pace[sender])
+            time = sum(delay_to[node] * receives for node, receives in receivers.items() if node != sender)
             self.cp.add(delay >= time).only_enforce_if(sends)
         return delay
 
@@ -348,19 +352,27 @@ class PlantModel(Model):
         plan = super().plan(value)
         assert plan.sequence is not None
         joins = np.array([not value(self._runs[job, node]) for job, node in enumerate(plan.node.tolist())])
+        return plan._replace(
+            sequence=plan.sequence[np.argsort(joins[plan.sequence], kind="stable")],
+            crew=self._crew_of(plan, joins, value),
+        )
+
+    def _crew_of(self, plan: Plan, joins: Flags, value: Callable[[Any], int]) -> Integers:
+        """Rows of a job, a person, a begin and an end. A job that `joins` a load lists that load's crew."""
         stints = [
             (spell.job, person, value(spell.begin), value(spell.end))
             for spell in self._crews.spells
             for person, works in spell.people.items()
             if value(works)
         ]
-        for job in np.flatnonzero(joins).tolist():  # It lists the crew of its load too.
+        for job in np.flatnonzero(joins).tolist():
             together = (plan.node == plan.node[job]) & (plan.start == plan.start[job]) & ~joins
             leader = (together & (plan.finish == plan.finish[job])).argmax()
-            at_work = [row for row in stints if row[0] == leader and row[2] >= plan.start[job]]
-            stints += [(job, person, begin, end) for _, person, begin, end in at_work]
+            stints += [
+                (job, person, begin, end)
+                for owner, person, begin, end in stints
+                if owner == leader and begin >= plan.start[job]  # Those before the start are the set-up's.
+            ]
         crew = np.array(stints, np.int64).reshape(-1, 4)
-        return plan._replace(
-            sequence=plan.sequence[np.argsort(joins[plan.sequence], kind="stable")],
-            crew=crew[np.lexsort((crew[:, 2], crew[:, 0]))],
-        )
+        jobs, _, begins, _ = crew.T
+        return crew[np.lexsort((begins, jobs))]

@@ -27,6 +27,10 @@ class TooLarge(InputError):
     """The model was not built."""
 
 
+def too_many_terms(most_terms: int) -> TooLarge:
+    return TooLarge(f"too large for CP-SAT: the model would have over {most_terms:,} terms")
+
+
 class ModelSize(NamedTuple):
     terms: int
     hours: dict[int, Stretches]
@@ -43,9 +47,8 @@ def measure(problem: Problem, frozen: Flags, horizon: int, most_terms: int) -> M
     jobs_per_node = np.bincount(node, minlength=problem.nodes)
     setup_pairs = int((jobs_per_node[constraints.setups.table != NONE] ** 2).sum())
     terms = len(option_job) + _dependency_terms(problem) + setup_pairs
-    too_large = TooLarge(f"too large for CP-SAT: the model would have over {most_terms:,} terms")
     if terms > most_terms:
-        raise too_large
+        raise too_many_terms(most_terms)
     if not has_calendars(constraints.calendars):
         return ModelSize(terms, {})
 
@@ -57,10 +60,10 @@ def measure(problem: Problem, frozen: Flags, horizon: int, most_terms: int) -> M
         most_stretches = (most_terms - terms) // users[calendar] + 1
         stretches = stretches_of(constraints.calendars, calendar, horizon + 1, most_stretches)
         if stretches is None:
-            raise too_large
+            raise too_many_terms(most_terms)
         terms += int(users[calendar]) * len(stretches.begin)
         if terms > most_terms:
-            raise too_large
+            raise too_many_terms(most_terms)
         has_break = stretches.reading(horizon + 1) <= horizon
         if has_break:
             hours[calendar] = stretches

@@ -47,10 +47,8 @@ class CrewPlanner:
         hours = [way.hours for way in ways] + [self._hours[person] for person in people if person >= 0]
         ends = np.unique(np.concatenate([each.end for each in hours]))
         enough = min(time, int((ends < self._horizon).sum()) + 1)
-        typical = (
-            min(int(np.median(each.end - each.begin)) for each in hours if len(each.end)) if len(ends) else 1
-        )
-        count = min(enough, 3 + 2 * time // typical)
+        usual_stretches = [int(np.median(each.end - each.begin)) for each in hours if len(each.end)]
+        count = min(enough, 3 + 2 * time // min(usual_stretches, default=1))
         return max(count, 1), count == enough
 
     def add_spells(
@@ -102,6 +100,7 @@ class CrewPlanner:
         return CrewSpell(job, used, begin, length, end, people)
 
     def _ends_at_break(self, spell: CrewSpell, applies: Any, hours: Stretches) -> Any:
+        """A literal that implies that these hours apply to the spell, and that it ends as they break."""
         literal = self._cp.new_bool_var("")
         self._cp.add(literal <= applies)
         ends = self._domain([[end, end] for end in hours.end.tolist()])
@@ -109,6 +108,7 @@ class CrewPlanner:
         return literal
 
     def _breaks_of(self, hours: Stretches) -> list[Any]:
+        """An interval for each break. They are kept by the identity of the hours, as arrays have no hash."""
         if id(hours) not in self._breaks:
             gaps = zip([0, *hours.end.tolist()], [*hours.begin.tolist(), self._horizon + 1], strict=True)
             self._breaks[id(hours)] = [
@@ -119,5 +119,6 @@ class CrewPlanner:
         return self._breaks[id(hours)]
 
     def add_working_days(self) -> None:
+        """Keep each person to their hours, and to one spell at a time. Call it after the last spell."""
         for hours, intervals in zip(self._hours, self._intervals, strict=True):
             self._cp.add_no_overlap([*intervals, *self._breaks_of(hours)])
