@@ -7,7 +7,7 @@ import numpy as np
 from bidspan.agents.list_broker import ListBroker
 from bidspan.agents.plant_broker import PlantBroker
 from bidspan.protocols.search.annealing import AnnealingParameters, anneal, new_buffers
-from bidspan.protocols.search.configs import COLDEST, Annealing, Tabu, configs_for
+from bidspan.protocols.search.configs import Annealing, Tabu, configs_for, cooling_of
 from bidspan.protocols.search.fast_paths import FastPath, fast_path_of
 from bidspan.protocols.search.graph import copy_out, lay_out, new_graph, retimed
 from bidspan.protocols.search.pricing import priced_configs
@@ -41,15 +41,11 @@ class Broker:
         return self._anneal(task, task.config)
 
     def _anneal(self, task: SearchTask, config: Annealing) -> TaskResult:
-        hot = max(COLDEST, config.hot * self._typical_time)
-        fall = max(COLDEST, config.cold * self._typical_time) / hot
-        begin, end = task.stretch
         sweeps = (task.iterations - 1) | 1  # Odd, and no more than was asked.
         best = blank_like(task.solution)
-        cooled = fall**begin
-        cooling = fall ** ((end - begin) / sweeps)
+        cooling = cooling_of(config, self._typical_time, task.stretch, sweeps)
         parameters = AnnealingParameters(
-            hot * cooled, config.slack_share * cooled, cooling, self._prices(config)
+            cooling.temperature, config.slack_share * cooling.share, cooling.factor, self._prices(config)
         )
         sweeps = anneal(
             self._graph, self._options, self._buffers, best, parameters, sweeps, self._shared.goal, task.key
@@ -101,19 +97,20 @@ def earliest(shared: SearchProblem, plan: Plan) -> Solution:
     problem = shared.problem
     if problem.plain or not problem.jobs:
         return retimed(problem, shared.frozen, plan)
-    return (PlantBroker(shared, problem.plant) if problem.plant else ListBroker(shared)).retimed(plan)
+    if problem.plant:
+        return PlantBroker(shared, problem.plant).retimed(plan)
+    return ListBroker(shared).retimed(plan)
 
 
 def load_kernels(shared: SearchProblem) -> None:
     """Compile the kernels that a problem needs, or fetch them from the cache, by doing next to no work."""
-    if shared.problem.plain:
+    if shared.problem.plain:  # All plain problems use the same kernels, so a tiny one will do.
         problem = Ticks(read("graph4")).problem
         shared = SearchProblem(problem, np.zeros(problem.jobs, np.bool_), np.ones(problem.nodes), 0)
-    configs = {
-        type(config): config for config in priced_configs(shared) or configs_for(shared.problem)
-    }.values()
     problem = shared.problem
-    plan = empty_plan(shared.problem.jobs)._replace(broken=1)  # It is no schedule until it is timed.
+    configs = priced_configs(shared) or configs_for(problem)
+    one_per_method = {type(config): config for config in configs}
+    plan = empty_plan(problem.jobs)._replace(broken=1)  # It is no schedule until it is timed.
     plan.node[:] = problem.options.node[problem.options.start[:-1]]
     broker = new_broker(shared)
     solution = earliest(shared, plan)
@@ -121,7 +118,7 @@ def load_kernels(shared: SearchProblem) -> None:
     if fast_path_of(problem) is FastPath.LOADS and Objective(problem).kind.needs_due_dates:
         starts.append(solution._replace(value=shared.least))  # Then the list of blocks takes over.
     iterations = 1 if problem.plain else 0
-    for config, start in product(configs, starts):
+    for config, start in product(one_per_method.values(), starts):
         broker.handle(SearchTask(start, None, config, stretch=(0.0, 0.5), iterations=iterations))
 
 

@@ -28,7 +28,7 @@ from bidspan.scenarios.timing.plans import in_order, ranks_after_inputs
 QUEUE_MOVES = 8
 """A move in a list takes about as long as this many between queues."""
 SPLICES = 208
-"""Of 256 children; the others are blends."""
+"""Of 256 children of two solutions, so many are made by `splice`, and the others by `blend`."""
 
 
 class ListBroker:
@@ -36,7 +36,7 @@ class ListBroker:
 
     def __init__(self, shared: SearchProblem) -> None:
         problem = shared.problem
-        constraints = shared.problem.constraints
+        constraints = problem.constraints
         options = problem.options
         orders = constraints.orders
         jobs = max(1, problem.jobs)
@@ -51,13 +51,13 @@ class ListBroker:
         self._scale = EnergyScale(shared)
         self._priced = Pricing(shared)
 
-        choices = np.count_nonzero(np.diff(options.start) > 1) / jobs
+        with_choice = np.count_nonzero(np.diff(options.start) > 1) / jobs
         linked = len(problem.graph.successors.job) > 0
         chains = 160 if Objective(problem).kind.is_sum else 8
         self._shares = MoveShares(
             anywhere=64,
-            reassign=int(150 * choices**0.5),
-            exchange=100 if choices else 30,
+            reassign=int(150 * with_choice**0.5),
+            exchange=100 if with_choice else 30,
             chain=chains if linked else 0,
             reach=3 if linked else 6,
         )
@@ -78,10 +78,10 @@ class ListBroker:
     def _improve_list(
         self, task: SearchTask, config: Annealing | Justification, solution: Solution
     ) -> TaskResult:
-        each = MOVES_PER_ITERATION if isinstance(config, Annealing) else PASSES_PER_ITERATION
+        per_iteration = MOVES_PER_ITERATION if isinstance(config, Annealing) else PASSES_PER_ITERATION
         decoded = self._decoded
         options = self._shared.problem.options
-        asked = each * task.iterations
+        asked = per_iteration * task.iterations
         best = blank_like(solution)
         weights = self._scale.energy(config, task.stretch, asked, self._shared.problem.nodes)
         enter(decoded, options, self._constraints.jobs, solution)
@@ -110,22 +110,22 @@ class ListBroker:
         last = best._replace(
             order=decoded.order.astype(np.int32), node=decoded.runs["node"][:-1].astype(np.int32)
         )
-        return TaskResult(self._priced(best._replace(value=value)), last, made // each, made)
+        return TaskResult(self._priced(best._replace(value=value)), last, made // per_iteration, made)
 
     def _improve_queues(
         self, task: SearchTask, config: Annealing | Justification, solution: Solution, queues: NodeQueues
     ) -> TaskResult:
-        each = MOVES_PER_ITERATION * QUEUE_MOVES
+        per_iteration = MOVES_PER_ITERATION * QUEUE_MOVES
         setups = self._constraints.setups
         best = blank_like(solution)
         last = blank_like(solution)
-        asked = each * task.iterations
+        asked = per_iteration * task.iterations
         fill(queues, setups, solution)
         weights = self._scale.energy(config, task.stretch, asked, nodes=1)
         made, value = anneal_queues(queues, setups, weights, asked, task.key, best)
         write_queues(queues, last)
         by_start = best.order[np.argsort(best.start[best.order], kind="stable")]
-        return TaskResult(best._replace(order=by_start, value=value), last, made // each, made)
+        return TaskResult(best._replace(order=by_start, value=value), last, made // per_iteration, made)
 
     def retimed(self, plan: Plan) -> Solution:
         """The plan's nodes and order of starts, with the fixed jobs first and the rest as early as can be."""

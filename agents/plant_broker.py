@@ -50,8 +50,8 @@ class PlantBroker:
         self._kept = new_kept(self._listing, len(problem.constraints.orders.terms))
         self._old = new_old_queues(shared.move_costs, problem.nodes)
         self._priced = Pricing(shared)
-        moves_are_free = shared.move_costs is None  # The fast paths know no price for them.
         self._least = shared.least
+        moves_are_free = shared.move_costs is None  # The fast paths know no price for them.
         path = fast_path_of(problem) if moves_are_free else None
         self._fast = FAST_SEARCHES[path](shared, plant, self._blocks) if path else None
         self._costs = ModeCosts(MODE_TIME_WEIGHT, np.zeros(0))
@@ -137,8 +137,9 @@ class PlantBroker:
         self._plant = self._plants[better]
         return placed[better]
 
-    def _enter(self, key: Floats, choices: Any) -> None:
-        self._listing.order[:] = order_by(self._blocks, self._editor.graph, key)
+    def _enter(self, rank: Floats, choices: Any) -> None:
+        """Set the list that the kernels work on: the blocks go by their jobs' `rank`."""
+        self._listing.order[:] = order_by(self._blocks, self._editor.graph, rank)
         self._listing.choices[:] = choices
 
     def _cross(self, first: Solution, second: Solution, key: int) -> None:
@@ -168,10 +169,9 @@ class PlantBroker:
         on_node = modes["node"] == solution.node[job]
         in_crew = modes["person"] == NOBODY
         if solution.crew is not None:
-            people = self._plant.staff.people
-            in_crew |= np.isin(
-                job * people + modes["person"], solution.crew[:, 0] * people + solution.crew[:, 1]
-            )
+            people = self._plant.staff.people  # A job and a person are compared as one number.
+            staffed = solution.crew[:, 0] * people + solution.crew[:, 1]
+            in_crew |= np.isin(job * people + modes["person"], staffed)
         best_first = np.lexsort((~in_crew, ~on_node, job))
         choices = np.zeros(len(jobs), CHOICE)
         choices["mode"] = best_first[jobs["first_mode"]]
@@ -180,6 +180,7 @@ class PlantBroker:
         return choices
 
     def _placed(self, kept: KeptList) -> Solution:
+        """The solution that a list gives. That list becomes the entered one."""
         listing = self._listing
         listing.order[:] = kept.order
         listing.choices[:] = kept.choices

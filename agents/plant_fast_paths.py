@@ -17,6 +17,7 @@ from bidspan.protocols.search.plant.no_wait import (
 )
 from bidspan.protocols.search.plant.pairs import anneal_pairs, new_pairs
 from bidspan.protocols.search.plant.reinsertion import reinsert_blocks
+from bidspan.protocols.search.plant.schedule_rows import FINISH, MODE, START
 from bidspan.protocols.search.solutions import Solution, solution_with
 from bidspan.protocols.search.tasks import SearchProblem, SearchTask, TaskResult
 from bidspan.scenarios.objective import Objective
@@ -28,10 +29,7 @@ from bidspan.scenarios.timing.plant import Plant
 
 
 class FastSearch:
-    """A *schedule* here has a row of modes, one of starts and one of finishes.
-
-    Without times by person, a job's modes are numbered as its options are.
-    """
+    """Turns solutions into the arrays that `schedule_rows` describes, for a kernel to improve, and back."""
 
     def __init__(self, shared: SearchProblem, plant: Plant, blocks: Blocks) -> None:
         self._problem = shared.problem
@@ -52,15 +50,15 @@ class FastSearch:
         raise NotImplementedError
 
     def _solution(self, schedule: Integers) -> Solution:
-        modes = self._plant.modes[schedule[0]]
-        start = schedule[1].copy()
+        modes = self._plant.modes[schedule[MODE]]
+        start = schedule[START].copy()
         finish = self._finishes(schedule)
         crew = np.column_stack((np.arange(len(modes)), modes["person"], start, finish))
         plan = Plan(modes["node"].astype(np.int32), start, finish, crew=crew[modes["person"] != NOBODY])
         return solution_with(plan, Objective(self._problem).cost(finish))
 
     def _finishes(self, schedule: Integers) -> Integers:
-        return schedule[1] + self._plant.modes["time"][schedule[0]]
+        return schedule[START] + self._plant.modes["time"][schedule[MODE]]
 
 
 class PairSearch(FastSearch):
@@ -71,7 +69,7 @@ class PairSearch(FastSearch):
         self._pairs = new_pairs(shared.problem, plant)
 
     def _search(self, task: SearchTask, config: Annealing, best: Integers, last: Integers) -> tuple[int, int]:
-        self._pairs.order[:] = np.argsort(-last[1], kind="stable")
+        self._pairs.order[:] = np.argsort(-last[START], kind="stable")
         asked = 2 * task.iterations
         weights = self._scale.energy(config, task.stretch, asked, nodes=1)
         sweeps = anneal_pairs(self._pairs, self._problem.graph, weights, asked, task.key, best, last)
@@ -86,7 +84,7 @@ class WaitSearch(FastSearch):
         self._queues = new_linked_queues(shared.problem, plant)
 
     def _search(self, task: SearchTask, config: Annealing, best: Integers, last: Integers) -> tuple[int, int]:
-        self._queues.sides[0].order[:] = np.argsort(last[1], kind="stable")
+        self._queues.sides[0].order[:] = np.argsort(last[START], kind="stable")
         weights = self._scale.energy(config, task.stretch, task.iterations, nodes=1)
         steps = reinsert_blocks(
             self._queues, self._problem.options, self._blocks, weights, task.iterations, task.key, best, last
@@ -102,17 +100,18 @@ class NoWaitSearch(FastSearch):
 
     def _search(self, task: SearchTask, config: Annealing, best: Integers, last: Integers) -> tuple[int, int]:
         block = self._blocks.of_job
-        last_starts = np.minimum.reduceat(last[1][self._blocks.member], self._blocks.first[:-1])
-        offset = last[1] - last_starts[block]
+        last_starts = np.minimum.reduceat(last[START][self._blocks.member], self._blocks.first[:-1])
+        offset = last[START] - last_starts[block]
         if self._rigid is None:  # Every schedule has the same offsets.
             rigid = new_rigid_blocks(self._problem, block, offset)
             self._rigid = rigid, new_spacing(rigid)
+        rigid, spacing = self._rigid
         best_starts = last_starts.copy()
         asked = self.STEPS_PER_ITERATION * task.iterations
         weights = self._scale.energy(config, task.stretch, asked, nodes=1)
-        steps = reinsert_rigid_blocks(*self._rigid, weights, asked, task.key, best_starts, last_starts)
-        best[1] = best_starts[block] + offset
-        last[1] = last_starts[block] + offset
+        steps = reinsert_rigid_blocks(rigid, spacing, weights, asked, task.key, best_starts, last_starts)
+        best[START] = best_starts[block] + offset
+        last[START] = last_starts[block] + offset
         return steps // self.STEPS_PER_ITERATION, steps
 
 
@@ -125,7 +124,7 @@ class LoadSearch(FastSearch):
         self._graph = new_load_graph(shared.problem)
 
     def _search(self, task: SearchTask, config: Annealing, best: Integers, last: Integers) -> tuple[int, int]:
-        self._graph.by_start[:] = np.argsort(last[1], kind="stable")
+        self._graph.by_start[:] = np.argsort(last[START], kind="stable")
         moves = task.iterations * self._problem.jobs
         weights = self._scale.energy(config, task.stretch, moves, nodes=1)
         anneal_loads(self._rules, self._graph, weights, moves, task.key, best, last)
@@ -133,7 +132,7 @@ class LoadSearch(FastSearch):
 
     def _finishes(self, schedule: Integers) -> Integers:
         """A job ends with its load, which may take longer than the job itself."""
-        return schedule[2].copy()
+        return schedule[FINISH].copy()
 
 
 FAST_SEARCHES: dict[FastPath, type[FastSearch]] = {

@@ -1,6 +1,8 @@
 """The one loader of results, rules, kept study runs and checkpoints, and their migrations.
 
 To change a stored form, raise its format, add a step to `MIGRATIONS`, and keep a file in tests/stored.
+
+The last part recognises the outputs of 0.1.0 and 0.2.0, which kept no manifest, so that they may be replaced.
 """
 
 import os
@@ -32,7 +34,8 @@ def _checkpoint_2(form: Any) -> Any:
         history["best"] = np.frombuffer(history["best"], np.int64).astype(np.float64).tobytes()
         for stretch in history["stretches"]:
             stretch["cost"] = float(stretch["makespan"])
-        state = {"history": history, "learned": _learner_state_2(identity["scheme"], *state["standings"][:3])}
+        notes, owner, kept = state["standings"][:3]
+        state = {"history": history, "learned": _learner_state_2(identity["scheme"], notes, owner, kept)}
     elif identity.get("command") == "solve":
         state = {"best": [state["best"][column] for column in ("order", "node", "start", "finish")]}
     return {"identity": identity, "seconds": history.pop("seconds", 0.0), "ticks": ticks, "state": state}

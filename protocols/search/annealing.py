@@ -25,6 +25,7 @@ from bidspan.protocols.search.graph import (
     time_on,
     unlink,
 )
+from bidspan.protocols.search.metropolis import allowed_rise_from_bits
 from bidspan.protocols.search.moves import (
     BEHIND,
     JobOnNode,
@@ -39,8 +40,6 @@ from bidspan.protocols.search.solutions import Solution
 from bidspan.scenarios.support.arrays import Floats, Indices, signed
 from bidspan.scenarios.support.compiled import inlined, kernel
 from bidspan.scenarios.timing.graph import NEVER, Options
-
-_TOLERANCE = -np.log((np.arange(1024) + 0.5) / 1024)  # Quantiles of Exp(1), for the Metropolis rule.
 
 
 class SweepBuffers(NamedTuple):
@@ -152,9 +151,8 @@ def _try_move(
     moved = assignment_to(graph, job, node, time)
     front = signed(graph.cursor[node])
     path = max(slots[slots[job].before].finish, slots[job].ready) + slots[job ^ 1].finish
-    allowed = parameters.temperature * _TOLERANCE[draw & 1023] + parameters.slack_share * max(
-        0, makespan - path
-    )
+    slack = max(0, makespan - path)
+    allowed = allowed_rise_from_bits(parameters.temperature, draw) + parameters.slack_share * slack
     allowed -= added_time_cost(slots, job, moved, parameters.prices)
 
     anchor, shortest = place_behind(slots, job, front, moved)

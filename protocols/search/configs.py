@@ -23,7 +23,9 @@ FEW_PLANT_JOBS = 100
 MOST_JOBS_WITHOUT_RULE = 2000
 """Up to this size, a plant's fast path gains more from the time than tuning a dispatching rule would."""
 _LOWEST_RATING = -3.5
+"""The best config has the rating 0, so the worst is still drawn a thirtieth as often."""
 _TABU_LEAD = 2.0
+"""What `favour_tabu` takes off the ratings of all other configs."""
 
 
 class Annealing(NamedTuple):
@@ -81,6 +83,29 @@ class Dispatching(NamedTuple):
 
 SearchConfig: TypeAlias = Annealing | Tabu | Justification | Dispatching
 
+
+class Cooling(NamedTuple):
+    """A task starts at `temperature`, in ticks, and multiplies it by `factor` after each step.
+
+    `share` is that temperature over the one at which the whole cooling began.
+    """
+
+    temperature: float
+    factor: float
+    share: float
+
+
+def cooling_of(
+    config: Annealing | Justification, typical_time: float, stretch: tuple[float, float], steps: int
+) -> Cooling:
+    """Geometric cooling from `hot` to `cold`, of which a task does the `stretch` in so many steps."""
+    hot = max(COLDEST, config.hot * typical_time)
+    fall = max(COLDEST, config.cold * typical_time) / hot
+    begin, end = stretch
+    share = fall**begin
+    return Cooling(temperature=hot * share, factor=fall ** ((end - begin) / max(1, steps)), share=share)
+
+
 POLISH = Annealing(0.03, 0.002)
 """Cold enough to gain from its first sweep on."""
 FINISH = Tabu(5)
@@ -124,7 +149,7 @@ _FOR_CAPACITIES = (Justification(0.1, 0.02, 2), Justification(0.03, 0.01, 2))
 
 
 def configs_for(problem: Problem) -> list[SearchConfig]:
-    """Those that differ on this problem. The first is the choice when there is no time to compare them."""
+    """The configs that suit this problem. The first is the choice when there is no time to compare them."""
     if path := fast_path_of(problem):
         return list(_FOR_FAST_PATHS[path])
     if problem.plant:

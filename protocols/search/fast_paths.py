@@ -31,14 +31,14 @@ class FastPath(Enum):
 
 def fast_path_of(problem: Problem) -> FastPath | None:
     plant = problem.plant
-    if plant is None or _has_rules_beyond_all(problem, plant):
+    if plant is None or _needs_list_of_blocks(problem, plant):
         return None
     by_person = plant.modes["person"] != NOBODY
     ties = plant.incoming.ties
     has_lags = has_delays(problem.graph.successors.load)
     if Objective(problem).kind.is_sum:
         is_simple = not (by_person.any() or len(ties) or has_lags)
-        return FastPath.LOADS if is_simple and _orders_end_with_one_job_each(problem) else None
+        return FastPath.LOADS if is_simple and orders_end_with_one_job_each(problem) else None
     if plant.batch.any() or len(problem.constraints.setups.entries):
         return None
     if by_person.any():
@@ -52,7 +52,7 @@ def fast_path_of(problem: Problem) -> FastPath | None:
     return FastPath.WAITS if np.any(ties["most"] < NEVER) else None
 
 
-def _has_rules_beyond_all(problem: Problem, plant: Plant) -> bool:
+def _needs_list_of_blocks(problem: Problem, plant: Plant) -> bool:
     """No fast path knows calendars, capacities, crews, fixed jobs, or jobs that take no time."""
     constraints = problem.constraints
     return bool(
@@ -78,6 +78,6 @@ def _has_few_rigid_blocks(problem: Problem, plant: Plant) -> bool:
     return has_no_choice and is_rigid and bool(first_jobs <= MOST_RIGID_BLOCKS)
 
 
-def _orders_end_with_one_job_each(problem: Problem) -> bool:
+def orders_end_with_one_job_each(problem: Problem) -> bool:
     orders = problem.constraints.orders
     return bool(np.all(np.diff(orders.start) <= 1)) and len(np.unique(orders.job)) == len(orders.job)

@@ -32,13 +32,17 @@ FRUITLESS_EPOCHS = 3
 TRIAL = 0.007
 """The share of an epoch that each config gets when they are compared."""
 FINALISTS = 3
+"""So many of them then get a second trial, of twice the length."""
 FEW_SWEEPS = 40
 """With fewer, a hot config does not win back what it gives up."""
 RULE_TURNS = 60
+"""About so many turns share the time for tuning a dispatching rule."""
 LONG_RUN = 0.85
+"""The largest share of an epoch that goes to making its first pool."""
 FINISH_TURN = 0.02
-"""MoveShares of an epoch: the most for its first pool, and for a turn of the finishing config."""
+"""The share of an epoch that a turn of the finishing config takes."""
 GENERATIONS_PER_MEMBER = 3
+"""A pool is made so small that the epoch has time for this many generations per member."""
 SPACING = 0.5
 """How far apart survivors must lie at first, as a share of the mean distance in the first pool."""
 
@@ -104,7 +108,7 @@ class MemeticSearch:
         end = self._clock.now() + seconds
         turn = seconds / RULE_TURNS
         tried = 0
-        rules = {Dispatching(by_index): (math.inf, 0) for by_index in (False, True)}
+        rules = {Dispatching(by_index): (math.inf, 0) for by_index in (False, True)}  # Each with its score.
         while self._clock.now() < end:
             if tried < 2:  # Each rule as it is. The one that was tried goes to the end.
                 old = new = next(iter(rules))
@@ -112,7 +116,8 @@ class MemeticSearch:
                 better, worse = sorted(rules, key=rules.__getitem__)
                 old = worse if tried % 4 == 0 else better
                 new = old.varied(self._rng)
-            longer = (0.5 + (self._clock.now() - end + seconds) / seconds) ** 2
+            share_spent = (self._clock.now() - end + seconds) / seconds
+            longer = (0.5 + share_spent) ** 2  # Later turns compare better rules, and so get more time.
             found = yield from self._slices.improve(self._from_best(), new, min(turn * longer, 1.0))
             best = min(map(score, found))
             if best < rules[old]:
@@ -132,9 +137,9 @@ class MemeticSearch:
             return
         pool_size = min(self._plan.pool, math.sqrt(children / GENERATIONS_PER_MEMBER))
         turns = max(1, round(pool_size / workers))
-        initial = min(LONG_RUN, max(0.15, 25 / children))
-        pool = yield from self._first_pool(turns, initial * (end - self._clock.now()))
-        if self._plan.finish and initial > 0.5:
+        first_pool_share = min(LONG_RUN, max(0.15, 25 / children))
+        pool = yield from self._first_pool(turns, first_pool_share * (end - self._clock.now()))
+        if self._plan.finish and first_pool_share > 0.5:
             pool.insert(0, (yield from self._finish(self._plan.finish, seconds * FINISH_TURN)))
         most_generations = GENERATIONS_PER_MEMBER * self._plan.pool
         yield from self._recombine(pool, turns, end, max(child, seconds / turns / most_generations))

@@ -41,7 +41,7 @@ class MoveCosts(NamedTuple):
 class OldQueues(NamedTuple):
     """Node n had the jobs `queue[first[n] : first[n + 1]]`. `jobs` has each one's old node, start and place.
 
-    The rest is room to work in. After `list_moves`, the first `count[0]` of `moved` are the moved jobs.
+    The rest is room to work in. After `list_moves`, the moved jobs are `moved[: moved_count[0]]`.
     """
 
     first: Integers
@@ -55,7 +55,7 @@ class OldQueues(NamedTuple):
     last: Integers
     stays: Flags
     moved: Integers
-    count: Integers  # type: ignore[assignment]  # It hides the tuple's method.
+    moved_count: Integers
 
 
 def new_old_queues(costs: MoveCosts | None, nodes: int) -> OldQueues:
@@ -79,7 +79,7 @@ def new_old_queues(costs: MoveCosts | None, nodes: int) -> OldQueues:
         last=np.zeros(nodes, np.int64),
         stays=np.zeros(count, np.bool_),
         moved=np.zeros(count, np.int64),
-        count=np.zeros(1, np.int64),
+        moved_count=np.zeros(1, np.int64),
     )
 
 
@@ -89,7 +89,7 @@ def moves_in(old: OldQueues, node: Any, start: Any) -> tuple[float, Integers]:
     runs["node"] = node
     runs["start"] = start
     cost = _moves_in(old, runs)
-    return cost, old.moved[: old.count[0]].copy()
+    return cost, old.moved[: old.moved_count[0]].copy()
 
 
 def moved_jobs(old_node: Any, old_start: Any, node: Any, start: Any) -> Flags:
@@ -117,7 +117,7 @@ def _moves_in(old: OldQueues, runs: Any) -> float:
 @inlined
 def tries_return(old: OldQueues, key: int) -> bool:
     """Whether the change with this key is to take a move back."""
-    return bool(old.count[0] > 0 and below(key, -9, 256) < RETURN_SHARE)
+    return bool(old.moved_count[0] > 0 and below(key, -9, 256) < RETURN_SHARE)
 
 
 @called
@@ -145,7 +145,7 @@ def list_moves(old: OldQueues) -> None:
             else:
                 old.moved[count] = job
                 count += 1
-    old.count[0] = count
+    old.moved_count[0] = count
 
 
 @inlined

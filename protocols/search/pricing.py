@@ -4,7 +4,7 @@ import numpy as np
 
 from bidspan.protocols.search.configs import Annealing, SearchConfig
 from bidspan.protocols.search.lists.energy import EnergyScale
-from bidspan.protocols.search.move_costs import moves_in, new_old_queues
+from bidspan.protocols.search.move_costs import OldQueues, moves_in, new_old_queues
 from bidspan.protocols.search.solutions import Solution
 from bidspan.protocols.search.tasks import SearchProblem
 from bidspan.scenarios.objective import Objective
@@ -20,7 +20,9 @@ class Pricing:
 
     def __init__(self, shared: SearchProblem) -> None:
         self._objective = Objective(shared.problem)
-        self._old = shared.move_costs and new_old_queues(shared.move_costs, shared.problem.nodes)
+        self._old: OldQueues | None = None
+        if shared.move_costs is not None:
+            self._old = new_old_queues(shared.move_costs, shared.problem.nodes)
 
     def __call__(self, solution: Solution) -> Solution:
         if self._old is None:

@@ -37,7 +37,7 @@ class TimeSlices:
         """The best solution that a broker makes of each entry in `seconds`. Raises OutOfTime."""
         seconds = max(seconds, self._clock.cost(type(config)))
         size = self._workers * max(1, int(SHORTEST_SLICE / seconds))
-        found = list[Solution]()
+        found: list[Solution] = []
         for first in range(0, len(parents), size):
             found += yield from self._batch(parents[first : first + size], config, seconds)
         return found
@@ -48,13 +48,13 @@ class TimeSlices:
         began = self._clock.now()
         span = min(turns * seconds, self._clock.left())
         done = 0.0
-        found = list[Solution]()
+        found: list[Solution] = []
         while done < 1:
             until, iterations = self._next_slice(type(config), began, span, turns)
             keys = self._rng.integers(1 << 62, size=len(parents)).tolist()
             outcomes, took = yield [
-                SearchTask(*pair, config, (done, until), iterations, key)
-                for pair, key in zip(parents, keys, strict=True)
+                SearchTask(solution, partner, config, (done, until), iterations, key)
+                for (solution, partner), key in zip(parents, keys, strict=True)
             ]
             made = sum(outcome.iterations for outcome in outcomes) / len(outcomes)
             self._clock.record(type(config), took, turns, iterations, made)
@@ -76,4 +76,5 @@ class TimeSlices:
         length = min(length, max(SHORTEST_SLICE, 4 * cost, left / 3))  # The cost is known only roughly.
         last = turns > 1 or span - spent < 1.5 * length
         iterations = int((span - spent if last else length) / turns / cost + 0.01) - self._clock.overhead
-        return 1.0 if last else (spent + length) / span, max(1, iterations)
+        until = 1.0 if last else (spent + length) / span
+        return until, max(1, iterations)

@@ -25,7 +25,7 @@ class Solution(NamedTuple):
     value: float = 0.0
     crew: Any = None
     broken: int = 0
-    """These two are as in a `Plan`."""
+    """`crew` and `broken` are as in a `Plan`."""
     choices: Any = None
     """In a plant, a row for each job with the fields of a CHOICE, if they are known."""
     priced: float = 0.0
@@ -50,7 +50,9 @@ class Solution(NamedTuple):
 
 def score(solution: Solution) -> tuple[float, int]:
     """The lower, the better. A solution that breaks a rule is worse than any that does not."""
-    return _BROKEN * solution.broken or solution.priced or solution.value, solution.makespan
+    if solution.broken:
+        return _BROKEN * solution.broken, solution.makespan
+    return solution.priced or solution.value, solution.makespan
 
 
 def solution_with(plan: Plan, value: float) -> Solution:
@@ -60,12 +62,14 @@ def solution_with(plan: Plan, value: float) -> Solution:
 
 
 def solution_of(problem: Problem, plan: Plan, frozen: Flags) -> Solution:
+    """A plan of a plain problem as it is, with the jobs that are not frozen listed by start."""
     jobs = problem.graph.order[~frozen[problem.graph.order]]
     order = jobs[np.lexsort((plan.finish[jobs], plan.start[jobs]))]
     return Solution(order, plan.node, plan.start, plan.finish)
 
 
 def blank_like(solution: Solution) -> Solution:
+    """Room for a kernel to write a solution into."""
     return Solution(
         order=np.empty_like(solution.order),
         node=np.empty_like(solution.node),

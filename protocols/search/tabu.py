@@ -291,7 +291,10 @@ def _best_anchor(slots: Records, anchor: int, ready: int, tail: int) -> tuple[in
 
 @inlined
 def _ban(first: int, second: int) -> int:
-    """A job paired with itself must keep its node; paired with `rings + node`, it must stay off that node."""
+    """Where `bans` has the entry for a pair of slots.
+
+    A job paired with itself must keep its node. Paired with `rings + node`, it must stay off that node.
+    """
     return (first * 2897 + second) & (_BANS - 1)
 
 

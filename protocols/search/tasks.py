@@ -15,12 +15,14 @@ MOVES_PER_ITERATION = 32
 PASSES_PER_ITERATION = 12
 """Under constraints, it is this many moves in a list, or this many passes of justification."""
 PLANT_MOVES_PER_ITERATION = 4
+"""In a plant, it is this many moves in the list of blocks."""
 
 
 class SearchProblem(NamedTuple):
     """What every broker knows from the start.
 
-    A makespan of `goal` ticks ends the search, if a sum objective is down to `least` as well.
+    A makespan of `goal` ticks ends the search, if a sum objective is down to `least` as well. `prices`
+    has each node's shadow price, and `frozen` the jobs that lie in the past.
     """
 
     problem: Problem

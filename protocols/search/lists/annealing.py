@@ -18,8 +18,9 @@ from bidspan.protocols.search.lists.decoder import (
     sort_by_start,
     write_out,
 )
-from bidspan.protocols.search.lists.moves import Editor, MoveShares, propose
+from bidspan.protocols.search.lists.moves import FIRST, LAST, Editor, MoveShares, propose
 from bidspan.protocols.search.lists.returning import return_job
+from bidspan.protocols.search.metropolis import allowed_rise
 from bidspan.protocols.search.move_costs import OldQueues, cost_of_moves, list_moves, tries_return
 from bidspan.protocols.search.solutions import Solution
 from bidspan.scenarios.support.arrays import Integers, signed, unsigned
@@ -43,14 +44,16 @@ class Energy(NamedTuple):
     time_weight: float
     near: float
     """Under LATE, an order that is late by so many ticks counts for three quarters."""
-    goal: tuple[float, int]
-    """The cost and the makespan that end the search. Once that cost is met, the makespan counts in full."""
+    goal_cost: float
+    """Once the cost is down to this, the makespan counts in full."""
+    goal_makespan: int
+    """The search ends when this is met as well."""
 
 
 class Accepted(NamedTuple):
-    """The accepted list and its runs, and the `roots` that end its costly orders; `found` are a trial's.
+    """The accepted list and its runs. Moves start from its `roots`, the last jobs of its costly orders.
 
-    `buckets` is room for sorting.
+    `found` is room for the roots of a trial, and `buckets` for sorting.
     """
 
     order: Any
@@ -91,6 +94,7 @@ def anneal(
     runs = decoded.runs
     jobs = len(decoded.order)
     orders = constraints.orders
+    goal = (weights.goal_cost, weights.goal_makespan)
     temperature = weights.temperature
     makespan_weight = weights.makespan_weight
     cost_weight = weights.cost_weight
@@ -99,14 +103,14 @@ def anneal(
     shortest = NEVER
     roots = 0
     last = 0
-    unsorted = 0
+    accepted_since_sort = 0
     # Numba would compile `decode` once more for each literal, so these constants are computed.
     forward = signed(0)
     false = forward != 0
     true = not false
     fresh = True  # A fresh list is timed from its top, and accepted.
     move = 0
-    while fresh or (move < moves and decoded.past < jobs and (least, shortest) > weights.goal):
+    while fresh or (move < moves and decoded.past < jobs and (least, shortest) > goal):
         first = decoded.past
         allowed = math.inf
         limit = NEVER
@@ -121,8 +125,8 @@ def anneal(
                 return_job(editor, options, old, own)
             else:
                 propose(editor, options, constraints.setups, shares, root, own)
-            first = editor.changed[0]
-            allowed = energy - temperature * math.log(uniform(own, 6))
+            first = editor.changed[FIRST]
+            allowed = energy + allowed_rise(temperature, uniform(own, 6))
             if first == jobs:
                 continue
             if makespan_weight == 1:
@@ -149,10 +153,11 @@ def anneal(
                     trial += cost_weight * moves_cost
             record = (value, span) < (least, shortest)
             if record or trial <= allowed:
-                unsorted = (unsorted + 1) & 31  # After every 32 accepted moves, sort the whole list.
-                if not unsorted:
+                accepted_since_sort = (accepted_since_sort + 1) & 31
+                sorts_whole_list = accepted_since_sort == 0  # After every 32 accepted moves.
+                if sorts_whole_list:
                     first = decoded.past
-                if (filled or not unsorted) and first < jobs:
+                if (filled or sorts_whole_list) and first < jobs:
                     sort_by_start(order, runs, first, jobs)
                 if old.price:
                     list_moves(old)
@@ -167,12 +172,12 @@ def anneal(
                     least = value
                     shortest = span
                     write_out(order, runs, best)
-                    if least <= weights.goal[0] and 0 < makespan_weight < 1:
+                    if least <= weights.goal_cost and 0 < makespan_weight < 1:
                         makespan_weight = 1.0
                         cost_weight = 2 * cost_weight
                         fresh = True
                 continue
-        touched = min(jobs, max(reached, editor.changed[1]) + 1)
+        touched = min(jobs, max(reached, editor.changed[LAST]) + 1)
         _copy(accepted.order, accepted.runs, order, runs, first, touched)
     return move, least
 

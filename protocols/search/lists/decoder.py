@@ -35,12 +35,15 @@ from bidspan.scenarios.timing.setups import Setups, setup_time
 
 _SHORT_JOB = 24
 """Up to this many ticks for each job, profiles are kept tick by tick."""
+
+# The sides of an Adjacency: as time runs, and with time reversed.
 FORWARD = 0
 BACKWARD = 1
+
+# What a job last waited for. Its release counts as an input.
 INPUT = 0
 NODE = 1
 CAPACITY = 2
-"""What a job last waited for. Its release counts as an input."""
 
 RUN = np.dtype(
     [
@@ -151,6 +154,7 @@ def _short_horizon(problem: Problem) -> int:
 
 @kernel
 def _add_tails(graph: Graph, shortest: Integers, of: Any) -> None:
+    """On each side, the longest path after each job, if all jobs take their `shortest` times."""
     for side in range(2):
         edges = graph.predecessors if side else graph.successors
         for index in range(len(shortest)):

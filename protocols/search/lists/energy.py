@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from bidspan.protocols.search.configs import COLDEST, Annealing, Justification
+from bidspan.protocols.search.configs import Annealing, Justification, cooling_of
 from bidspan.protocols.search.lists.annealing import Energy
 from bidspan.protocols.search.tasks import SearchProblem
 from bidspan.scenarios.objective import Objective
@@ -14,9 +14,12 @@ MAKESPAN_WEIGHT = 0.02
 
 
 class EnergyScale:
+    """Converts a config, whose numbers are in typical job times, into the `Energy` for one problem."""
+
     def __init__(self, shared: SearchProblem) -> None:
         problem = shared.problem
-        self._goal = (float(shared.least), shared.goal)
+        self._goal_cost = float(shared.least)
+        self._goal_makespan = shared.goal
         kind = Objective(problem).kind
         self._makespan_weight = MAKESPAN_WEIGHT if kind.is_sum else 1.0
 
@@ -30,7 +33,8 @@ class EnergyScale:
         self.value_of_job_time = float(self._typical_time / (self._cost_weight if kind.is_sum else 1.0))
         """How much of the objective counts as much as the time of a typical job."""
         if shared.move_costs:  # The kernels then take the priced value for the cost, whatever the objective.
-            self._goal = (float(shared.least if kind.is_sum else shared.goal), NEVER)
+            self._goal_cost = float(shared.least if kind.is_sum else shared.goal)
+            self._goal_makespan = NEVER
             self._makespan_weight = 0.0 if kind.is_sum else 1.0
             self._cost_weight = self._cost_weight if kind.is_sum else 1.0
 
@@ -38,16 +42,15 @@ class EnergyScale:
         self, config: Annealing | Justification, stretch: tuple[float, float], moves: int, nodes: int
     ) -> Energy:
         """For so many moves over a stretch of the cooling. Busy time counts as a mean over `nodes`."""
-        hot = max(COLDEST, config.hot * self._typical_time)
-        fall = max(COLDEST, config.cold * self._typical_time) / hot
-        begin, end = stretch
+        cooling = cooling_of(config, self._typical_time, stretch, moves)
         time_weight = config.time_weight if isinstance(config, Annealing) else 0.0
         return Energy(
-            temperature=hot * fall**begin,
-            cooling=fall ** ((end - begin) / max(1, moves)),
+            temperature=cooling.temperature,
+            cooling=cooling.factor,
             cost_weight=self._cost_weight,
             makespan_weight=self._makespan_weight,
             time_weight=time_weight / nodes,
             near=4 * self._typical_time,
-            goal=self._goal,
+            goal_cost=self._goal_cost,
+            goal_makespan=self._goal_makespan,
         )

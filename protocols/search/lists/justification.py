@@ -5,12 +5,12 @@ often closes gaps. Here each such pass also moves a few jobs in the list, and is
 Calendars and set-ups do not read the same backwards, so there must be none.
 """
 
-import math
 from typing import Any
 
 from bidspan.protocols.draws import below, derive, uniform
 from bidspan.protocols.search.lists.annealing import Accepted, Energy
 from bidspan.protocols.search.lists.decoder import Adjacency, DecodedList, decode, rewind, write_out
+from bidspan.protocols.search.metropolis import allowed_rise
 from bidspan.protocols.search.solutions import Solution
 from bidspan.scenarios.support.arrays import Integers, signed, unsigned
 from bidspan.scenarios.support.compiled import inlined, kernel
@@ -32,7 +32,7 @@ def justify(
 ) -> int:
     """Make so many passes, or fewer if the goal is met, and return their number.
 
-    Overwrites `best`, and leaves the last accepted timetable in the decoded. `accepted.order` is the list
+    Overwrites `best`, and leaves the last accepted timetable in `decoded`. `accepted.order` is the list
     for the next pass, which runs in the direction `side`.
     """
     order = decoded.order
@@ -51,9 +51,9 @@ def justify(
         limit = NEVER
         made = made + 1
         temperature = temperature * weights.cooling
-        closing = made >= passes or shortest <= weights.goal[1]
+        closing = made >= passes or shortest <= weights.goal_makespan
         if not (unshifted or closing):
-            limit = length + int(-temperature * math.log(uniform(own, -2)))
+            limit = length + int(allowed_rise(temperature, uniform(own, -2)))
             for index in range(1 + below(own, -3, shifts)):
                 _displace(order, runs, adjacency.of, adjacency.source, side, past, derive(own, index))
         rewind(decoded, constraints.setups, constraints.capacities, 0 if side else past)

@@ -20,9 +20,14 @@ _LONGEST_CHAIN = 32
 _LOOK_BACK = 64
 """How far up the list to look for the job that freed a resource."""
 
+# The entries of an editor's `bounds` and `changed`.
+FIRST = 0
+END = 1
+LAST = 1
+
 
 class Editor(NamedTuple):
-    """A list, of which moves may change the places from `bounds[0]` to `bounds[1]`.
+    """A list. Moves may change its places from `bounds[FIRST]` up to, but without, `bounds[END]`.
 
     `changed` has the first place that a move has touched, and the last. `marks` has a number for each job
     and each node. A job or node is marked if its number equals the last entry, so no move need clear them.
@@ -87,8 +92,8 @@ def shift(editor: Editor, job: int, target: int) -> None:
     jobs = len(order)
     of = editor.of[side]
     source = editor.source[side]
-    editor.changed[0] = min(editor.changed[0], origin, target)
-    editor.changed[1] = max(editor.changed[1], origin, target)
+    editor.changed[FIRST] = min(editor.changed[FIRST], origin, target)
+    editor.changed[LAST] = max(editor.changed[LAST], origin, target)
     mark = marks[len(marks) - 1] + 1
     marks[len(marks) - 1] = mark
     marks[job] = mark
@@ -122,10 +127,10 @@ def propose(
 ) -> None:
     """Change the list, most often on the critical path to `root`. It may also change nothing."""
     runs = editor.runs
-    first = editor.bounds[0]
-    end = editor.bounds[1]
-    editor.changed[0] = end
-    editor.changed[1] = first
+    first = editor.bounds[FIRST]
+    end = editor.bounds[END]
+    editor.changed[FIRST] = end
+    editor.changed[LAST] = first
     bits = derive(key, 0)  # One draw makes several choices, each from bits of its own.
     reassign = bits & 255 < shares.reassign
     job = -1
@@ -177,7 +182,7 @@ def _on_path(editor: Editor, job: int, any_job: bool, key: int) -> int:
     runs = editor.runs
     spare = editor.spare
     count = 0
-    while 0 <= job < len(editor.order) and runs[unsigned(job)].place >= editor.bounds[0]:
+    while 0 <= job < len(editor.order) and runs[unsigned(job)].place >= editor.bounds[FIRST]:
         run = runs[unsigned(job)]
         spare[unsigned(count)] = job
         count += any_job | (run.wait != INPUT)
@@ -199,7 +204,7 @@ def _releaser(editor: Editor, job: int, key: int) -> int:
     latest = -1
     place = signed(runs[job].place)
     start = runs[job].start
-    for above in range(max(editor.bounds[0], place - _LOOK_BACK), place):
+    for above in range(max(editor.bounds[FIRST], place - _LOOK_BACK), place):
         other = editor.order[unsigned(above)]
         rank = runs[other].finish * 8 + ((key >> (above & 31)) & 7)
         if runs[other].finish <= start and rank > latest:
@@ -212,7 +217,7 @@ def _releaser(editor: Editor, job: int, key: int) -> int:
 def _along(editor: Editor, place: int, node: int, step: int, hops: int) -> int:
     """The place of the node's job that is so many hops on, or of the furthest one; else the place itself."""
     found = place
-    stop = editor.bounds[1] if step > 0 else editor.bounds[0] - 1
+    stop = editor.bounds[END] if step > 0 else editor.bounds[FIRST] - 1
     place += step
     while hops and place != stop:
         if editor.runs[editor.order[unsigned(place)]].node == node:
@@ -283,13 +288,14 @@ def _reassign(
 
 @called
 def give(editor: Editor, options: Options, job: int, node: int) -> bool:
+    """Put the job on the node, if it can run there. Returns whether it can."""
     option = option_on(options, job, node)
     run = editor.runs[job]
     if option >= 0:
         run.node = node
         run.time = options.time[option]
-        editor.changed[0] = min(editor.changed[0], run.place)
-        editor.changed[1] = max(editor.changed[1], run.place)
+        editor.changed[FIRST] = min(editor.changed[FIRST], run.place)
+        editor.changed[LAST] = max(editor.changed[LAST], run.place)
     return option >= 0
 
 
@@ -348,7 +354,7 @@ def _shift_chain(editor: Editor, job: int, change: int, key: int) -> None:
         job = chain[index, 0]
         middle = chain[index, 1]
         place = target = signed(runs[job].place)
-        while editor.bounds[0] <= target + step < editor.bounds[1]:
+        while editor.bounds[FIRST] <= target + step < editor.bounds[END]:
             run = runs[editor.order[unsigned(target + step)]]
             if (middle - run.start - run.finish) * step <= 0:
                 break
@@ -364,4 +370,4 @@ def _linked(editor: Editor, job: int, side: int, key: int) -> int:
     if link.first == link.end:
         return -1
     other = signed(editor.source[side, link.first + below(key, job, signed(link.end) - signed(link.first))])
-    return other if editor.runs[other].place >= editor.bounds[0] else -1
+    return other if editor.runs[other].place >= editor.bounds[FIRST] else -1

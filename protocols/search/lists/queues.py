@@ -5,14 +5,15 @@ set-ups at the cuts, and only a sum objective makes it necessary to go through t
 This is a fast path beside the decoder; docs/benchmarks.md has what it buys.
 """
 
-import math
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from bidspan.protocols.draws import below, derive, uniform
+from bidspan.protocols.search.fast_paths import orders_end_with_one_job_each
 from bidspan.protocols.search.lists.annealing import Energy, smoothed_cost
 from bidspan.protocols.search.lists.moves import distance
+from bidspan.protocols.search.metropolis import allowed_rise
 from bidspan.protocols.search.solutions import Solution
 from bidspan.scenarios.objective import Objective
 from bidspan.scenarios.support.arrays import Indices, Integers, offsets, rows, signed, unsigned
@@ -26,19 +27,20 @@ from bidspan.scenarios.timing.setups import NONE, Setups, setup_time
 
 _LONG = 12
 _SAMPLES = 6
-"""In a queue that long, most cuts are the best of so many."""
+"""In a queue of over _LONG jobs, most cuts are the best of _SAMPLES random ones."""
 MOST_PAIRS = 1 << 22
-"""Of a job and a node."""
+"""The most pairs of a job and a node for which the table of times is built."""
 _ENTRY = np.dtype(
     [("job", "i4"), ("family", "i4"), ("finish", "i8"), ("cost", "f8"), ("smooth", "f8"), ("slope", "f8")]
 )
 
 
 class NodeQueues(NamedTuple):
-    """Node n runs `entries[n, 1 : size[n] + 1]`; the costs there are sums from its first job on.
-    So is `slope`, the least that a tick of delay adds to them.
+    """Node n runs `entries[n, 1 : size[n] + 1]`. Entry 0 is its state at time 0. Two spare rows hold a trial.
 
-    Entry 0 is its state at time 0. Two spare rows hold a trial.
+    An entry's costs are sums from the node's first job on. So is its `slope`, the least that a tick of delay
+    adds to them.
+
     `time[job, node]` is NEVER where it cannot run, and `ranked[job, :choices[job]]` has its nodes by time.
     """
 
@@ -68,8 +70,7 @@ def new_queues(problem: Problem, constraints: Constraints) -> NodeQueues | None:
         return None
     if np.any(constraints.jobs["fixed_start"] != FREE) or not 0 < jobs * problem.nodes <= MOST_PAIRS:
         return None
-    one_job_each = np.all(np.diff(orders.start) <= 1) and len(np.unique(orders.job)) == len(orders.job)
-    if Objective(problem).kind.is_sum and not one_job_each:
+    if Objective(problem).kind.is_sum and not orders_end_with_one_job_each(problem):
         return None
     time = np.full((jobs, problem.nodes), NEVER)
     time[rows(options.start), options.node] = options.time
@@ -99,8 +100,9 @@ def fill(queues: NodeQueues, setups: Setups, solution: Solution) -> None:
 def anneal_queues(
     queues: NodeQueues, setups: Setups, weights: Energy, moves: int, key: int, best: Solution
 ) -> tuple[int, float]:
-    """As `anneal`, but `best` lists the jobs node by node. Each tick by which a node reaches or
-    exceeds the best makespan adds to the energy.
+    """As `anneal`, but `best` lists the jobs node by node.
+
+    Each tick by which a node reaches or exceeds the best makespan adds to the energy.
     """
     entries = queues.entries
     size = queues.size
@@ -109,9 +111,10 @@ def anneal_queues(
         _time_row(queues, setups, weights.near, node, node, signed(1), size[node])
     least, shortest = _score(queues)
     _write(queues, best)
+    goal = (weights.goal_cost, weights.goal_makespan)
     temperature = weights.temperature
     move = 0
-    while move < moves and (least, shortest) > weights.goal:
+    while move < moves and (least, shortest) > goal:
         own = derive(key, move)
         move += 1
         temperature *= weights.cooling
@@ -143,36 +146,38 @@ def anneal_queues(
         incoming = (away, to, to + given)
         nothing = (home, at, at)
         rest = away, to + given, size[away] + 1
-        other = outgoing, nothing, nothing, rest
+        away_parts = outgoing, nothing, nothing, rest
         if home == away:
-            parts = incoming, (home, at + taken, to), outgoing, rest
+            home_parts = incoming, (home, at + taken, to), outgoing, rest
         else:
-            parts = incoming, nothing, nothing, (home, at + taken, size[home] + 1)
-        makespan_weight = 1.0 if least <= weights.goal[0] else weights.makespan_weight
+            home_parts = incoming, nothing, nothing, (home, at + taken, size[home] + 1)
+        makespan_weight = 1.0 if least <= weights.goal_cost else weights.makespan_weight
         change, least_added = _lengthening(
-            queues, setups, weights, makespan_weight, shortest, home, at, parts
+            queues, setups, weights, makespan_weight, shortest, home, at, home_parts
         )
         if home != away and change < NEVER:
             away_change, away_least = _lengthening(
-                queues, setups, weights, makespan_weight, shortest, away, to, other
+                queues, setups, weights, makespan_weight, shortest, away, to, away_parts
             )
             change = change + away_change
             least_added = least_added + away_least
         if change + least_added > 12 * temperature:  # Accepted less than once in 100,000 times.
             continue
-        margin = -temperature * math.log(uniform(own, 5)) - change
+        margin = allowed_rise(temperature, uniform(own, 5)) - change
         if margin < least_added:
             continue
-        one = _join(entries, nodes, at, parts)
-        two = 0
-        margin -= weights.cost_weight * _time_row(queues, setups, weights.near, home, nodes, at, one)
+        home_size = _join(entries, nodes, at, home_parts)
+        away_size = 0
+        margin -= weights.cost_weight * _time_row(queues, setups, weights.near, home, nodes, at, home_size)
         if home != away:
-            two = _join(entries, nodes + 1, to, other)
-            margin -= weights.cost_weight * _time_row(queues, setups, weights.near, away, nodes + 1, to, two)
+            away_size = _join(entries, nodes + 1, to, away_parts)
+            margin -= weights.cost_weight * _time_row(
+                queues, setups, weights.near, away, nodes + 1, to, away_size
+            )
         if margin >= 0:
-            _accept(queues, home, nodes, at, one)
+            _accept(queues, home, nodes, at, home_size)
             if home != away:
-                _accept(queues, away, nodes + 1, to, two)
+                _accept(queues, away, nodes + 1, to, away_size)
             value, makespan = _score(queues)
             if (value, makespan) < (least, shortest):
                 least = value

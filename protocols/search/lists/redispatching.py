@@ -36,7 +36,7 @@ def redispatch(problem: Problem, config: Dispatching, count: int, key: int) -> S
         weight = times
     if problem.plant:  # It is placed by priority alone, so that must favour short and heavy orders.
         work = np.maximum(upward_ranks(problem) + downward_ranks(problem) - times, 1)
-    found: list[Solution] = []
+    best: Solution | None = None
     for _ in range(max(1, count)):
         if objective.kind.is_sum:
             due, weight = due_and_weight(problem, config.lead * times, advance)
@@ -53,10 +53,11 @@ def redispatch(problem: Problem, config: Dispatching, count: int, key: int) -> S
         )
         plan = dispatch(problem, rule)
         latest = solution_with(plan, objective.cost(plan.finish))
-        found = [min([*found, latest], key=score)]
+        if best is None or score(latest) < score(best):
+            best = latest
         if objective.kind.needs_due_dates:
             advance = MEMORY * advance + config.push * typical * _urgency(orders, plan.finish, typical)
-    (best,) = found
+    assert best is not None
     if problem.plant:  # There a list by start may give another schedule.
         return best
     by_start = np.lexsort((best.finish[best.order], best.start[best.order]))

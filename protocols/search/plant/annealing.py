@@ -10,6 +10,7 @@ import numpy as np
 
 from bidspan.protocols.draws import below, derive, uniform
 from bidspan.protocols.search.lists.annealing import Energy, orders_cost
+from bidspan.protocols.search.metropolis import allowed_rise
 from bidspan.protocols.search.move_costs import OldQueues, cost_of_moves, list_moves, tries_return
 from bidspan.protocols.search.plant.moves import BlockEditor, PlantShares, propose_change, sort_blocks
 from bidspan.protocols.search.plant.returning import return_block
@@ -26,6 +27,7 @@ BROKEN_WEIGHT = 20.0
 FINISH_WEIGHT = 0.3
 """What the jobs' mean finish adds. It tells apart the many lists that have one value."""
 SORT_EVERY = 64
+"""One move in so many sorts the list by start."""
 
 
 class KeptList(NamedTuple):
@@ -73,6 +75,7 @@ def anneal_plant(
     count = len(listing.order)
     for position in range(count):
         editor.position[listing.order[position]] = position
+    goal = (weights.goal_cost, weights.goal_makespan)
     temperature = weights.temperature
     energy = math.inf
     best = (NEVER, math.inf, NEVER)
@@ -84,11 +87,12 @@ def anneal_plant(
         changed = signed(0)
         allowed = math.inf
         if move >= 0:
-            if blocks.head == count or (not best[0] and (best[1], best[2]) <= weights.goal):
+            best_broken, best_cost, best_makespan = best
+            if blocks.head == count or (not best_broken and (best_cost, best_makespan) <= goal):
                 break
             own = derive(key, move)
             temperature *= weights.cooling
-            allowed = energy - temperature * math.log(uniform(own, -1))
+            allowed = energy + allowed_rise(temperature, uniform(own, -1))
             if move % SORT_EVERY == SORT_EVERY - 1:
                 changed = sort_blocks(blocks, listing, editor)
             elif tries_return(old, own):

@@ -37,7 +37,7 @@ def put_back(
     bound = allowed
     found = NEVER
     tries_left = TRIES_PER_JOB * count
-    queues.counters[0] = 0
+    queues.trail_size[0] = 0
     levels[0].length = 0
     levels[0].first = 0
     depth = 0
@@ -46,7 +46,7 @@ def put_back(
         level = levels[depth]
         job = level.job
         if is_new:
-            level.trail = queues.counters[0]
+            level.trail = queues.trail_size[0]
             _list_gaps(queues, options, side, other, level, bound, derive(key, tries_left))
         else:
             undo_raises(queues, side, level.trail)

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from bidspan.protocols.search.plant.marks import NO_MARK, clear_marks, mark, new_marks, pop_lowest
+from bidspan.protocols.search.plant.schedule_rows import MODE, START
 from bidspan.protocols.search.plant.sorting import sort_nearly_sorted
 from bidspan.scenarios.support.arrays import Integers, grouped, rows, signed, unsigned
 from bidspan.scenarios.support.compiled import called, inlined
@@ -53,7 +54,7 @@ class LinkedSide(NamedTuple):
 
 
 class LinkedQueues(NamedTuple):
-    """`accepted` is a copy of side 0's jobs. The `trail` has `counters[0]` rows of (job, former head).
+    """`accepted` is a copy of side 0's jobs. The `trail` has `trail_size[0]` rows of (job, former head).
 
     `levels` and `gaps` are room for inserting a block, and `taken` for the ranges of the blocks that are out.
     """
@@ -62,7 +63,7 @@ class LinkedQueues(NamedTuple):
     accepted: Any
     marks: Integers
     trail: Integers
-    counters: Integers
+    trail_size: Integers
     levels: Any
     gaps: Any
     taken: Integers
@@ -87,7 +88,7 @@ def new_linked_queues(problem: Problem, plant: Plant) -> LinkedQueues:
         accepted=np.zeros(jobs + problem.nodes, _JOB),
         marks=new_marks(jobs),
         trail=np.zeros((_TRAIL_PER_JOB * jobs, 2), np.int64),
-        counters=np.zeros(1, np.int64),
+        trail_size=np.zeros(1, np.int64),
         levels=np.zeros(jobs + 1, _LEVEL),
         gaps=np.zeros(64 * (jobs + problem.nodes), _GAP),
         taken=np.zeros((MOST_BLOCKS, 2), np.int64),
@@ -133,10 +134,10 @@ def enter_schedule(queues: LinkedQueues, options: Options, schedule: Integers) -
             side.jobs[ring].before = ring
             side.jobs[ring].after = ring
     for job in range(count):
-        forwards.jobs[job].head = schedule[1, job]
+        forwards.jobs[job].head = schedule[START, job]
     _rank(forwards, backwards)
     for job in forwards.order:
-        option = schedule[0, job]
+        option = schedule[MODE, job]
         last_on_node = signed(forwards.jobs[count + options.node[option]].before)
         link_job(forwards, backwards, options, job, option, last_on_node)
 
@@ -177,8 +178,8 @@ def restore_queues(queues: LinkedQueues) -> None:
 @inlined
 def write_accepted(queues: LinkedQueues, schedule: Integers) -> None:
     for job in range(schedule.shape[1]):
-        schedule[0, job] = queues.accepted[job].option
-        schedule[1, job] = queues.accepted[job].head
+        schedule[MODE, job] = queues.accepted[job].option
+        schedule[START, job] = queues.accepted[job].head
 
 
 @called
@@ -246,12 +247,12 @@ def settle_heads(queues: LinkedQueues, side: LinkedSide, other: LinkedSide, memb
 def raise_from(queues: LinkedQueues, side: LinkedSide, other: LinkedSide, job: int, bound: int) -> int:
     """Raise the heads after a job has been linked. Returns as `_spread` does."""
     record = side.jobs[job]
-    used = queues.counters[0]
+    used = queues.trail_size[0]
     if used == len(queues.trail):
         return NEVER
     queues.trail[used, 0] = job
     queues.trail[used, 1] = record.head
-    queues.counters[0] = used + 1
+    queues.trail_size[0] = used + 1
     record.head = least_head(side, other, job)
     mark(queues.marks, signed(record.rank))
     return _spread(queues, side, other, signed(record.rank), job, bound)
@@ -259,9 +260,9 @@ def raise_from(queues: LinkedQueues, side: LinkedSide, other: LinkedSide, job: i
 
 @inlined
 def undo_raises(queues: LinkedQueues, side: LinkedSide, keep: int) -> None:
-    for row in range(queues.counters[0] - 1, keep - 1, -1):
+    for row in range(queues.trail_size[0] - 1, keep - 1, -1):
         side.jobs[unsigned(queues.trail[unsigned(row), 0])].head = queues.trail[unsigned(row), 1]
-    queues.counters[0] = keep
+    queues.trail_size[0] = keep
 
 
 @inlined
@@ -290,7 +291,7 @@ def _spread(
     jobs = side.jobs
     count = unsigned(len(side.order))
     length = 0
-    used = queues.counters[0]
+    used = queues.trail_size[0]
     while True:
         least = pop_lowest(queues.marks, least)
         if least == NO_MARK:
@@ -330,5 +331,5 @@ def _spread(
                 least = min(least, signed(raised.rank))
     if length == NEVER:
         clear_marks(queues.marks)
-    queues.counters[0] = used
+    queues.trail_size[0] = used
     return length

@@ -5,9 +5,13 @@ timed again.
 """
 
 import math
+from typing import Any
+
+import numpy as np
 
 from bidspan.protocols.draws import below, derive, uniform
 from bidspan.protocols.search.lists.annealing import Energy
+from bidspan.protocols.search.metropolis import allowed_rise
 from bidspan.protocols.search.plant.loads import (
     NOTHING,
     SLOTS_PER_LOAD,
@@ -26,6 +30,7 @@ from bidspan.protocols.search.plant.loads import (
 )
 from bidspan.scenarios.support.arrays import Integers, signed, unsigned
 from bidspan.scenarios.support.compiled import called, inlined, kernel
+from bidspan.scenarios.timing.lookup import option_on
 
 WHOLE_LOAD_SHARE = 0.3
 JOIN_SHARE = 0.5
@@ -37,6 +42,9 @@ REACH = 30
 """A move goes up to so many times the load's length in time, but mostly far less."""
 _FEWEST_BETWEEN_LAYOUTS = 8
 """After so many accepted moves and a quarter of the jobs, the slots are put in order of start again."""
+# For `_window`. Numba would compile it once more for each of the literals False and True.
+_ALONE: Any = np.False_
+_WITH_REST: Any = np.True_
 
 
 @kernel
@@ -63,7 +71,7 @@ def anneal_loads(
             if state.counters[0].saved_loads:
                 undo_changes(state)
             continue
-        allowed = -temperature * math.log(uniform(own, -1))
+        allowed = allowed_rise(temperature, uniform(own, -1))
         rise, cost = time_again(rules, state, weights, allowed)
         if rise > allowed:
             undo_changes(state)
@@ -127,7 +135,10 @@ def _change(rules: LoadRules, state: LoadGraph, key: int) -> bool:
 
 @called
 def _window(rules: LoadRules, state: LoadGraph, number: int, with_rest: bool) -> tuple[int, int]:
-    """The last slot of the job's inputs and the first of its successors; `with_rest` of its load too."""
+    """The slots between which the job must stay: the last of its inputs, and the first of its successors.
+
+    `with_rest`, the jobs that come after it in its load count too.
+    """
     inputs = rules.graph.predecessors
     outputs = rules.graph.successors
     low = 0
@@ -177,9 +188,9 @@ def _join(rules: LoadRules, state: LoadGraph, number: int, option: int, target: 
     for _ in range(below(key, 1, count)):
         other = signed(state.jobs[other].next_job)
     node = signed(state.loads[origin].node)
-    other_option = _option_on(rules, other, node)
-    low, high = _window(rules, state, other, key < 0)
-    if other_option == NOTHING or not low < origin < high:
+    other_option = option_on(rules.options, other, node)
+    low, high = _window(rules, state, other, _ALONE)
+    if other_option < 0 or not low < origin < high:
         return False
     take_job(state, number)
     take_job(state, other)
@@ -207,21 +218,13 @@ def _fits(rules: LoadRules, state: LoadGraph, slot: int) -> bool:
     return bool(count == 1 or size <= rules.room[state.loads[slot].node])
 
 
-@inlined
-def _option_on(rules: LoadRules, number: int, node: int) -> int:
-    for option in range(rules.options.start[number], rules.options.start[number + 1]):
-        if rules.options.node[unsigned(option)] == node:
-            return option
-    return NOTHING
-
-
 @called
 def _move_jobs(rules: LoadRules, state: LoadGraph, origin: int, target: int) -> bool:
     """Move all jobs of one load to another. Returns whether they can run there."""
     while state.loads[origin].first_job != NOTHING:
         number = signed(state.loads[origin].first_job)
-        option = _option_on(rules, number, signed(state.loads[target].node))
-        if option == NOTHING:
+        option = option_on(rules.options, number, signed(state.loads[target].node))
+        if option < 0:
             return False
         take_job(state, number)
         put_job(state, number, option, target)
@@ -232,7 +235,7 @@ def _move_jobs(rules: LoadRules, state: LoadGraph, origin: int, target: int) -> 
 def _exchange_loads(rules: LoadRules, state: LoadGraph, one: int, other: int) -> bool:
     """Let two loads take each other's places. The first must be free to go where the other is."""
     loads = state.loads
-    low, high = _window(rules, state, signed(loads[other].first_job), one >= 0)
+    low, high = _window(rules, state, signed(loads[other].first_job), _WITH_REST)
     if not low < one < high:
         return False
     spare = open_load(state, one, signed(loads[other].family), one, high)

@@ -12,6 +12,7 @@ import numpy as np
 
 from bidspan.protocols.search.lists.annealing import Energy, smoothed_cost
 from bidspan.protocols.search.plant.marks import NO_MARK, clear_marks, mark, new_marks, pop_lowest
+from bidspan.protocols.search.plant.schedule_rows import FINISH, MODE, START
 from bidspan.protocols.search.plant.sorting import sort_nearly_sorted
 from bidspan.scenarios.support.arrays import Floats, Integers, rows, signed, unsigned
 from bidspan.scenarios.support.compiled import called, inlined
@@ -101,7 +102,7 @@ def lay_out(rules: LoadRules, state: LoadGraph, schedule: Integers) -> None:
     loads = state.loads
     nodes = len(rules.room)
     end = len(loads) - 1
-    sort_nearly_sorted(state.by_start, schedule[1])
+    sort_nearly_sorted(state.by_start, schedule[START])
     for load in loads:
         load.first_job = NOTHING
     for node in range(nodes):
@@ -113,15 +114,15 @@ def lay_out(rules: LoadRules, state: LoadGraph, schedule: Integers) -> None:
     loads[end].start = NEVER
     slot = nodes - 1
     for number in state.by_start:
-        node = rules.options.node[schedule[0, number]]
+        node = rules.options.node[schedule[MODE, number]]
         latest = signed(loads[node].before)
-        if loads[latest].start != schedule[1, number]:
+        if loads[latest].start != schedule[START, number]:
             slot += SLOTS_PER_LOAD
             load = loads[slot]
             load.node = node
             load.family = rules.setups.family[number]
-            load.start = schedule[1, number]
-            load.finish = schedule[2, number]
+            load.start = schedule[START, number]
+            load.finish = schedule[FINISH, number]
             load.busy = load.finish - load.start
             load.busy += setup_time(
                 rules.setups, signed(node), signed(loads[latest].family), signed(load.family)
@@ -132,8 +133,8 @@ def lay_out(rules: LoadRules, state: LoadGraph, schedule: Integers) -> None:
             loads[node].before = slot
             latest = slot
         job = state.jobs[number]
-        job.option = schedule[0, number]
-        job.finish = schedule[2, number]
+        job.option = schedule[MODE, number]
+        job.finish = schedule[FINISH, number]
         job.slot = latest
         job.next_job = loads[latest].first_job
         loads[latest].first_job = number
@@ -143,9 +144,9 @@ def lay_out(rules: LoadRules, state: LoadGraph, schedule: Integers) -> None:
 def write_schedule(state: LoadGraph, schedule: Integers) -> None:
     for number in range(len(state.jobs)):
         job = state.jobs[number]
-        schedule[0, number] = job.option
-        schedule[1, number] = state.loads[unsigned(job.slot)].start
-        schedule[2, number] = job.finish
+        schedule[MODE, number] = job.option
+        schedule[START, number] = state.loads[unsigned(job.slot)].start
+        schedule[FINISH, number] = job.finish
 
 
 @inlined

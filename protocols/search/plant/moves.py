@@ -18,6 +18,7 @@ TIMED = np.dtype([(name, np.int64) for name in ("start", "finish", "obstacle", "
 """A job in the accepted schedule. It waited for the `obstacle`, if any, after its last `input` had come."""
 _LONGEST_PATH = 400
 _LONGEST_CHAIN = 32
+_NO_WAIT_FOUND = -1
 
 
 class PlantShares(NamedTuple):
@@ -138,16 +139,16 @@ def _change_delay(blocks: Blocks, listing: Listing, editor: BlockEditor, job: in
         choice.delay = int(uniform(key, 1) * choice.delay) if below(key, 2, 2) else 0
         return True
     timed = editor.timed[job]
-    wait = NO_JOB
+    wait = _NO_WAIT_FOUND
     for attempt in range(4):
         offset = distance(derive(key, 3 + attempt), 5) - 1
         position = editor.position[blocks.of_job[job]] + (offset if below(key, 7 + attempt, 4) else -offset)
         if blocks.head <= position < len(listing.order):
             other = _some_member(blocks, listing.order[position], derive(key, 11 + attempt))
             until_finish = editor.timed[other].finish - timed.start
-            if other != job and until_finish > 0 and (wait == NO_JOB or until_finish < wait):
+            if other != job and until_finish > 0 and (wait == _NO_WAIT_FOUND or until_finish < wait):
                 wait = until_finish
-    if wait == NO_JOB or not below(key, 15, 8):
+    if wait == _NO_WAIT_FOUND or not below(key, 15, 8):
         wait = 1 + int(uniform(key, 16) * (1 + timed.finish - timed.start))  # Too many ticks for `below`.
     choice.delay += wait
     return True
@@ -210,6 +211,7 @@ def _move_load_to(
 
 @inlined
 def choose_node(plant: Plant, listing: Listing, job: int, node: int) -> bool:
+    """Give the job its first mode on the node. Returns whether it has one."""
     for mode in range(plant.jobs[job].first_mode, plant.jobs[job].end_mode):
         if plant.modes[mode].node == node:
             listing.choices[job].mode = mode

@@ -5,13 +5,13 @@ schedule chooses a range for each pair of blocks. A block's best place among the
 one pass over its ranges.
 """
 
-import math
 from typing import NamedTuple
 
 import numpy as np
 
 from bidspan.protocols.draws import below, derive, uniform
 from bidspan.protocols.search.lists.annealing import Energy
+from bidspan.protocols.search.metropolis import allowed_rise
 from bidspan.scenarios.support.arrays import Integers, grouped, offsets, signed, unsigned
 from bidspan.scenarios.support.compiled import inlined, kernel
 from bidspan.scenarios.timing.graph import NEVER
@@ -19,15 +19,15 @@ from bidspan.scenarios.timing.problem import Problem
 
 FEWEST_BLOCKS = 2
 MOST_BLOCKS = 5
-"""A step takes out so many blocks."""
+"""A step takes out from FEWEST_BLOCKS to MOST_BLOCKS blocks."""
 _FAR = NEVER >> 3
 """The end of a range that has none. A few of them can be added."""
 
 
 class RigidBlocks(NamedTuple):
-    """Block b may start from `low[r]` to `high[r]` after block a, for r in a range of `first`.
+    """Range r lets block b start from `low[r]` to `high[r]` after block a.
 
-    That range is `first[a * blocks + b] : first[a * blocks + b + 1]`, and its entries ascend.
+    The ranges of that pair are `first[a * blocks + b] : first[a * blocks + b + 1]`, in rising order.
     """
 
     release: Integers
@@ -51,7 +51,9 @@ class Spacing(NamedTuple):
     order: Integers
     """The blocks that are in the schedule come first."""
     trying: Integers
+    """While a block is put back: by placed block, the range to it that is being tried."""
     chosen: Integers
+    """The same for the best ranges so far."""
     stack: Integers
 
 
@@ -116,9 +118,9 @@ def reinsert_rigid_blocks(
     current = NEVER
     shortest = NEVER
     step = -1  # This one only times the schedule.
-    while step < steps and shortest > weights.goal[1]:
+    while step < steps and shortest > weights.goal_makespan:
         own = derive(key, step)
-        allowed = min(current + int(-temperature * math.log(uniform(own, 0))), NEVER)
+        allowed = min(current + int(allowed_rise(temperature, uniform(own, 0))), NEVER)
         taken = FEWEST_BLOCKS + below(own, 1, MOST_BLOCKS - FEWEST_BLOCKS + 1) if step >= 0 else 0
         placed = max(0, count - taken)
         step += 1

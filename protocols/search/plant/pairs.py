@@ -14,13 +14,14 @@ import numpy as np
 
 from bidspan.protocols.draws import derive
 from bidspan.protocols.search.lists.annealing import Energy
+from bidspan.protocols.search.metropolis import allowed_rise_from_bits
+from bidspan.protocols.search.plant.schedule_rows import MODE, START
 from bidspan.scenarios.support.arrays import Integers, offsets, signed, unsigned
 from bidspan.scenarios.support.compiled import inlined, kernel
 from bidspan.scenarios.timing.graph import NEVER, Edges, Graph
 from bidspan.scenarios.timing.plant import Plant
 from bidspan.scenarios.timing.problem import Problem
 
-_MARGIN = -np.log((np.arange(1024) + 0.5) / 1024)  # Quantiles of Exp(1), for the Metropolis rule.
 _PEOPLE_TRIED = 3
 _PAIR = np.dtype([("machine", "u4"), ("person", "u4"), ("time", "i8"), ("mode", "i8")])
 _JOB = np.dtype(
@@ -85,8 +86,8 @@ def anneal_pairs(
     """
     jobs = state.jobs
     for job in range(len(state.order)):
-        _assign(jobs[job], state.pairs, state.pair_of_mode[last[0, job]])
-        jobs[job].finish = -last[1, job]  # So the first sweep takes the jobs by start.
+        _assign(jobs[job], state.pairs, state.pair_of_mode[last[MODE, job]])
+        jobs[job].finish = -last[START, job]  # So the first sweep takes the jobs by start.
     shortest = NEVER
     temperature = weights.temperature
     sweep = -1  # This one only times the schedule.
@@ -102,7 +103,7 @@ def anneal_pairs(
             if makespan < shortest:
                 shortest = makespan
                 _write(state, best)
-            if sweep >= sweeps or shortest <= weights.goal[1]:
+            if sweep >= sweeps or shortest <= weights.goal_makespan:
                 _write(state, last)
                 return sweep
 
@@ -161,7 +162,7 @@ def _try_move(
     """
     job = state.jobs[unsigned(number)]
     staying, _ = _paths(state, job, state.pairs[job.pair], ready)
-    lowest = staying + time_weight * job.time + temperature * _MARGIN[draw & 1023]
+    lowest = staying + time_weight * job.time + allowed_rise_from_bits(temperature, draw)
     first_option = state.first_option[number]
     option = first_option + ((((draw >> 10) & 1023) * (state.first_option[number + 1] - first_option)) >> 10)
     first = state.first_pair[unsigned(option)]
@@ -284,5 +285,5 @@ def _sort_latest_first(state: Pairs) -> None:
 def _write(state: Pairs, schedule: Integers) -> None:
     for number in range(len(state.order)):
         job = state.jobs[number]
-        schedule[0, number] = state.pairs[job.pair].mode
-        schedule[1, number] = job.finish - job.time
+        schedule[MODE, number] = state.pairs[job.pair].mode
+        schedule[START, number] = job.finish - job.time

@@ -5,10 +5,9 @@ here a block that goes back into the nodes' queues may push all others. Each ste
 them back one by one, and keeps the result by the Metropolis rule.
 """
 
-import math
-
 from bidspan.protocols.draws import below, derive, uniform
 from bidspan.protocols.search.lists.annealing import Energy
+from bidspan.protocols.search.metropolis import allowed_rise
 from bidspan.protocols.search.plant.block_insertion import put_back
 from bidspan.protocols.search.plant.linked_queues import (
     MOST_BLOCKS,
@@ -28,8 +27,9 @@ from bidspan.scenarios.timing.blocks import Blocks
 from bidspan.scenarios.timing.graph import NEVER, Options
 
 FEWEST_BLOCKS = 2
+"""A step takes out from so many blocks to MOST_BLOCKS."""
 REACH = 300
-"""A step takes out at least so many blocks, from among so many jobs that start one after another."""
+"""They are drawn from among so many jobs that start one after another."""
 
 
 @kernel
@@ -53,9 +53,9 @@ def reinsert_blocks(
     current = NEVER
     shortest = NEVER
     step = -1  # This one only times the schedule.
-    while step < steps and shortest > weights.goal[1]:
+    while step < steps and shortest > weights.goal_makespan:
         own = derive(key, step)
-        allowed = min(current + int(-temperature * math.log(uniform(own, 0))), NEVER)
+        allowed = min(current + int(allowed_rise(temperature, uniform(own, 0))), NEVER)
         count = _take_out(queues, options, blocks, derive(own, 1)) if step >= 0 else 0
         step += 1
         temperature *= weights.cooling

@@ -23,7 +23,7 @@ def return_block(
     plant: Plant, blocks: Blocks, listing: Listing, editor: BlockEditor, old: OldQueues, key: int
 ) -> int:
     """Put one of the moved jobs between its old neighbours. Returns the first position concerned."""
-    job = signed(old.moved[below(key, 0, old.count[0])])
+    job = signed(old.moved[below(key, 0, old.moved_count[0])])
     node = signed(old.jobs[job].node)
     is_home = plant.modes[listing.choices[job].mode].node == node
     if plant.jobs[job].pin != FREE or not (is_home or choose_node(plant, listing, job, node)):
