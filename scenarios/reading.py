@@ -217,7 +217,7 @@ def _content(path: Path) -> bytes:
 def _load(path: Path, format: str | None, encoding: str | None) -> _Tables | _Document:
     """What the file or folder holds, in the given `format` or else in the one that is recognised."""
     if path.is_dir():
-        return _Tables(folder_sheets(path, encoding))
+        return _Tables(_folder_sheets(path, encoding))
     content = _content(path)
     suffix = _format_by_suffix(path, content)
     format = format or _recognise_bytes(content, suffix)
@@ -234,7 +234,7 @@ def _load(path: Path, format: str | None, encoding: str | None) -> _Tables | _Do
     return _Document(format, text)
 
 
-def folder_sheets(folder: Path, encoding: str | None) -> list[Sheet]:
+def _folder_sheets(folder: Path, encoding: str | None) -> list[Sheet]:
     """Each CSV or TSV file is a sheet of its name. A plan that was written into the folder is none."""
     files = [file for file in sorted(folder.iterdir()) if file.suffix.lower() in (".csv", ".tsv")]
     if (folder / RESULT).is_file():

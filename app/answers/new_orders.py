@@ -3,23 +3,20 @@
 import dataclasses
 import math
 from collections.abc import Mapping, Sequence
-from itertools import chain, pairwise
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
 from bidspan.scenarios.errors import InputError
 from bidspan.scenarios.formats.node_choice import split_cores
-from bidspan.scenarios.formats.parsed import NodeChoice, ParsedScenario
 from bidspan.scenarios.formats.tables.answers import Answers
-from bidspan.scenarios.formats.tables.columns import read_table
+from bidspan.scenarios.formats.tables.columns import read_table, with_first_row
 from bidspan.scenarios.formats.tables.mapping import map_tables
 from bidspan.scenarios.formats.tables.questions import Notes
 from bidspan.scenarios.formats.tables.reader import read_sheets
 from bidspan.scenarios.formats.tables.roles import Role, SheetRole
-from bidspan.scenarios.formats.tables.sheets import Sheet
-from bidspan.scenarios.formats.tables.workbooks import WORKBOOK_SUFFIXES, workbook_sheets
 from bidspan.scenarios.model.form_writer import Entry
-from bidspan.scenarios.reading import folder_sheets
+from bidspan.scenarios.reading import scenario_builder, sheets_of
 from bidspan.scenarios.scenario import Scenario
 from bidspan.scenarios.schedule import in_full
 from bidspan.scenarios.support.names import suggestion
@@ -180,11 +177,8 @@ def with_product(
     file: Path | None, name: str, product: str, quantity: float, reading: Mapping[str, Any]
 ) -> Scenario:
     """Read the workbook again with `read`'s keywords, as if its sheet of orders had one more row."""
-    if file is not None and file.is_dir():
-        sheets = folder_sheets(file, reading.get("encoding"))
-    elif file is not None and file.suffix.lower() in WORKBOOK_SUFFIXES:
-        sheets = workbook_sheets(file.read_bytes())
-    else:
+    sheets = sheets_of(file, reading.get("format"), reading.get("encoding")) if file else []
+    if file is None or not sheets:
         raise InputError(_NO_PRODUCTS)
     nodes, cores = split_cores(reading.get("nodes"))
     answers = Answers.of(nodes, *(reading.get(key) or () for key in ("skip", "assume", "column")))
@@ -200,19 +194,7 @@ def with_product(
         raise InputError(f"the sheet {orders.name!r} has no column `quantity`, so an order is for one piece")
 
     table = next(table for table in tables if table.sheet.name == orders.name)
-    titles = [title.strip() for title in table.sheet.top[table.header.row]] if table.header else []
     cells = {Role.ORDER: name, Role.PRODUCT: product, Role.QUANTITY: in_full(quantity)}
     by_title = {column.title: cell for role, cell in cells.items() for column in orders.all(role)}
-    row = [by_title.get(title, "") for title in titles]
-    sheets = [_with_row(sheet, row) if sheet.name == orders.name else sheet for sheet in sheets]
-
-    def build(parsed: ParsedScenario, supplied: NodeChoice | None) -> Scenario:
-        parsed.cores = cores
-        return parsed.build(Scenario, file.stem, supplied, reading.get("bandwidth"))
-
-    return read_sheets(sheets, answers, build)
-
-
-def _with_row(sheet: Sheet, row: list[str]) -> Sheet:
-    """The row comes first, since a table may end with totals or notes."""
-    return sheet._replace(below=lambda header: chain([row], sheet.below(header)))
+    sheets = [with_first_row(table, by_title) if sheet is table.sheet else sheet for sheet in sheets]
+    return read_sheets(sheets, answers, scenario_builder(file.stem, cores, reading.get("bandwidth")))

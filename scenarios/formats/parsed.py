@@ -8,8 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from bidspan.scenarios.errors import InputError
-from bidspan.scenarios.formats.node_choice import NodeChoice as NodeChoice
-from bidspan.scenarios.formats.node_choice import chosen_nodes
+from bidspan.scenarios.formats.node_choice import NodeChoice, chosen_nodes
 from bidspan.scenarios.model.data import PROJECT, UNLIMITED, Dependencies, ScenarioData, Times
 from bidspan.scenarios.model.form import JobLabel
 from bidspan.scenarios.model.ordering import CycleError, cycle_error

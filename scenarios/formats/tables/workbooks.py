@@ -13,8 +13,6 @@ from bidspan.scenarios.formats.tables.sheets import Sheet
 from bidspan.scenarios.formats.tables.shown_cells import ShownSheet
 from bidspan.scenarios.model.limits import MAX_FILE_BYTES, require_at_most
 
-WORKBOOK_SUFFIXES = (".xlsx", ".xlsm", ".xls", ".ods")
-
 
 def workbook_sheets(content: bytes) -> list[Sheet]:
     """The sheets that hold anything."""
