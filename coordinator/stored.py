@@ -1,12 +1,8 @@
 """The one loader of results, rules, kept study runs and checkpoints, and their migrations.
 
 To change a stored form, raise its format, add a step to `MIGRATIONS`, and keep a file in tests/stored.
-
-The last part recognises the outputs of 0.1.0 and 0.2.0, which kept no manifest, so that they may be replaced.
 """
 
-import os
-import re
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
@@ -16,11 +12,8 @@ import msgspec
 import numpy as np
 
 from bidspan.scenarios.errors import InputError
-from bidspan.scenarios.formats.cells import csv_bytes
-from bidspan.scenarios.result import data as results
-from bidspan.scenarios.result.records import ActualTimes, FaultRecord
+from bidspan.scenarios.result.records import FaultRecord
 from bidspan.scenarios.schedule import Placement
-from bidspan.scenarios.support.files import LOG, Output, digest_of
 
 Content = TypeVar("Content")
 
@@ -80,11 +73,12 @@ def _result_2(form: Any) -> Any:
     if any(note.startswith("the jobs that have begun stay") for note in notes):
         form["assumed"] = list(old.actual)
     else:
-        form["typed"] = _actual_times_1(old.schedule, old.actual)
+        form["typed"] = actual_times_1(old.schedule, old.actual)
     return form | {"format": 2}
 
 
-def _actual_times_1(schedule: list[Placement], actual: dict[str, str]) -> dict[str, Any]:
+def actual_times_1(schedule: list[Placement], actual: dict[str, str]) -> dict[str, Any]:
+    """In format 1, a job's actual times were those of its row."""
     return {
         row.job: {"start": row.start, "finish": row.finish if actual[row.job] == "finished" else None}
         for row in schedule
@@ -176,64 +170,7 @@ def decode(
         raise InputError(f"{name} is not UTF-8 text; save it as UTF-8") from None
     except (ValueError, RecursionError) as error:
         raise InputError(f"{name} is not {kind}: {error}") from None
-    raise InputError(f"{name} has format {version}, and this release reads up to {newest}; upgrade Bidspan")
-
-
-_OLD_CONTENT = {
-    "a result": rb'\A\{"format":1,"scenario":"',
-    "a study": rb'\A\{"format":1,"settings":\{',
-    "rules": rb'\A\{\n "format": 1,\n "perception": "',
-    "a list of agents": rb'\A\[(\]|\{"nodes":\[)',
-    LOG: rb'\A\{"event":"',
-    "a report": " · Bidspan</title>\n<link".encode(),
-    "a workbook": rb"docProps/bidspan\.xml",  # A program that saves the workbook drops this part.
-}
-"""By the kind of output, what those of 0.1.0 and 0.2.0 hold."""
-
-
-def adopt_old_output(output: Output) -> None:
-    """Enter a file in its folder's manifest if 0.1.0 or 0.2.0, which kept none, wrote it as this output."""
-    if is_old_output(output):
-        output.record(digest_of(output.path.read_bytes()))
-
-
-def is_old_output(output: Output) -> bool:
-    """0.2.0 put a digest into an extended attribute. In a copy, or a file of 0.1.0, the content must tell."""
-    if not output.path.is_file() or output.manifest.versions(output.path.name):
-        return False
-    with suppress(OSError, AttributeError):
-        kind, _, digest = os.getxattr(output.path, "user.bidspan").decode().partition(":")
-        return kind.startswith(output.kind) and digest == digest_of(output.path.read_bytes())
-    with suppress(OSError, ValueError, LookupError, TypeError):
-        return _has_old_content(output)
-    return False
-
-
-def _has_old_content(output: Output) -> bool:
-    """Users edit tables, so one must be exactly what a result or a study beside it would give."""
-    content = output.path.read_bytes()
-    result = Output(output.path.with_name("result.json"), "a result")
-    study = Output(output.path.with_name("study.json"), "a study")
-    if output.kind == "a schedule":
-        candidates = (Output(path, "a result") for path in output.path.parent.glob("*.json"))
-        return any(content == _old_table(each.path) for each in candidates if _has_old_content(each))
-    if output.kind == "a table":
-        rows = msgspec.json.decode(study.path.read_bytes())[output.path.stem]
-        return content == csv_bytes([*rows[:1], *(row.values() for row in rows)])
-    if output.kind == "a summary":
-        titled_tables = rb"(.+\n\n(\|.*\|\n)+\n?)*\n?"
-        return bool(re.fullmatch(titled_tables, content)) and _has_old_content(study)
-    if output.kind == "a picture":
-        beside = result if output.path.name == "gantt.png" else study
-        return b"Software\0Matplotlib" in content and _has_old_content(beside)
-    return bool(re.search(_OLD_CONTENT[output.kind], content))
-
-
-def _old_table(result: Path) -> bytes:
-    """The schedule.csv that was written with this result.
-
-    Every job of `actual` had its times in it, and it had no column for the time of the replan.
-    """
-    loaded = load(result, results.ResultData, "a result", results.FORMAT)
-    typed = msgspec.convert(_actual_times_1(loaded.schedule, loaded.actual), dict[str, ActualTimes])
-    return csv_bytes(msgspec.structs.replace(loaded, typed=typed, assumed=[], replanned_at=None).table())
+    raise InputError(
+        f"{name} has format {version}, and this release reads up to {newest}; "
+        f"if it is {kind}, upgrade Bidspan"
+    )

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import msgspec
 
-from bidspan.coordinator.stored import adopt_old_output
+from bidspan.coordinator.old_outputs import adopt_old_output
 from bidspan.reports.views import all_nodes
 from bidspan.scenarios.errors import InputError
 from bidspan.scenarios.formats.cells import csv_bytes

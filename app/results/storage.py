@@ -5,7 +5,8 @@ from typing import Any
 
 import msgspec
 
-from bidspan.coordinator.stored import is_old_output, load
+from bidspan.coordinator.old_outputs import is_old_output
+from bidspan.coordinator.stored import load
 from bidspan.reports.outputs import outputs_in
 from bidspan.results.result import Result
 from bidspan.results.tables import SUFFIXES, read_schedule
