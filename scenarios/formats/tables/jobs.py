@@ -73,10 +73,10 @@ def build_scenario(mapping: TableMapping, usual_mark: str, notes: Notes) -> Pars
     labels = job_labels(rows, products, quantities)
     pieces = _pieces(rows, columns, quantities, values)
     links = with_transfer_batches(links, rows, pieces, values)
-    done = tasks.shares_done(rows, mapping, orders, values)
+    below = summary_rows(rows.table, notes, mapping.is_task_list)
+    done = tasks.shares_done(rows, mapping, orders, below, values)
     if done.any() or (pieces != 1).any():
         rows.times = (rows.times * (pieces * (1 - done))[:, None]).round(9)
-    below = summary_rows(rows.table, notes, mapping.is_task_list)
     if below or (done == 1).any():
         rows, links = tasks.without_rows(rows, links, below, np.flatnonzero(done == 1).tolist(), values)
     _require_times(rows, notes)

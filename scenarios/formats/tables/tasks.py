@@ -4,6 +4,7 @@ import operator
 
 import numpy as np
 
+from bidspan.scenarios.formats.tables.amounts import BLANKS
 from bidspan.scenarios.formats.tables.columns import Column
 from bidspan.scenarios.formats.tables.links import RowLinks, bridging, through_summaries
 from bidspan.scenarios.formats.tables.mapped import TableMapping
@@ -17,13 +18,16 @@ from bidspan.scenarios.formats.tables.wording import listed
 from bidspan.scenarios.support.arrays import Floats
 
 
-def shares_done(rows: JobRows, mapping: TableMapping, orders: Entries, values: Values) -> Floats:
+def shares_done(
+    rows: JobRows, mapping: TableMapping, orders: Entries, below: dict[int, list[int]], values: Values
+) -> Floats:
     """For each row, how much of its job is done. A task that is not active counts as done."""
     done = np.zeros(len(rows.names))
     if column := rows.table.get(Role.DONE):
-        done = values.progress(column)
+        done = _with_shares_of_summaries(values.progress(column), column, rows, below, values.notes)
     if column := rows.table.get(Role.ACTIVE):
-        done[[active is False for active in values.switches(column)]] = 1
+        inactive = np.array([active is False for active in values.switches(column)], np.float64)
+        done = np.maximum(done, _with_shares_of_summaries(inactive, column, rows, below, values.notes))
     for sheet in mapping.sheets(SheetRole.ASSIGNMENTS):
         if column := sheet.get(Role.DONE):
             least = np.full(len(done), np.inf)
@@ -34,6 +38,23 @@ def shares_done(rows: JobRows, mapping: TableMapping, orders: Entries, values: V
         done = np.maximum(done, [of_order.get(order or "", 0) for order in rows.orders])
     finished = {rows.names[row] for row in np.flatnonzero(done == 1).tolist()}
     return np.where([name in finished for name in rows.names], 1, done) if finished else done
+
+
+def _with_shares_of_summaries(
+    own: Floats, column: Column, rows: JobRows, below: dict[int, list[int]], notes: Notes
+) -> Floats:
+    """A summary row that is done holds for those of its tasks whose own cells in the column are blank."""
+    done = own.copy()
+    for summary, tasks in below.items():
+        silent = [task for task in tasks if column.cells[task] in BLANKS]
+        if own[summary] == 1:
+            done[silent] = 1
+        elif own[summary] > 0 and silent == tasks:
+            notes.say(
+                f"{rows.names[summary]!r} is partly done, but none of its tasks says so; "
+                "all their work is still to do"
+            )
+    return done
 
 
 def without_rows(

@@ -76,6 +76,15 @@ def test_the_stricter_date_of_a_task_and_its_summary_holds(read):
     assert of_jobs(form, "due") == {"a": 20, "b": 18, "c": 20}
 
 
+@pytest.mark.parametrize(("title", "over", "own"), [("% Complete", "100%", "0%"), ("Active", "no", "yes")])
+def test_a_summary_that_is_over_holds_for_its_tasks_unless_they_say_otherwise(read, title, over, own):
+    form = read(
+        f"WBS,Task,Duration,Predecessors,{title}\n"
+        f"1,phase,,,{over}\n1.1,a,2,,\n1.2,b,2,a,{own}\n2,later,,,\n2.1,c,2,b,\n"
+    )
+    assert list(of_jobs(form, "time")) == ["b", "c"]
+
+
 def test_ranks_do_not_replace_weights(read):
     text = "Job,Machine,Minutes,Due,Weight,Priority\na,saw,10,20,7,2\nb,saw,10,20,3,1\n"
     with pytest.raises(QuestionError) as error:
