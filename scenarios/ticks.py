@@ -191,17 +191,18 @@ class Ticks:
         """
         if plan.broken:
             raise self.nothing_found(plan)
-        schedule = self._placements(plan, waiting=waiting)
+        schedule = self.unchecked_schedule(plan, waiting=waiting)
         require_valid(self.scenario, schedule, self.kept.actual if self.kept else ())
         return schedule
 
     def nothing_found(self, nearest: Plan) -> RunError:
         """The error for a search that ends with a broken plan. It names a rule that this plan breaks."""
-        schedule = self._placements(nearest, waiting=False)
+        schedule = self.unchecked_schedule(nearest)
         found = violations(self.scenario, schedule, self.kept.actual if self.kept else ())
         return RunError(f"{NOTHING_FOUND}. In the nearest, {found[0]}" if found else NOTHING_FOUND)
 
-    def _placements(self, plan: Plan, *, waiting: bool) -> list[Placement]:
+    def unchecked_schedule(self, plan: Plan, *, waiting: bool = False) -> list[Placement]:
+        """For judging a plan only. A schedule that leaves the product comes from `schedule`."""
         scenario = self.scenario
         kept = self.kept
         order = in_order(self.problem.graph, plan)

@@ -1,8 +1,9 @@
 """`promise`: the earliest date for a new order that harms no other, and what an earlier one would cost."""
 
 import dataclasses
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from datetime import datetime, timedelta
+from functools import cache, partial
 from os import PathLike
 from typing import Any
 
@@ -128,7 +129,7 @@ def promise(
     earlier = _earlier_dates(trials, best.finish)
     lines = list(_lines(best.limits, best.finish, earlier))
     lines += [f"note: {note}" for note in (current.changes.notes if current.changes else ())]
-    answer = Promise(name, best.finish, earlier, best.schedule, "\n".join(lines), best.limits.start)
+    answer = Promise(name, best.finish, earlier, best.checked(), "\n".join(lines), best.limits.start)
     if not accept:
         return answer
 
@@ -137,7 +138,7 @@ def promise(
     if deadline == np.inf:
         deadline = _whole_minute(best.limits, best.finish) - lead
     chosen = _cheapest_by(deadline + lead, trials, current)
-    plan = accepted_plan(with_due_date(larger, name, deadline), start, at, current, chosen.schedule)
+    plan = accepted_plan(with_due_date(larger, name, deadline), start, at, current, chosen.checked())
     taken = f"{printable(name)} is planned, due {PlainTimes(larger.clock, larger.unit).deadline(deadline)}."
     return msgspec.structs.replace(answer, plan=plan, text=f"{answer.text}\n{taken}")
 
@@ -155,7 +156,10 @@ def _trials(larger: Scenario, name: str, current: Result, freeze: Duration | Non
     replan = starting_point(limits, given, now, freeze=freeze).replan
     assert replan is not None
     plans = [plan for plan in insertions(replan) if not plan.broken]
-    trials = [_Trial(limits, name, replan.ticks.schedule(plan)) for plan in plans]
+    ticks = replan.ticks
+    trials = [
+        _Trial(limits, name, ticks.unchecked_schedule(plan), partial(ticks.schedule, plan)) for plan in plans
+    ]
     harmless = [trial for trial in trials if not trial.delayed]
     if not harmless:
         raise RunError("no place was found for the new order that keeps every rule and delays no other")
@@ -184,13 +188,20 @@ def _with_limits(scenario: Scenario, name: str, old_finish: dict[str, float], no
 
 
 class _Trial:
-    """A checked schedule with the new order, judged by the scenario of `_with_limits`."""
+    """A schedule with the new order, judged by the scenario of `_with_limits`.
 
-    def __init__(self, limits: Scenario, name: str, schedule: list[Placement]) -> None:
+    The checker takes longer than a trial, so it sees only those whose dates are shown: `checked` returns the
+    same `rows` once they have passed.
+    """
+
+    def __init__(
+        self, limits: Scenario, name: str, rows: list[Placement], checked: Callable[[], list[Placement]]
+    ) -> None:
         self.limits = limits
         self.name = name
-        self.schedule = schedule
-        outcome = outcome_of(limits, schedule)
+        self.rows = rows
+        self.checked = cache(checked)
+        outcome = outcome_of(limits, rows)
         names = limits.all_orders.names
         new = names.index(name)
         self.finish = float(outcome.finish[new])
@@ -205,17 +216,17 @@ class _Trial:
 
 def _improved(trial: _Trial, replan: Replan) -> _Trial:
     """Let the search make room, by putting off work that has time to spare."""
-    iterations = min(MOST_ITERATIONS, SEARCH_WORK // len(trial.schedule))
-    typical = float(np.median([row.finish - row.start for row in trial.schedule]))
-    found = improve(replan, trial.schedule, iterations, MOVE_COST * typical)
-    return _Trial(trial.limits, trial.name, found.schedule)
+    iterations = min(MOST_ITERATIONS, SEARCH_WORK // len(trial.rows))
+    typical = float(np.median([row.finish - row.start for row in trial.rows]))
+    found = improve(replan, trial.rows, iterations, MOVE_COST * typical)
+    return _Trial(trial.limits, trial.name, found.schedule, lambda: found.schedule)
 
 
 def _cheapest_by(deadline: float, trials: list[_Trial], current: Result) -> _Trial:
     """Of the trials that end in time, the one that delays others least, and then moves the fewest jobs."""
 
     def cost(trial: _Trial) -> tuple[float, int]:
-        moved, _ = moves_between(current.schedule, msgspec.structs.replace(current, schedule=trial.schedule))
+        moved, _ = moves_between(current.schedule, msgspec.structs.replace(current, schedule=trial.rows))
         return trial.lateness, len(moved)
 
     in_time = [trial for trial in trials if not before(trial.limits, deadline, trial.finish)]
@@ -241,13 +252,19 @@ def _date(plant: Scenario, finish: float) -> str:
 
 def _earlier_dates(trials: list[_Trial], promised: float) -> list[EarlierDate]:
     """The earliest, and some later ones that each cost less, the latest first."""
-    dates = list[EarlierDate]()
+    offers = list[_Trial]()
     for trial in sorted(trials, key=lambda trial: (trial.finish, trial.lateness)):
         is_earlier = trial.delayed and before(trial.limits, trial.finish, promised)
-        if is_earlier and (not dates or trial.lateness < dates[-1].lateness):
-            dates.append(EarlierDate(trial.finish, trial.delayed, trial.lateness))
-    shown = np.unique(np.linspace(0, len(dates) - 1, MOST_OFFERS).round()) if dates else np.zeros(0)
-    return [dates[int(place)] for place in shown[::-1]]
+        if is_earlier and (not offers or trial.lateness < offers[-1].lateness):
+            offers.append(trial)
+    if not offers:
+        return []
+    dates = []
+    for place in np.unique(np.linspace(0, len(offers) - 1, MOST_OFFERS).round())[::-1]:
+        trial = offers[int(place)]
+        trial.checked()
+        dates.append(EarlierDate(trial.finish, trial.delayed, trial.lateness))
+    return dates
 
 
 def _lines(plant: Scenario, finish: float, earlier: list[EarlierDate]) -> Iterator[str]:
