@@ -1,11 +1,13 @@
 """The broker: an agent that holds the whole table of times, and improves whole schedules."""
 
+from __future__ import annotations
+
 from itertools import product
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from bidspan.agents.list_broker import ListBroker
-from bidspan.agents.plant_broker import PlantBroker
 from bidspan.protocols.search.annealing import AnnealingParameters, anneal, new_buffers
 from bidspan.protocols.search.configs import Annealing, Tabu, configs_for, cooling_of
 from bidspan.protocols.search.fast_paths import FastPath, fast_path_of
@@ -19,6 +21,9 @@ from bidspan.scenarios.reading import read
 from bidspan.scenarios.support.arrays import Floats
 from bidspan.scenarios.ticks import Ticks
 from bidspan.scenarios.timing.graph import Plan, empty_plan
+
+if TYPE_CHECKING:
+    from bidspan.agents.plant_broker import PlantBroker
 
 
 class Broker:
@@ -81,9 +86,17 @@ class Broker:
 
 
 def new_broker(shared: SearchProblem) -> Broker | ListBroker | PlantBroker:
-    if shared.problem.plant:
-        return PlantBroker(shared, shared.problem.plant)
-    return Broker(shared) if shared.problem.plain else ListBroker(shared)
+    if shared.problem.plain and not shared.problem.plant:
+        return Broker(shared)
+    return _constrained_broker(shared)
+
+
+def _constrained_broker(shared: SearchProblem) -> ListBroker | PlantBroker:
+    if not shared.problem.plant:
+        return ListBroker(shared)
+    from bidspan.agents.plant_broker import PlantBroker  # Its many modules would slow every small solve.
+
+    return PlantBroker(shared, shared.problem.plant)
 
 
 def ready_broker(shared: SearchProblem) -> Broker | ListBroker | PlantBroker:
@@ -97,9 +110,7 @@ def earliest(shared: SearchProblem, plan: Plan) -> Solution:
     problem = shared.problem
     if problem.plain or not problem.jobs:
         return retimed(problem, shared.frozen, plan)
-    if problem.plant:
-        return PlantBroker(shared, problem.plant).retimed(plan)
-    return ListBroker(shared).retimed(plan)
+    return _constrained_broker(shared).retimed(plan)
 
 
 def load_kernels(shared: SearchProblem) -> None:
