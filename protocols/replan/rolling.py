@@ -139,10 +139,7 @@ def _with_relatives(scenario: Scenario, jobs: Flags) -> Flags:
 
     order, member = scenario.all_orders.members.T
     order_vertex = len(jobs) + order  # In the graph, the orders are numbered after the jobs.
-    pairs = [(scenario.dependencies.source, scenario.dependencies.target), (member, order_vertex)]
-    if scenario.ties:
-        pairs.append((scenario.ties.source, scenario.ties.target))
-    one, other = np.hstack(pairs)
+    one, other = np.hstack([scenario.linked_jobs(), (member, order_vertex)])
     count = len(jobs) + len(scenario.all_orders.names)
     edges = coo_array((np.ones(len(one)), (one, other)), shape=(count, count))
     group = csgraph.connected_components(edges, directed=False)[1][: len(jobs)]

@@ -132,11 +132,7 @@ def names_of(scenario: Scenario, jobs: Flags) -> list[str]:
 
 def with_sources(scenario: Scenario, jobs: Flags, but: Flags | None = None) -> Flags:
     """The jobs and all that they wait for, directly or not, except for those in `but`."""
-    source = scenario.dependencies.source
-    target = scenario.dependencies.target
-    if ties := scenario.ties:
-        source = np.append(source, ties.source)
-        target = np.append(target, ties.target)
+    source, target = scenario.linked_jobs()
     followed = np.ones(len(source), np.bool_) if but is None else ~but[source]
     jobs = jobs.copy()
     while (missing := followed & jobs[target] & ~jobs[source]).any():
