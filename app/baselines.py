@@ -16,7 +16,7 @@ from bidspan.scenarios.model.features import require_honoured
 from bidspan.scenarios.reading import read
 from bidspan.scenarios.result.provenance import Provenance
 from bidspan.scenarios.result.records import Seconds
-from bidspan.scenarios.scenario import Scenario
+from bidspan.scenarios.scenario import Scenario, require_scenario
 from bidspan.scenarios.ticks import Ticks
 from bidspan.scenarios.timing.graph import Plan
 from bidspan.scenarios.timing.problem import Problem
@@ -35,7 +35,7 @@ def baseline(scenario: Scenario, method: str = "heft", objective: str | None = N
     """The schedule of "heft", "cpop", "peft" or "minmin", or by due dates that of "edd" or "atc"."""
     if method not in LIST_BASELINES:
         raise InputError(f"unknown baseline {method!r}; choose from {', '.join(LIST_BASELINES)}")
-    scenario = scenario.with_objective(objective)
+    scenario = require_scenario(scenario).with_objective(objective)
     require_honoured(scenario, method)
     require_no_evident_conflict(scenario)
     size = Footprint.of(scenario)

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from numpy.typing import ArrayLike
 
+from bidspan.scenarios.errors import InputError
 from bidspan.scenarios.formats import interop, native, to_form
 from bidspan.scenarios.model.data import ScenarioData
 from bidspan.scenarios.model.features import is_constrained
@@ -111,3 +112,12 @@ class Scenario(ScenarioData):
     def to_dict(self) -> dict[str, Any]:
         """The JSON form, as lists and dicts."""
         return to_form.to_dict(self)
+
+
+def require_scenario(given: object) -> Scenario:
+    """Return the argument of a function of the API, or raise InputError if it is a file's name or a dict."""
+    if not isinstance(given, Scenario):
+        raise InputError(
+            f"a {type(given).__name__} is no Scenario; make one with `bidspan.read` or `Scenario.from_dict`"
+        )
+    return given

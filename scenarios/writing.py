@@ -8,7 +8,7 @@ from bidspan.scenarios.footprint import Footprint
 from bidspan.scenarios.formats.tables.template import TEMPLATE
 from bidspan.scenarios.formats.tables.workbook_writing import workbook_bytes
 from bidspan.scenarios.formats.writing import writer_for
-from bidspan.scenarios.scenario import Scenario
+from bidspan.scenarios.scenario import Scenario, require_scenario
 from bidspan.scenarios.support.files import Output
 from bidspan.scenarios.support.memory import collector_paused
 
@@ -22,6 +22,7 @@ def write(
     JSON and DOT hold everything. Where xlsx or CSV does not, this raises InputError; for CSV unless `lossy`.
     So it does for the scenario's own file, or one that Bidspan did not write, unless `force`.
     """
+    require_scenario(scenario)
     writer = writer_for(Path(path).suffix)
     losses = writer.losses(scenario)
     if losses and not lossy:

@@ -79,10 +79,11 @@ def learn(
     files = check_out(out, force, [scenario.file, fault_file, rules, states_file], [trace, save_rules])
     result = run_live("Learning", partial(bidspan.learn, scenario, **keywords), files)
     on_ray = runtime != "local" and scheme != "xcs"
+    has_frozen_rules = scheme == "xcs" and not result.counts.get("episodes")
     hints = _hints(
         result,
         chose_actors=on_ray and actors is None,
-        chose_time=episodes is None and time_limit is None,
+        chose_time=episodes is None and time_limit is None and not has_frozen_rules,
     )
     deliver(scenario, result, as_json, out, force, "\n".join(hints))
 

@@ -13,6 +13,7 @@ from bidspan.coordinator.runtime.runtimes import runtime_for
 from bidspan.coordinator.runtime.supervisor import PATIENCE
 from bidspan.coordinator.runtime.watcher import Watcher
 from bidspan.coordinator.stopping import StopRule
+from bidspan.keywords import MOST_SEED, optional_whole_number, require_range, whole_number
 from bidspan.learning import choices, defaults
 from bidspan.learning.given_states import GivenStates, read_states, states_file
 from bidspan.learning.identity import settings_to_restore
@@ -27,7 +28,7 @@ from bidspan.scenarios.conflicts import require_no_evident_conflict
 from bidspan.scenarios.errors import InputError
 from bidspan.scenarios.model.features import require_honoured
 from bidspan.scenarios.result.provenance import Provenance
-from bidspan.scenarios.scenario import Scenario
+from bidspan.scenarios.scenario import Scenario, require_scenario
 from bidspan.scenarios.support.files import LOG, Output
 from bidspan.scenarios.ticks import Ticks
 
@@ -75,6 +76,7 @@ def learn(
     >>> bidspan.learn(bidspan.read("weiss-i1"), "a2", runtime="local").makespan
     100.0
     """
+    require_scenario(scenario)
     if out is not None:
         return run_into_folder(
             learn,
@@ -88,20 +90,17 @@ def learn(
             [trace, save_rules],
         )
     scenario = as_checkpointed(scenario.with_objective(objective), checkpoint)
-    seed = choices.whole_number("the seed", seed, 0, 2**63 - 1)
-    if episodes is not None:
-        episodes = choices.whole_number("episodes", episodes, 1)
-    if worlds is not None:
-        worlds = choices.whole_number("worlds", worlds, 1)
-    if actors is not None:
-        actors = choices.whole_number("actors", actors, 1)
+    seed = whole_number("the seed", seed, 0, MOST_SEED)
+    episodes = optional_whole_number("episodes", episodes, 1)
+    worlds = optional_whole_number("worlds", worlds, 1)
+    actors = optional_whole_number("actors", actors, 1)
     options = RuntimeOptions(
         runtime_for(runtime, address, "ray"), address, actors, patience, choices.read_ports(ports)
     )
     announced = choices.read_faults(faults, fault_file)
-    choices.require_range("the time limit", time_limit, 0)
-    choices.require_range("the failure rate", failure_rate, 0, choices.MOST_FAILURES)
-    choices.require_range("the patience", patience, 0.25)
+    require_range("the time limit", time_limit, 0)
+    require_range("the failure rate", failure_rate, 0, choices.MOST_FAILURES)
+    require_range("the patience", patience, 0.25)
     if checkpoint is None:  # Otherwise a later run may go on to the fault.
         require_reached(announced, episodes)
     limits = StopRule(episodes, time_limit)

@@ -10,8 +10,8 @@ from pathlib import Path
 from typing import Any, get_args
 
 import msgspec
-import numpy as np
 
+from bidspan.keywords import without_numpy
 from bidspan.learning.identity import methods_digest, settings_of
 from bidspan.learning.own_schemes import is_scheme_class, load_scheme, make_scheme, require_valid, scheme_file
 from bidspan.protocols.faults import Fault, parse_fault
@@ -81,8 +81,8 @@ def _require_choice(scheme: Scheme, choice: Any) -> None:
 
 def _converted(name: str, value: Any, default: Any, declared: Any) -> Any:
     """A setting's value in the type of its default. A whole number stands for any, unless declared as int."""
-    value = _without_numpy(value)
-    default = _without_numpy(default)
+    value = without_numpy(value)
+    default = without_numpy(default)
     if callable(default) and callable(value):
         return value
     kind: Any = type(default)
@@ -101,11 +101,6 @@ def _converted(name: str, value: Any, default: Any, declared: Any) -> Any:
     if isinstance(value, float) and not math.isfinite(value):
         raise InputError(f"setting {name} must be finite")
     return value
-
-
-def _without_numpy(value: Any) -> Any:
-    """A NumPy number as Python's own; anything else as it is."""
-    return value.item() if isinstance(value, np.generic) else value
 
 
 def _simple_types(declared: Any) -> Any:
@@ -141,18 +136,3 @@ def read_ports(given: str | range | None) -> range | None:
     if isinstance(ports, range) and len(ports) > 0 and 0 < ports[0] <= ports[-1] < 65536:
         return ports
     raise InputError(f"ports {given!r} are not FIRST-LAST from 1 to 65535, such as 20000-20099")
-
-
-def require_range(name: str, value: float | None, least: float, most: float = 1e15) -> None:
-    if value is not None and not least <= value <= most:
-        wanted = f"at least {least}" if value < least else f"a number up to {most:g}"
-        raise InputError(f"{name} must be {wanted}, not {value}")
-
-
-def whole_number(name: str, value: Any, least: int, most: float = 1e15) -> int:
-    """The value as Python's own int. A result cannot be saved with one of NumPy's in it."""
-    value = _without_numpy(value)
-    if not isinstance(value, int | float) or value % 1 != 0:
-        raise InputError(f"{name} must be a whole number, not {value!r}")
-    require_range(name, value, least, most)
-    return int(value)

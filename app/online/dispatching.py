@@ -15,7 +15,8 @@ from bidspan.agents.online.rollouts import Rollouts
 from bidspan.coordinator.driver import RuntimeOptions
 from bidspan.coordinator.runtime.runtimes import runtime_for
 from bidspan.coordinator.runtime.supervisor import PATIENCE
-from bidspan.learning.choices import read_ports, require_range
+from bidspan.keywords import MOST_SEED, optional_whole_number, require_range, whole_number
+from bidspan.learning.choices import read_ports
 from bidspan.online.dispatch_hosts import open_hosts
 from bidspan.online.own_schemes import SchemeSpec, scheme_for, states_for
 from bidspan.online.policy_files import load_policy, require_policy
@@ -35,7 +36,7 @@ from bidspan.scenarios.errors import InputError
 from bidspan.scenarios.result.policy import Policy
 from bidspan.scenarios.result.provenance import Provenance
 from bidspan.scenarios.result.records import Seconds
-from bidspan.scenarios.scenario import Scenario
+from bidspan.scenarios.scenario import Scenario, require_scenario
 
 
 def dispatch(
@@ -74,8 +75,9 @@ def dispatch(
         raise InputError(f"give either --policy, from `bidspan train`, or --rule: {', '.join(RULES)}")
     if policy is not None and not isinstance(policy, str | Path):
         require_policy(policy)
-    require_range("the seed", seed, 0, 2**63 - 1)
-    require_range("actors", actors, 1)
+    require_scenario(scenario)
+    seed = whole_number("the seed", seed, 0, MOST_SEED)
+    actors = optional_whole_number("actors", actors, 1)
     require_range("the patience", patience, 0.25)
     runtime = runtime_for(runtime, address, "local" if actors is None else "ray")
     options = RuntimeOptions(runtime, address, actors, patience, read_ports(ports))

@@ -13,7 +13,8 @@ from bidspan.coordinator.runtime.runtimes import runtime_for
 from bidspan.coordinator.runtime.supervisor import PATIENCE
 from bidspan.coordinator.runtime.watcher import Watcher
 from bidspan.coordinator.stopping import StopRule
-from bidspan.learning.choices import read_faults, read_ports, require_range
+from bidspan.keywords import MOST_SEED, optional_whole_number, require_range, whole_number
+from bidspan.learning.choices import read_faults, read_ports
 from bidspan.learning.identity import settings_of, settings_to_restore
 from bidspan.online.method import TrainingMethod
 from bidspan.online.own_schemes import SchemeSpec, online_scheme, plain_settings
@@ -28,7 +29,7 @@ from bidspan.results.result import Result
 from bidspan.run_folder import run_into_folder
 from bidspan.scenarios.errors import InputError
 from bidspan.scenarios.result.provenance import Provenance
-from bidspan.scenarios.scenario import Scenario
+from bidspan.scenarios.scenario import Scenario, require_scenario
 
 WORLDS = 32
 MOST_WORLDS = 4096
@@ -74,10 +75,16 @@ def train(
     >>> bidspan.train(stream, episodes=3, runtime="local").policy
     <Policy for tardiness, by evolution in 3 episodes>
     """
-    scenarios = [scenarios] if isinstance(scenarios, Scenario) else list(scenarios)
+    if isinstance(scenarios, Scenario | str | Path):
+        scenarios = [require_scenario(scenarios)]
+    scenarios = list(map(require_scenario, scenarios))
     if out is not None:
         keywords = dict(locals())
         return run_into_folder(train, keywords, [scenario.file for scenario in scenarios], [save])
+    seed = whole_number("the seed", seed, 0, MOST_SEED)
+    episodes = optional_whole_number("episodes", episodes, 1)
+    worlds = optional_whole_number("worlds", worlds, 1, MOST_WORLDS)
+    actors = optional_whole_number("actors", actors, 1)
     chosen = for_one_objective(scenarios, objective)
     own = None if scheme == SCHEME else online_scheme(scheme, {})
     options = RuntimeOptions(
@@ -86,10 +93,6 @@ def train(
     split = split or ("nodes" if options.runtime == "ray" else "worlds")
     if split not in ("nodes", "worlds"):
         raise InputError(f"unknown split {split!r}; actors can share out the nodes or the worlds")
-    require_range("episodes", episodes, 1)
-    require_range("actors", actors, 1)
-    require_range("worlds", worlds, 1, MOST_WORLDS)
-    require_range("the seed", seed, 0, 2**63 - 1)
     require_range("the time limit", time_limit, 0)
     require_range("the patience", patience, 0.25)
     if own is None and worlds is not None and worlds % 2:

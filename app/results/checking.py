@@ -18,7 +18,7 @@ from bidspan.scenarios.checker.wording import length, moment
 from bidspan.scenarios.errors import InputError
 from bidspan.scenarios.result.crew_text import read_crew
 from bidspan.scenarios.result.given import GivenSchedule, StatedObjective
-from bidspan.scenarios.scenario import Scenario
+from bidspan.scenarios.scenario import Scenario, require_scenario
 from bidspan.scenarios.schedule import Placement, in_full, makespan
 
 
@@ -37,6 +37,7 @@ def check(
     >>> bidspan.check(bidspan.read("graph4"), [{"job": "0", "node": "P0", "start": 0, "finish": 1}])[0]
     "job '1' is missing"
     """
+    require_scenario(scenario)
     found = _violations(scenario, _as_given(schedule, scenario))
     return list(map(in_workshop_terms, found)) if is_workshop(scenario) else found
 

@@ -27,7 +27,7 @@ from bidspan.scenarios.formats.node_choice import NodeChoice, split_cores
 from bidspan.scenarios.model.features import require_honoured
 from bidspan.scenarios.result.provenance import Provenance
 from bidspan.scenarios.result.records import Seconds
-from bidspan.scenarios.scenario import Scenario
+from bidspan.scenarios.scenario import Scenario, require_scenario
 from bidspan.scenarios.support.files import Output
 from bidspan.scenarios.support.memory import collector_paused
 from bidspan.scenarios.support.names import Names
@@ -96,11 +96,11 @@ def run(  # type: ignore[misc]
 
     If a job fails more than `retries` times, this raises RunError once the rest is done, with the `result`.
     """
-    if not isinstance(scenario, Scenario):
+    if isinstance(scenario, Mapping):
         scenario = pipeline_from_form(scenario, calls or {}, nodes)
     elif nodes is not None:
         raise InputError("a Scenario has its nodes already; give `nodes` to `read`, or pass the JSON form")
-    workload = workload_of(scenario, calls, keep, targets)
+    workload = workload_of(require_scenario(scenario), calls, keep, targets)
     if dry_run:
         return dry_run_workload(workload, address=address, runtime=runtime, state=state, resume=resume)
     return run_workload(

@@ -1,5 +1,6 @@
 """`simulate`: how planning ahead, a fixed plan and first-come-first-served fare when times are uncertain."""
 
+import math
 from collections.abc import Callable
 
 import msgspec
@@ -7,9 +8,10 @@ import numpy as np
 
 from bidspan.coordinator.dispatch.comparing import play_three_ways
 from bidspan.coordinator.progress import Progress
+from bidspan.keywords import whole_number
 from bidspan.scenarios.errors import InputError
 from bidspan.scenarios.model.features import require_honoured
-from bidspan.scenarios.scenario import Scenario
+from bidspan.scenarios.scenario import Scenario, require_scenario
 from bidspan.solving.api import solve
 
 NOISE = 0.3
@@ -50,12 +52,13 @@ def simulate(
     `noise`: by default that of the scenario's `uncertainty`, or else 0.3. Hidden speeds and breakdowns count
     too. In each run the nodes start from the scenario's times, as the fixed plan does.
     """
+    require_scenario(scenario)
     if noise is None:
         noise = scenario.uncertainty.noise if scenario.uncertainty else NOISE
     if not 0 <= noise <= MOST_NOISE:
         raise InputError(f"the noise must be from 0 to {MOST_NOISE}, as in 0.3 for 30%; not {noise}")
-    if repeats < 1 or seed < 0:
-        raise InputError("the number of repeats must be 1 or more, and the seed 0 or more")
+    repeats = whole_number("the number of repeats", repeats, 1)
+    seed = whole_number("the seed", seed, 0, math.inf)
     require_honoured(scenario, "run --simulate")
     planned = solve(scenario, iterations=PLAN_ITERATIONS, workers=1, seed=seed)
     if planned.stopped == "interrupted":

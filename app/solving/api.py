@@ -16,6 +16,7 @@ from bidspan.coordinator.runtime.resources import cores
 from bidspan.coordinator.runtime.runtimes import runtime_for
 from bidspan.coordinator.runtime.watcher import Watcher
 from bidspan.coordinator.stopping import StopRule
+from bidspan.keywords import optional_whole_number, whole_number
 from bidspan.protocols.replan.keeping import in_turn
 from bidspan.protocols.replan.move_prices import with_move_costs
 from bidspan.protocols.replan.remaining import times_on
@@ -33,7 +34,7 @@ from bidspan.scenarios.footprint import Footprint
 from bidspan.scenarios.model.features import require_honoured
 from bidspan.scenarios.objective import Objective
 from bidspan.scenarios.result.provenance import Provenance
-from bidspan.scenarios.scenario import Scenario
+from bidspan.scenarios.scenario import Scenario, require_scenario
 from bidspan.scenarios.schedule import Placement
 from bidspan.scenarios.ticks import Ticks
 from bidspan.scenarios.timing.graph import Plan
@@ -50,6 +51,7 @@ from bidspan.solving.start import (
 )
 
 MOST_WORKERS = 1024
+MOST_ITERATIONS = 2**62 - 1
 
 
 def solve(
@@ -95,12 +97,15 @@ def solve(
     >>> solve(read("topcuoglu"), iterations=2000, workers=1).makespan
     73.0
     """
+    require_scenario(scenario)
     if out is not None:
         require_start_safe(start, out)
         return run_into_folder(solve, locals(), [scenario.file])
     runtime = runtime_for(runtime, address, "local")
-    workers = cores() if workers is None else workers
-    _check_limits(time_limit, iterations, workers, seed)
+    workers = whole_number("the number of workers", cores() if workers is None else workers, 1, MOST_WORKERS)
+    iterations = optional_whole_number("the number of iterations", iterations, 0, MOST_ITERATIONS)
+    seed = whole_number("the seed", seed, 0, math.inf)
+    _check_limits(time_limit, iterations)
     scenario = as_checkpointed(scenario.with_objective(objective), checkpoint)
     require_honoured(scenario, "solve")
     size = Footprint.of(scenario)
@@ -174,17 +179,11 @@ def _moves_have_a_price(replan: Replan) -> bool:
     return not replan.unchanged if replan.move_cost is None else replan.move_cost > 0
 
 
-def _check_limits(time_limit: float | None, iterations: int | None, workers: int, seed: int) -> None:
+def _check_limits(time_limit: float | None, iterations: int | None) -> None:
     if time_limit is not None and iterations is not None:
         raise InputError("give a time limit or a number of iterations, not both")
     if time_limit is not None and not 0 <= time_limit < math.inf:
         raise InputError(f"the time limit must be a number of seconds from 0 up, not {time_limit}")
-    if iterations is not None and not 0 <= iterations < 2**62:
-        raise InputError(f"the number of iterations must be 0 or more, not {iterations}")
-    if not 1 <= workers <= MOST_WORKERS:
-        raise InputError(f"the number of workers must be from 1 to {MOST_WORKERS:,}, not {workers}")
-    if seed < 0:
-        raise InputError(f"the seed must be 0 or more, not {seed}")
 
 
 def _best_start(shared: SearchProblem, listed: Plan, given: Timetable | None) -> Solution:

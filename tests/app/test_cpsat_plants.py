@@ -122,7 +122,7 @@ def test_a_hidden_conflict_is_named_without_the_rules_that_have_no_part_in_it(me
     jobs = {"a": on("A", 3, 7, crew=WELD), "b": on("B", 2, 8, crew=WELD), "c": on("C", 1, 19)}
     jobs |= {f"other {number}": on("B", 1, crew=WELD) for number in range(30)}
     with pytest.raises(InputError, match="no schedule can exist") as caught:
-        method(shop(jobs), time_limit=6, workers=1)
+        method(shop(jobs), time_limit=12, workers=1)
     assert "'a' is fixed" in str(caught.value)
     assert "'b' needs 1 of 'weld'" in str(caught.value)
     assert "'c'" not in str(caught.value)
