@@ -69,13 +69,13 @@ def dispatch(
     'spt'
     """
     began = time.perf_counter()
+    require_scenario(scenario)
     if scheme == SCHEME:  # The default of `train`, whose policies need no code.
         scheme = None
     if (policy is None and scheme is None) == (rule is None):
         raise InputError(f"give either --policy, from `bidspan train`, or --rule: {', '.join(RULES)}")
     if policy is not None and not isinstance(policy, str | Path):
         require_policy(policy)
-    require_scenario(scenario)
     seed = whole_number("the seed", seed, 0, MOST_SEED)
     actors = optional_whole_number("actors", actors, 1)
     require_range("the patience", patience, 0.25)

@@ -76,11 +76,12 @@ def test_the_stricter_date_of_a_task_and_its_summary_holds(read):
     assert of_jobs(form, "due") == {"a": 20, "b": 18, "c": 20}
 
 
-@pytest.mark.parametrize(("title", "over", "own"), [("% Complete", "100%", "0%"), ("Active", "no", "yes")])
+@pytest.mark.parametrize(("title", "over", "own"), [("done", "100%", "0%"), ("active", "no", "yes")])
 def test_a_summary_that_is_over_holds_for_its_tasks_unless_they_say_otherwise(read, title, over, own):
     form = read(
         f"WBS,Task,Duration,Predecessors,{title}\n"
-        f"1,phase,,,{over}\n1.1,a,2,,\n1.2,b,2,a,{own}\n2,later,,,\n2.1,c,2,b,\n"
+        f"1,phase,,,{over}\n1.1,a,2,,\n1.2,b,2,a,{own}\n2,later,,,\n2.1,c,2,b,\n",
+        column=f"{title}={title}",
     )
     assert list(of_jobs(form, "time")) == ["b", "c"]
 
