@@ -1,5 +1,6 @@
 """A host's part in an episode's payments: it pays for each job as soon as all payments to that job are in."""
 
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -61,6 +62,7 @@ class Payer:
         own_jobs = np.flatnonzero(np.diff(config.options.start))
         self._bidder = bidder
         self._ledger = ledger
+        self._views = config.views
         self._by_host = RowBuffer(most_payments, PAYMENT)
         self._outgoing = _Outgoing(
             has_peers=has_peers,
@@ -78,9 +80,17 @@ class Payer:
             settled=np.zeros(worlds, np.int64),
             progress=np.zeros(1, _PROGRESS),
         )
-        self._pay = specialised(
-            _pay, bidder, ledger, config.views, self._outgoing, later=(_NO_PAYMENTS, True)
-        )
+        self._pay: Callable[..., Any] | None = None
+        # A host with all the nodes may play whole episodes in one kernel, and then never needs this one.
+        # Other hosts compile it now, while a second process compiles their bids.
+        if has_peers:
+            self._kernel()
+
+    def _kernel(self) -> Callable[..., Any]:
+        if self._pay is None:
+            arguments = (self._bidder, self._ledger, self._views, self._outgoing)
+            self._pay = specialised(_pay, *arguments, later=(_NO_PAYMENTS, True))
+        return self._pay
 
     def open(self, epoch: int, paid_worlds: Flags) -> None:
         """Begin an episode's payments in these worlds."""
@@ -92,7 +102,7 @@ class Payer:
 
     def pay(self, received: bytes, outbox: list[tuple[int, Payments]]) -> bool:
         """Take in these payments, put those that fall due into the outbox, and say whether all are made."""
-        all_paid, to_send = self._pay(np.frombuffer(received, PAYMENT), self._is_first_call)
+        all_paid, to_send = self._kernel()(np.frombuffer(received, PAYMENT), self._is_first_call)
         self._is_first_call = False
         if to_send:
             self._send(self._by_host.first(to_send), outbox)

@@ -184,8 +184,8 @@ def plan_ahead(
             variation = _vary_at_random(graph, order, may_reorder, derive(derive(key, -1), attempt))
         _book_assigned(constraints, bookings, outlook, assigned, now)
         clear_profiles(limits.capacities, limits.profiles, 0)
-        _hold_from_now(limits, outlook, assigned, now)
-        _hold_from_now(limits, outlook, in_doubt, now)
+        for holders in (assigned, in_doubt):
+            _hold_from_now(limits, outlook, holders, now)
         cost = _place_all(graph, constraints, bookings, limits, outlook, order, variation, now)
         if cost <= least_cost:
             least_cost = cost
@@ -240,12 +240,12 @@ def _hold_from_now(limits: LimitBookings, outlook: Outlook, jobs: Integers, now:
 
 @called
 def _hold(limits: LimitBookings, pair: int, start: int, finish: int) -> None:
-    hold(limits.capacities, limits.profiles, 0, pair, 0, start, finish)
+    hold(limits.capacities, limits.profiles, 0, pair, signed(0), start, finish)
 
 
 @called
 def _room_from(limits: LimitBookings, pair: int, start: int, time: int) -> int:
-    return room_from(limits.capacities, limits.profiles, 0, pair, 0, start, time, start + time)
+    return room_from(limits.capacities, limits.profiles, 0, pair, signed(0), start, time, start + time)
 
 
 @inlined
@@ -308,12 +308,13 @@ def _place_all(
             ready = inputs_ready(graph.predecessors, graph.pace, outlook.runs, job, node, now)
             if ready + penalised_time >= least_score:
                 continue
-            start = start_on(constraints, bookings, job, node, ready, time)
-            while limits.has_needs[job]:
-                with_room = _room_from(limits, job * nodes + node, start, time)
-                if with_room == start:
+            while True:  # Until the node and the job's needs are free at one moment.
+                start = start_on(constraints, bookings, job, node, ready, time)
+                if not limits.has_needs[job]:
                     break
-                start = start_on(constraints, bookings, job, node, with_room, time)
+                ready = _room_from(limits, job * nodes + node, start, time)
+                if ready == start:
+                    break
             if start + penalised_time < least_score:
                 least_score = start + penalised_time
                 run.node = node

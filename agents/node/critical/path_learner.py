@@ -24,7 +24,7 @@ from bidspan.protocols.market.payments import LONGEST_PATH, Ledger, open_ledger,
 from bidspan.protocols.market.queue import ReadyQueue
 from bidspan.protocols.market.views import FORWARDS, GraphViews
 from bidspan.scenarios.support.arrays import Flags, Integers
-from bidspan.scenarios.support.compiled import inlined, kernel
+from bidspan.scenarios.support.compiled import called, inlined, kernel
 from bidspan.scenarios.timing.graph import NEVER
 
 _MARKUPS = MarkupScales(time_weight=4.0, discount=0.5, overrun_weight=25.0, overrun_margin=1.2)
@@ -66,7 +66,7 @@ class PathLearner(CriticalLearner):
         _vary_all_groups(self._groups, self.bidder, self._active_worlds, self.episode, mirror)
 
 
-@kernel
+@called
 def _vary_group(
     groups: Groups, bidder: BidderState, group: int, worlds: int, episode: int, mirror: bool
 ) -> None:
