@@ -7,7 +7,6 @@ from contextlib import ExitStack
 from pathlib import Path
 from typing import Any, Self
 
-import filelock
 import msgspec
 import numpy as np
 
@@ -66,6 +65,8 @@ class Checkpoints(ExitStack):
     def __enter__(self) -> Self:
         if self.path is None:
             return self
+        import filelock  # Here, since it would add 10 ms to every run without a checkpoint.
+
         self.path.parent.mkdir(parents=True, exist_ok=True)
         with ExitStack() as stack:
             try:  # The system frees this lock when its process dies, so a kill leaves none behind.

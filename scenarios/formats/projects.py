@@ -1,19 +1,25 @@
 """Projects under shared resources: PSPLIB's `.sm` and Patterson's `.rcp`, through the `psplib` package."""
 
+from __future__ import annotations
+
 import re
 from collections.abc import Callable
 from pathlib import Path
 from tempfile import TemporaryDirectory
-
-import psplib
+from typing import TYPE_CHECKING
 
 from bidspan.scenarios.errors import InputError
 from bidspan.scenarios.formats.native import read_dict
 from bidspan.scenarios.formats.node_choice import numbered
 from bidspan.scenarios.formats.parsed import ParsedScenario
 
+if TYPE_CHECKING:
+    import psplib
+
 
 def read_psplib(text: str) -> ParsedScenario:
+    import psplib
+
     # MMLIB's files have the same sections, but spelt so that the parser would fail before it found the modes.
     relations = re.search(r"PRECEDENCE RELATIONS(.*?)REQUESTS/DURATIONS", text, re.DOTALL)
     section = relations[1] if relations else ""
@@ -26,6 +32,8 @@ def read_psplib(text: str) -> ParsedScenario:
 
 
 def read_patterson(text: str) -> ParsedScenario:
+    import psplib
+
     project = _parse(text, psplib.parse_patterson, "Patterson")
     # The parser stops when it has what it expects, so it would take the beginning of another format for this.
     resources = len(project.resources)

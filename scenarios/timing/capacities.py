@@ -190,9 +190,8 @@ def give_back(
 ) -> None:
     """Undo a call of `hold`."""
     _take(capacities, profiles, world, job, node, start, finish, signed(-1))
-    if (
-        start < finish and not profiles.ticks.shape[2]
-    ):  # There is room only for the steps of jobs that are held.
+    if start < finish and not profiles.ticks.shape[2]:
+        # There is room only for the steps of jobs that are held.
         first, end = _needs_of(capacities, unsigned(job), unsigned(node))
         for index in range(first, end):
             pool, _ = _need(capacities, unsigned(job), unsigned(node), index)
