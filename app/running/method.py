@@ -12,9 +12,10 @@ from bidspan.coordinator.dispatch.setup import RunSetup
 from bidspan.coordinator.driver import Driver
 from bidspan.coordinator.runtime.job_transport import JobTransport
 from bidspan.coordinator.runtime.local_jobs import LocalJobTransport
+from bidspan.coordinator.side_compiler import compiling_beside
 from bidspan.coordinator.stopping import Status, StopRule
 from bidspan.protocols.running.list_scheduling import DROPPED
-from bidspan.running.outcome import measured_result
+from bidspan.running.outcome import load_bound_kernels, measured_result
 from bidspan.running.result import RunResult
 from bidspan.scenarios.errors import RunError
 from bidspan.scenarios.result.data import CurvePoint
@@ -53,7 +54,8 @@ class RunMethod:
             self._transport = local = LocalJobTransport(driver.options.patience)
             driver.resources.enter_context(closing(local))
             local.start_early(len(self._setup.workload.scenario.nodes))
-        load_kernels()
+        with compiling_beside(load_bound_kernels):
+            load_kernels()
 
     def start(self) -> None:
         driver = self._driver

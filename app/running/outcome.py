@@ -59,6 +59,12 @@ def measured_result(
     return result
 
 
+def load_bound_kernels() -> None:
+    """Compile what the result's lower bound needs, by finding that of one job."""
+    one_job = {"nodes": [{"id": "node", "cores": 2}], "jobs": [{"id": "job", "time": 1}]}
+    lower_bound(Ticks(Scenario.from_dict(one_job)).problem)
+
+
 def _ticks(seconds: Iterable[float]) -> Integers:
     return np.fromiter(map(to_ticks, seconds), np.int64)
 

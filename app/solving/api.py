@@ -3,11 +3,13 @@
 import math
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import AbstractContextManager, nullcontext
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 
-from bidspan.agents.broker import Broker, earliest, new_broker
+from bidspan.agents.broker import Broker, earliest, load_kernels, new_broker
 from bidspan.baselines import LIST_BASELINES
 from bidspan.coordinator.checkpoint import as_checkpointed
 from bidspan.coordinator.driver import Driver, RuntimeOptions
@@ -15,6 +17,7 @@ from bidspan.coordinator.progress import Progress
 from bidspan.coordinator.runtime.resources import cores
 from bidspan.coordinator.runtime.runtimes import runtime_for
 from bidspan.coordinator.runtime.watcher import Watcher
+from bidspan.coordinator.side_compiler import compiling_beside
 from bidspan.coordinator.stopping import StopRule
 from bidspan.keywords import optional_whole_number, whole_number
 from bidspan.protocols.replan.keeping import in_turn
@@ -52,6 +55,8 @@ from bidspan.solving.start import (
 
 MOST_WORKERS = 1024
 MOST_ITERATIONS = 2**62 - 1
+MOST_OPTIONS_COPIED = 1_000_000
+"""A larger problem is not handed to a second process for compiling, which would double its memory."""
 
 
 def solve(
@@ -158,7 +163,8 @@ def _search(
     bound = objective.makespan_bound
     prices = node_prices(ticks.problem)
     shared = SearchProblem(ticks.problem, frozen, prices, ticks.goal(bound), objective.cost_bound)
-    listed = _best_baseline(shared, objective, threads=min(driver.options.actors or 1, cores()))
+    with _search_compiling_beside(shared):
+        listed = _best_baseline(shared, objective, threads=min(driver.options.actors or 1, cores()))
     starts = [_best_start(shared, listed, point.timetable)]
     for given in (point.timetable, replan.old if replan else None):
         if ticks.problem.plant and given and (plan := given.valid_plan(ticks)):
@@ -170,6 +176,13 @@ def _search(
         starts = list(map(broker.retimed, [*repairs(replan), *(start.plan for start in starts)]))
     first = min(starts, key=score)
     return SearchMethod(driver, ticks, shared, first, bound, limits, seed, replan, prove=prove)
+
+
+def _search_compiling_beside(shared: SearchProblem) -> AbstractContextManager[None]:
+    """A plant's search begins with the baselines' own kernel, so a second process would gain nothing."""
+    if shared.problem.plant or len(shared.problem.options.node) > MOST_OPTIONS_COPIED:
+        return nullcontext()
+    return compiling_beside(partial(load_kernels, shared))
 
 
 def _moves_have_a_price(replan: Replan) -> bool:

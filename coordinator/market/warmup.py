@@ -1,15 +1,17 @@
 """A tiny run that compiles or loads the kernels of a real one, before actors start and the clock does."""
 
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from typing import Any
 
+from bidspan.agents.node.agent import warmed_up_agent
+from bidspan.agents.node.meter import HostClocks
 from bidspan.coordinator.market.faults import FaultInjector
 from bidspan.coordinator.market.learning import LearningRun, RunConfig
 from bidspan.coordinator.market.membership import Membership
 from bidspan.coordinator.market.placement import NodePlacement
-from bidspan.coordinator.market.side_compiler import SideCompiler
 from bidspan.coordinator.runtime.local import LocalTransport
-from bidspan.coordinator.runtime.resources import cores
+from bidspan.coordinator.side_compiler import SideCompiler
 from bidspan.coordinator.stopping import StopRule
 from bidspan.protocols.faults import parse_fault
 from bidspan.protocols.market.critical import Critical
@@ -47,9 +49,9 @@ class _RecordingTransport(LocalTransport):
     def call(self, index: int, message: Any) -> Any:
         if index == 0:
             self.to_first_host.append(message)
-        if isinstance(message, Configure) and self._side_compiler is None and cores() > 1:
+        if isinstance(message, Configure) and self._side_compiler is None:
             request = BidRequest() if message.plant is None else PlantRequest(False, b"", b"", b"", False)
-            self._side_compiler = SideCompiler([message, request])
+            self._side_compiler = SideCompiler(partial(warmed_up_agent, [message, request], HostClocks()))
             with on_compiling(self._side_compiler.start):
                 return super().call(index, message)
         if isinstance(message, BidRequest | PlantRequest) and self._side_compiler is not None:
