@@ -53,7 +53,7 @@ def describe_valid(scenario: Scenario, given: GivenSchedule) -> str:
     if given.typed:
         unchecked.append(f"{counted(len(given.typed), 'job')} with actual times")
     if assumed := given.exempt - given.typed.keys():
-        unchecked.append(f"{counted(len(assumed), 'job')} assumed to have run")
+        unchecked.append(f"{counted(len(assumed), 'job')} with assumed times")
     text = ", ".join(parts)
     if unchecked:
         text += f"; taken as given: {' and '.join(unchecked)}"
