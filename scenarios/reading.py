@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from os import PathLike
 from pathlib import Path
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import msgspec
 
@@ -32,7 +32,6 @@ from bidspan.scenarios.formats.tables.answers import Answers
 from bidspan.scenarios.formats.tables.answers import ColumnRoles as ColumnRoles
 from bidspan.scenarios.formats.tables.excel import XLS_SIGNATURE
 from bidspan.scenarios.formats.tables.header import HeaderRank
-from bidspan.scenarios.formats.tables.reader import Build, read_sheets
 from bidspan.scenarios.formats.tables.sheets import Sheet, csv_sheet, separator
 from bidspan.scenarios.formats.tables.workbooks import workbook_sheets
 from bidspan.scenarios.formats.wfformat import read_wfformat
@@ -41,6 +40,9 @@ from bidspan.scenarios.scenario import Scenario
 from bidspan.scenarios.support.memory import collector_paused, require_memory
 from bidspan.scenarios.support.names import require_distinct, suggestion
 from bidspan.scenarios.support.versions import RESULT, SCENARIO, file_in
+
+if TYPE_CHECKING:
+    from bidspan.scenarios.formats.tables.reader import Build
 
 BUILTIN = {
     "weiss-i1": "Weiss's instance I1 (Table 1)",
@@ -135,6 +137,8 @@ def read(
         build = scenario_builder(path.stem, cores, bandwidth)
         loaded = _load(path, chosen, encoding)
         if isinstance(loaded, _Tables):
+            from bidspan.scenarios.formats.tables.reader import read_sheets  # Importing it takes 10 ms.
+
             scenario = read_sheets(loaded.sheets, answers, build, loaded.remark)
         else:
             parsed = _parse(loaded, answers)
@@ -154,7 +158,9 @@ def sheets_of(
     return loaded.sheets if isinstance(loaded, _Tables) else []
 
 
-def scenario_builder(name: str, cores: Mapping[str, int] | None, bandwidth: float | None) -> Build[Scenario]:
+def scenario_builder(
+    name: str, cores: Mapping[str, int] | None, bandwidth: float | None
+) -> "Build[Scenario]":
     """The last step of reading, with the cores and the bandwidth that the user gave."""
 
     def build(parsed: ParsedScenario, nodes: NodeChoice | None) -> Scenario:

@@ -11,7 +11,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from bidspan.protocols.baselines.block_lists import place_by_priority
 from bidspan.protocols.baselines.heaps import Heaps, new_heaps, pop, push
 from bidspan.scenarios.support.arrays import Floats, Indices, Integers, rows, signed
 from bidspan.scenarios.support.compiled import called, inlined, kernel
@@ -76,6 +75,8 @@ class _DispatchState(NamedTuple):
 def dispatch(problem: Problem, rule: DispatchRule) -> Plan:
     """Ties go to the job, or the node, that is listed first."""
     if problem.plant:  # In a plant every rule is a fixed priority.
+        from bidspan.protocols.baselines.block_lists import place_by_priority  # Only plants need its kernels.
+
         costs = ModeCosts(float(rule.time_weight), rule.penalty)
         return place_by_priority(problem, problem.plant, rule.priority, costs)
     graph = problem.graph
