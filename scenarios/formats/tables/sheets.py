@@ -61,7 +61,7 @@ def csv_sheet(text: str, name: str | None = None) -> Sheet:
     # The job that gathers all others has a very long cell. The module keeps this limit globally.
     csv.field_size_limit(max(csv.field_size_limit(), MAX_FILE_BYTES))
 
-    if text.count('"') % 2:
+    if '"' in text:
         _require_closed_quotes(text, mark)
 
     def below(header: int) -> Iterator[list[str]]:

@@ -31,6 +31,7 @@ def of_jobs(form, key):
             'job,after,N1,Notes\na,,3,"rush\nb,a,2,\n',
             "row 2: a cell begins with a quote that is never closed",
         ),
+        ('job,after,N1,Notes\na,,3,3" pipe\nb,a,2,"rush\nc,b,1,\n', "row 3: a cell begins with a quote"),
         ("Job,Machine,Pieces per hour\na,saw,10\nb,saw,tbd\nc,saw,5\n", "row 3: 'tbd' is not a number"),
         ("\n" * 120 + "job,after,N1\na,,3\n", "no header row"),
         ("Order,Step,Machine,Minutes\nA,,saw,60\nB,,saw,60\n", "the jobs have no names"),
