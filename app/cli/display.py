@@ -63,8 +63,7 @@ def deliver(
     folder = None
     try:
         if out is not None:
-            with hang_up_ignored():
-                folder = _keep(result, out, force)
+            folder = write_result(result, out, force)
     finally:  # If the files cannot be written, the screen is the only place that the result reaches.
         if as_json:
             _print_json(scenario, result)
@@ -97,10 +96,12 @@ def _print_summary(scenario: Scenario, result: Result, hint: str) -> None:
     typer.echo("\n\n".join(paragraph for paragraph in paragraphs if paragraph))
 
 
-def _keep(result: Result, out: Path, force: bool) -> Path:
+def write_result(result: Result, out: Path, force: bool) -> Path:
+    """Write the result's files, even if the terminal closes meanwhile, and return their folder."""
     from bidspan.run_folder import keep
 
-    folder = keep(result, out, force)
-    if folder != out:
-        typer.echo(f"Files in {out} were edited during the run, so the result is in {folder}", err=True)
+    with hang_up_ignored():
+        folder = keep(result, out, force)
+        if folder != out:
+            typer.echo(f"Files in {out} were edited during the run, so the result is in {folder}", err=True)
     return folder

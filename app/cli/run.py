@@ -14,7 +14,7 @@ from typer import Argument, Option
 
 import bidspan
 from bidspan.cli import options
-from bidspan.cli.display import check_out, deliver, run_live
+from bidspan.cli.display import check_out, deliver, run_live, write_result
 from bidspan.cli.progress_bar import live_progress
 from bidspan.scenarios.errors import InputError
 
@@ -114,10 +114,8 @@ def run(
 
 def _finish_idle_run(result: Result, jobs: int, out: Path | None, force: bool) -> None:
     """No job had to run, so there is no schedule to sum up."""
-    from bidspan.run_folder import keep
-
     if out is not None:
-        keep(result, out, force)
+        write_result(result, out, force)
     typer.echo("Nothing to do: all jobs are up to date." if jobs else "Nothing to do: there are no jobs.")
 
 
