@@ -86,9 +86,7 @@ class Broker:
 
 
 def new_broker(shared: SearchProblem) -> Broker | ListBroker | PlantBroker:
-    if shared.problem.plain and not shared.problem.plant:
-        return Broker(shared)
-    return _constrained_broker(shared)
+    return Broker(shared) if shared.problem.plain else _constrained_broker(shared)
 
 
 def _constrained_broker(shared: SearchProblem) -> ListBroker | PlantBroker:

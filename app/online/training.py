@@ -75,9 +75,7 @@ def train(
     >>> bidspan.train(stream, episodes=3, runtime="local").policy
     <Policy for tardiness, by evolution in 3 episodes>
     """
-    if isinstance(scenarios, Scenario | str | Path):
-        scenarios = [require_scenario(scenarios)]
-    scenarios = list(map(require_scenario, scenarios))
+    scenarios = _as_list(scenarios)
     if out is not None:
         keywords = dict(locals())
         return run_into_folder(train, keywords, [scenario.file for scenario in scenarios], [save])
@@ -125,6 +123,12 @@ def train(
         )
         method = TrainingMethod(driver, plan, rule, split, announced, save, force, progress)
         return driver.run(method, provenance=provenance)
+
+
+def _as_list(scenarios: Scenario | Iterable[Scenario]) -> list[Scenario]:
+    """A file's name counts as one item, so that the error is about the name and not about a letter of it."""
+    given = [scenarios] if isinstance(scenarios, Scenario | str | Path) else scenarios
+    return [require_scenario(each) for each in given]
 
 
 def for_one_objective(scenarios: Sequence[Scenario], objective: str | None) -> list[Scenario]:
